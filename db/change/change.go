@@ -1,0 +1,134 @@
+// Package change runs one operation's transaction, with its audit events and
+// the jobs that it enqueues: all of it happens, or none.
+package change
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/problem"
+)
+
+// Postgres error codes that the portal acts on.
+const (
+	deadlock           = "40P01"
+	exclusionViolation = "23P01"
+	uniqueViolation    = "23505"
+)
+
+const deadlockAttempts = 4
+
+// DB is what features reach the database and the clock through.
+// Reads that change nothing use the pool directly.
+type DB struct {
+	*pgxpool.Pool
+	clock func() time.Time
+	jobs  *river.Client[pgx.Tx]
+}
+
+// New wraps a pool whose schema is up to date.
+func New(pool *pgxpool.Pool, clock func() time.Time) (*DB, error) {
+	jobs, err := river.NewClient(riverpgxv5.New(pool), &river.Config{})
+	if err != nil {
+		return nil, fmt.Errorf("make the job client: %w", err)
+	}
+	return &DB{Pool: pool, clock: clock, jobs: jobs}, nil
+}
+
+// Now reads the clock, in the whole seconds that everything is counted in.
+func (d *DB) Now() time.Time {
+	return d.clock().UTC().Truncate(time.Second)
+}
+
+// Tx is one operation's transaction.
+type Tx struct {
+	pgx.Tx
+	Actor access.Actor
+
+	db     *DB
+	action string
+	now    time.Time
+}
+
+// Now is the operation's one timestamp. The first call reads the clock, so
+// take locks first: then times never run backwards among a lock's holders.
+func (t *Tx) Now() time.Time {
+	if t.now.IsZero() {
+		t.now = t.db.Now()
+	}
+	return t.now
+}
+
+// Enqueue adds a job, which exists only if the transaction commits.
+// A zero time means at once.
+func (t *Tx) Enqueue(ctx context.Context, args river.JobArgs, at time.Time) error {
+	if _, err := t.db.jobs.InsertTx(ctx, t.Tx, args, &river.InsertOpts{ScheduledAt: at}); err != nil {
+		return fmt.Errorf("enqueue %s: %w", args.Kind(), err)
+	}
+	return nil
+}
+
+// Do runs fn in a transaction and commits it. The action, such as
+// "booking.create", names the operation in the audit log. After a deadlock fn
+// runs again, so it must have no effect outside the transaction. If fn denies
+// the actor, that is audited after the rollback.
+func (d *DB) Do(ctx context.Context, actor access.Actor, action string, fn func(*Tx) error) error {
+	return d.run(ctx, actor, action, fn, pgx.Tx.Commit)
+}
+
+// DryRun is Do, rolled back.
+func (d *DB) DryRun(ctx context.Context, actor access.Actor, action string, fn func(*Tx) error) error {
+	return d.run(ctx, actor, action, fn, pgx.Tx.Rollback)
+}
+
+type ending func(pgx.Tx, context.Context) error
+
+func (d *DB) run(ctx context.Context, actor access.Actor, action string, fn func(*Tx) error, end ending) error {
+	var err error
+	for range deadlockAttempts {
+		if err = d.attempt(ctx, actor, action, fn, end); !hasCode(err, deadlock) {
+			break
+		}
+	}
+	switch {
+	case problem.Is(err, problem.Forbidden):
+		return errors.Join(err, d.auditDenial(ctx, actor, action, err))
+	case hasCode(err, exclusionViolation):
+		return fmt.Errorf("%w: %w", problem.New(problem.Conflict, "Those GPUs are taken at that time."), err)
+	}
+	return err
+}
+
+func (d *DB) attempt(ctx context.Context, actor access.Actor, action string, fn func(*Tx) error, end ending) error {
+	tx, err := d.Begin(ctx)
+	if err != nil {
+		return fmt.Errorf("begin %s: %w", action, err)
+	}
+	// After a commit this does nothing; after an error, that error matters more.
+	defer func() { _ = tx.Rollback(context.WithoutCancel(ctx)) }()
+
+	if err := fn(&Tx{Tx: tx, Actor: actor, db: d, action: action}); err != nil {
+		return err
+	}
+	return end(tx, ctx)
+}
+
+// IsDuplicate reports whether err is the violation of a unique index.
+func IsDuplicate(err error) bool { return hasCode(err, uniqueViolation) }
+
+// IsMissing reports whether err is a query's finding no row.
+func IsMissing(err error) bool { return errors.Is(err, pgx.ErrNoRows) }
+
+func hasCode(err error, code string) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pgErr.Code == code
+}

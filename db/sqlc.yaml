@@ -1,0 +1,30 @@
+version: "2"
+overrides:
+  go:
+    overrides:
+      - {db_type: timestamptz, go_type: time.Time}
+      - {db_type: timestamptz, nullable: true, go_type: {import: time, type: Time, pointer: true}}
+      - {db_type: date, go_type: time.Time}
+      - {db_type: pg_catalog.int4, go_type: int}
+      - {db_type: pg_catalog.int4, nullable: true, go_type: {type: int, pointer: true}}
+      - {db_type: pg_catalog.numeric, go_type: github.com/shopspring/decimal.Decimal}
+      - {db_type: pg_catalog.numeric, nullable: true, go_type: {import: github.com/shopspring/decimal, type: Decimal, pointer: true}}
+    rename:
+      gpus: GPUs
+      gpu_ids: GPUIDs
+      gpu_uuids: GPUUUIDs
+      memory_mib: MemoryMiB
+      memory_used_mib: MemoryUsedMiB
+sql:
+  - engine: postgresql
+    schema: ../migrations
+    queries: auditdb
+    gen:
+      go: &go
+        out: auditdb
+        sql_package: pgx/v5
+        emit_pointers_for_null_types: true
+        omit_unused_structs: true
+        omit_sqlc_version: true
+        query_parameter_limit: 3
+        initialisms: [id, gpu, uuid, oidc, cuda]

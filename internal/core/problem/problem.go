@@ -1,0 +1,87 @@
+// Package problem holds the errors that are the caller's to mend. Each has a
+// stable code, and a message that is fit to show to a person.
+package problem
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// Code is the stable kind of a problem.
+type Code string
+
+// The codes of the API.
+const (
+	Unauthenticated Code = "unauthenticated"
+	Forbidden       Code = "forbidden"
+	NotFound        Code = "not_found"
+	Capacity        Code = "capacity"
+	Shape           Code = "shape"
+	Quota           Code = "quota"
+	Conflict        Code = "conflict"
+	TooLarge        Code = "too_large"
+	Invalid         Code = "invalid"
+	Unavailable     Code = "unavailable"
+	Internal        Code = "internal"
+)
+
+// Status is the HTTP status that stands for c, in pages and in the API.
+func (c Code) Status() int {
+	switch c {
+	case Unauthenticated:
+		return http.StatusUnauthorized
+	case Forbidden:
+		return http.StatusForbidden
+	case NotFound:
+		return http.StatusNotFound
+	case Capacity, Shape, Quota, Conflict:
+		return http.StatusConflict
+	case TooLarge:
+		return http.StatusRequestEntityTooLarge
+	case Invalid:
+		return http.StatusUnprocessableEntity
+	case Unavailable:
+		return http.StatusServiceUnavailable
+	default:
+		return http.StatusInternalServerError
+	}
+}
+
+// Error is a problem. Field names the input at fault, if one is.
+type Error struct {
+	Code    Code
+	Field   string
+	Message string
+}
+
+func (e *Error) Error() string {
+	if e.Field == "" {
+		return e.Message
+	}
+	return e.Field + ": " + e.Message
+}
+
+// New makes a problem that is about no one field.
+func New(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Field makes the problem of one bad field.
+func Field(name, format string, args ...any) *Error {
+	return &Error{Code: Invalid, Field: name, Message: fmt.Sprintf(format, args...)}
+}
+
+// From finds the problem in err. Any other error becomes Internal, with a
+// message that gives nothing away.
+func From(err error) *Error {
+	if p, ok := errors.AsType[*Error](err); ok {
+		return p
+	}
+	return New(Internal, "Something went wrong in the portal. Its log has the details.")
+}
+
+// Is reports whether err is a problem with the given code.
+func Is(err error, code Code) bool {
+	return err != nil && From(err).Code == code
+}

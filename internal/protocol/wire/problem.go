@@ -1,0 +1,21 @@
+package wire
+
+// Problem is an error in the form of RFC 9457, sent as application/problem+json.
+type Problem struct {
+	Status       int              `json:"status"`
+	Title        string           `json:"title"`
+	Code         string           `json:"code" doc:"Stable; branch on this, not on the text."`
+	Detail       string           `json:"detail"`
+	Field        string           `json:"field,omitempty" doc:"The field at fault."`
+	Index        *int             `json:"index,omitempty" doc:"For a list of reports: the place of the bad one, from 0."`
+	Reason       *Reason          `json:"reason,omitempty" doc:"For a refused booking: what is short."`
+	Alternatives []BookingRequest `json:"alternatives,omitzero" doc:"For a refused booking: requests that can be sent as they are."`
+}
+
+func (p *Problem) Error() string { return p.Detail }
+
+// GetStatus lets the API framework send a Problem with its own status.
+func (p *Problem) GetStatus() int { return p.Status }
+
+// ContentType lets the API framework send a Problem with its own media type.
+func (p *Problem) ContentType(string) string { return "application/problem+json" }

@@ -1,0 +1,206 @@
+-- What the organisation has and decides.
+-- No column defaults to now(): every time comes from the portal's one clock.
+
+-- +goose Up
+CREATE EXTENSION IF NOT EXISTS btree_gist;
+
+CREATE TABLE settings (
+    only_row         boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    currency         text    NOT NULL DEFAULT 'USD',
+    timezone         text    NOT NULL DEFAULT 'UTC',
+    waiting_promises integer NOT NULL DEFAULT 10 CHECK (waiting_promises > 0),
+    working_percent  integer NOT NULL DEFAULT 5 CHECK (working_percent BETWEEN 1 AND 100)
+);
+INSERT INTO settings DEFAULT VALUES;
+
+CREATE TABLE audit_events (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    at         timestamptz NOT NULL,
+    actor_kind text   NOT NULL,
+    actor_id   bigint NOT NULL,
+    actor_name text   NOT NULL,
+    action     text   NOT NULL,
+    subject    text   NOT NULL,
+    denied     boolean NOT NULL,
+    before     jsonb,
+    after      jsonb,
+    request_id text   NOT NULL
+);
+CREATE INDEX ON audit_events (subject, id);
+
+-- +goose StatementBegin
+CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION '% only grows', TG_TABLE_NAME;
+END $$;
+-- +goose StatementEnd
+CREATE TRIGGER only_grows BEFORE UPDATE OR DELETE OR TRUNCATE ON audit_events
+    FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+
+CREATE TABLE teams (
+    id               bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name             text   NOT NULL,
+    cost_center      text   NOT NULL DEFAULT '',
+    oidc_groups      text[] NOT NULL DEFAULT '{}',
+    oidc_lead_groups text[] NOT NULL DEFAULT '{}',
+    monthly_budget   numeric CHECK (monthly_budget >= 0)
+);
+CREATE UNIQUE INDEX teams_name ON teams (lower(name));
+
+CREATE TABLE principals (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    kind       text   NOT NULL CHECK (kind IN ('person', 'service_account', 'bootstrap')),
+    name       text   NOT NULL,
+    issuer     text,
+    subject    text,
+    email      text   NOT NULL DEFAULT '',
+    -- As of the last sign-in that said anything about groups.
+    groups     text[] NOT NULL DEFAULT '{}',
+    admin      boolean NOT NULL DEFAULT false,
+    timezone   text   NOT NULL DEFAULT '',
+    created_at timestamptz NOT NULL,
+    UNIQUE (issuer, subject),
+    CHECK ((kind = 'person') = (issuer IS NOT NULL AND subject IS NOT NULL))
+);
+CREATE UNIQUE INDEX principals_one_bootstrap ON principals (kind) WHERE kind = 'bootstrap';
+
+CREATE TABLE unix_users (
+    name         text PRIMARY KEY,
+    principal_id bigint NOT NULL REFERENCES principals
+);
+CREATE INDEX ON unix_users (principal_id);
+
+-- Memberships given by hand. Those that follow from groups are not stored, so
+-- that a change to a team's groups takes effect without a new sign-in.
+CREATE TABLE added_members (
+    team_id      bigint NOT NULL REFERENCES teams,
+    principal_id bigint NOT NULL REFERENCES principals,
+    lead         boolean NOT NULL,
+    PRIMARY KEY (principal_id, team_id)
+);
+
+CREATE VIEW members AS
+SELECT team_id, principal_id, bool_or(lead)::boolean AS lead, bool_or(by_hand)::boolean AS by_hand
+FROM (
+    SELECT team_id, principal_id, lead, true AS by_hand FROM added_members
+    UNION ALL
+    SELECT t.id, p.id, p.groups && t.oidc_lead_groups, false
+    FROM teams t JOIN principals p ON p.groups && (t.oidc_groups || t.oidc_lead_groups)
+) AS sources
+GROUP BY team_id, principal_id;
+
+-- Secrets are stored as SHA-256 hashes throughout.
+CREATE TABLE logins (
+    hash         bytea PRIMARY KEY,
+    principal_id bigint NOT NULL REFERENCES principals,
+    created_at   timestamptz NOT NULL,
+    expires_at   timestamptz NOT NULL
+);
+
+CREATE TABLE sign_in_attempts (
+    state_hash bytea PRIMARY KEY,
+    nonce      text NOT NULL,
+    verifier   text NOT NULL,
+    return_to  text NOT NULL,
+    expires_at timestamptz NOT NULL
+);
+
+CREATE TABLE sign_in_problems (
+    id     bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    at     timestamptz NOT NULL,
+    who    text NOT NULL,
+    kind   text NOT NULL,
+    detail text NOT NULL
+);
+
+CREATE TABLE tokens (
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    hash         bytea  NOT NULL UNIQUE,
+    principal_id bigint NOT NULL REFERENCES principals,
+    created_at   timestamptz NOT NULL,
+    revoked_at   timestamptz
+);
+
+CREATE TABLE join_tokens (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    hash       bytea NOT NULL UNIQUE,
+    created_by text  NOT NULL,
+    created_at timestamptz NOT NULL,
+    expires_at timestamptz NOT NULL,
+    -- Null: any number until it expires.
+    uses       integer CHECK (uses > 0),
+    used       integer NOT NULL DEFAULT 0,
+    revoked_at timestamptz
+);
+
+CREATE TABLE pools (
+    id            bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name          text NOT NULL,
+    -- A pattern with * and ?, or the exact model in a pool that made itself.
+    match_model   text NOT NULL,
+    automatic     boolean NOT NULL,
+    -- Null: the whole pool.
+    default_quota integer CHECK (default_quota >= 0)
+);
+CREATE UNIQUE INDEX pools_name ON pools (lower(name));
+
+CREATE TABLE nodes (
+    id             bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name           text NOT NULL,
+    enrolled_at    timestamptz NOT NULL,
+    -- When a report last arrived, and the end of the newest interval reported.
+    heard_at       timestamptz,
+    reported_to    timestamptz,
+    silent         boolean NOT NULL DEFAULT false,
+    agent_version  text NOT NULL DEFAULT '',
+    driver_state   text NOT NULL DEFAULT 'ok',
+    driver_message text NOT NULL DEFAULT '',
+    driver_version text NOT NULL DEFAULT '',
+    cuda_version   text NOT NULL DEFAULT ''
+);
+CREATE UNIQUE INDEX nodes_name ON nodes (lower(name));
+
+CREATE TABLE node_tokens (
+    node_id bigint PRIMARY KEY REFERENCES nodes,
+    hash    bytea NOT NULL UNIQUE
+);
+
+CREATE TABLE gpus (
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    uuid         text    NOT NULL UNIQUE,
+    node_id      bigint  NOT NULL REFERENCES nodes,
+    pool_id      bigint  NOT NULL REFERENCES pools,
+    index        integer NOT NULL,
+    model        text    NOT NULL,
+    memory_mib   bigint,
+    health       text    NOT NULL CHECK (health IN ('ok', 'warning', 'failed')),
+    fault        text    NOT NULL DEFAULT '',
+    installed_at timestamptz NOT NULL,
+    retired_at   timestamptz
+);
+CREATE INDEX ON gpus (node_id);
+CREATE INDEX ON gpus (pool_id);
+
+CREATE TABLE quotas (
+    pool_id      bigint  NOT NULL REFERENCES pools,
+    team_id      bigint  NOT NULL REFERENCES teams,
+    gpus         integer NOT NULL CHECK (gpus >= 0),
+    -- Null: no limit.
+    borrow_limit integer CHECK (borrow_limit >= 0),
+    PRIMARY KEY (pool_id, team_id)
+);
+
+CREATE TABLE rates (
+    pool_id      bigint  NOT NULL REFERENCES pools,
+    -- From midnight in the organisation's zone.
+    from_date    date    NOT NULL,
+    per_gpu_hour numeric NOT NULL CHECK (per_gpu_hour >= 0),
+    PRIMARY KEY (pool_id, from_date)
+);
+
+CREATE TABLE sweeps (
+    name         text PRIMARY KEY,
+    succeeded_at timestamptz,
+    failed_at    timestamptz,
+    failure      text NOT NULL DEFAULT ''
+);
