@@ -54,8 +54,11 @@ CREATE TABLE principals (
     issuer     text,
     subject    text,
     email      text   NOT NULL DEFAULT '',
+    -- The provider said so; most say nothing.
+    email_unverified boolean NOT NULL DEFAULT false,
     -- As of the last sign-in that said anything about groups.
     groups     text[] NOT NULL DEFAULT '{}',
+    -- As of the last request: the portal's settings decide it.
     admin      boolean NOT NULL DEFAULT false,
     timezone   text   NOT NULL DEFAULT '',
     created_at timestamptz NOT NULL,
@@ -104,13 +107,17 @@ CREATE TABLE sign_in_attempts (
     return_to  text NOT NULL,
     expires_at timestamptz NOT NULL
 );
+CREATE INDEX ON sign_in_attempts (expires_at);
 
 CREATE TABLE sign_in_problems (
     id     bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     at     timestamptz NOT NULL,
     who    text NOT NULL,
     kind   text NOT NULL,
-    detail text NOT NULL
+    detail text NOT NULL,
+    -- A repeat replaces the time and the detail, and is counted.
+    times  bigint NOT NULL DEFAULT 1,
+    UNIQUE (kind, who)
 );
 
 CREATE TABLE tokens (
