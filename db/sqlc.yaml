@@ -28,3 +28,4 @@ sql:
         omit_sqlc_version: true
         query_parameter_limit: 3
         initialisms: [id, gpu, uuid, oidc, cuda]
+  - {engine: postgresql, schema: ../migrations, queries: orgdb, gen: {go: {<<: *go, out: orgdb}}}

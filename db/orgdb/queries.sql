@@ -1,0 +1,93 @@
+-- name: GetSettings :one
+SELECT currency, timezone, waiting_promises, working_percent FROM settings;
+
+-- name: LockSettings :one
+SELECT currency, timezone, waiting_promises, working_percent FROM settings FOR UPDATE;
+
+-- name: UpdateSettings :exec
+UPDATE settings SET currency = $1, timezone = $2, waiting_promises = $3, working_percent = $4;
+
+-- name: GetTeam :one
+SELECT * FROM teams WHERE lower(name) = lower(@name);
+
+-- name: LockTeam :one
+SELECT * FROM teams WHERE lower(name) = lower(@name) FOR NO KEY UPDATE;
+
+-- name: ListTeams :many
+SELECT * FROM teams ORDER BY lower(name);
+
+-- name: InsertTeam :one
+INSERT INTO teams (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING *;
+
+-- name: UpdateTeam :exec
+UPDATE teams SET cost_center = $2, oidc_groups = $3, oidc_lead_groups = $4, monthly_budget = $5 WHERE id = $1;
+
+-- name: ListMembers :many
+SELECT p.id, p.kind, p.name, p.email, m.lead, m.by_hand,
+    ARRAY(SELECT u.name FROM unix_users u WHERE u.principal_id = p.id ORDER BY u.name)::text[] AS unix_users
+FROM members m JOIN principals p ON p.id = m.principal_id
+WHERE m.team_id = $1
+ORDER BY m.lead DESC, p.kind, lower(p.name), p.id;
+
+-- name: ListMemberships :many
+SELECT t.id, t.name, m.lead
+FROM members m JOIN teams t ON t.id = m.team_id
+WHERE m.principal_id = $1
+ORDER BY t.id;
+
+-- name: PutAddedMember :execrows
+INSERT INTO added_members (team_id, principal_id, lead) VALUES ($1, $2, $3)
+ON CONFLICT (principal_id, team_id) DO UPDATE SET lead = excluded.lead WHERE added_members.lead <> excluded.lead;
+
+-- name: DeleteAddedMember :one
+DELETE FROM added_members WHERE team_id = $1 AND principal_id = $2 RETURNING lead;
+
+-- name: DeleteAddedMemberships :exec
+DELETE FROM added_members WHERE principal_id = $1;
+
+-- name: ListPeople :many
+SELECT id, name, email FROM principals WHERE kind = 'person' ORDER BY lower(name), id;
+
+-- name: GetPrincipal :one
+SELECT p.id, p.kind, p.name, p.admin, p.timezone, s.timezone AS org_timezone
+FROM principals p, settings s WHERE p.id = $1;
+
+-- name: LockPerson :one
+SELECT id, name, email, email_unverified, groups FROM principals
+WHERE issuer = @issuer::text AND subject = @subject::text FOR NO KEY UPDATE;
+
+-- name: InsertPerson :execrows
+INSERT INTO principals (kind, name, issuer, subject, created_at)
+VALUES ('person', @subject::text, @issuer::text, @subject::text, @created_at)
+ON CONFLICT DO NOTHING;
+
+-- name: UpdatePerson :exec
+UPDATE principals SET name = $2, email = $3, email_unverified = $4, groups = $5 WHERE id = $1;
+
+-- name: InsertServiceAccount :one
+INSERT INTO principals (kind, name, created_at) VALUES ('service_account', $1, $2) RETURNING id;
+
+-- name: InsertBootstrap :execrows
+INSERT INTO principals (kind, name, admin, created_at) VALUES ('bootstrap', 'bootstrap', true, $1)
+ON CONFLICT DO NOTHING;
+
+-- name: GetBootstrap :one
+SELECT id FROM principals WHERE kind = 'bootstrap';
+
+-- name: SetAdmin :execrows
+UPDATE principals SET admin = @admin WHERE id = @id AND admin <> @admin;
+
+-- name: SetTimezone :execrows
+UPDATE principals SET timezone = @timezone WHERE id = @id AND timezone <> @timezone;
+
+-- name: ListUnixUsers :many
+SELECT name FROM unix_users WHERE principal_id = $1 ORDER BY name;
+
+-- ClaimUnixUser answers with the name's owner, who is whoever had it first.
+-- name: ClaimUnixUser :one
+INSERT INTO unix_users (name, principal_id) VALUES ($1, $2)
+ON CONFLICT (name) DO UPDATE SET name = excluded.name
+RETURNING principal_id;
+
+-- name: DeleteOtherUnixUsers :exec
+DELETE FROM unix_users WHERE principal_id = @principal_id AND name <> ALL(@keep::text[]);

@@ -1,0 +1,58 @@
+package org
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/db/orgdb"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/core/problem"
+)
+
+// ActorOf is a principal with their teams as they are now. The oldest of those
+// teams is their default. Whether they are an admin is as of their last request.
+func ActorOf(ctx context.Context, q orgdb.DBTX, principalID int64) (access.Actor, error) {
+	queries := orgdb.New(q)
+	row, err := queries.GetPrincipal(ctx, principalID)
+	if change.IsMissing(err) {
+		return access.Actor{}, problem.New(problem.NotFound, "There is no person or service account %d.", principalID)
+	}
+	if err != nil {
+		return access.Actor{}, fmt.Errorf("load principal %d: %w", principalID, err)
+	}
+	actor := access.Actor{Kind: access.Kind(row.Kind), ID: row.ID, Name: row.Name, Admin: row.Admin}
+	if actor.Zone, err = period.LoadZone(cmp.Or(row.Timezone, row.OrgTimezone)); err != nil {
+		return access.Actor{}, fmt.Errorf("the time zone of principal %d: %w", principalID, err)
+	}
+	teams, err := queries.ListMemberships(ctx, principalID)
+	if err != nil {
+		return access.Actor{}, fmt.Errorf("list the teams of principal %d: %w", principalID, err)
+	}
+	for _, team := range teams {
+		actor.Teams = append(actor.Teams, access.Membership{TeamID: team.ID, Team: team.Name, Role: role(team.Lead)})
+	}
+	return actor, nil
+}
+
+// SetZone sets a person's own time zone. An empty name goes back to the organisation's.
+func (o *Org) SetZone(ctx context.Context, actor access.Actor, name string) error {
+	return o.db.Do(ctx, actor, "principal.set_zone", func(tx *change.Tx) error {
+		if err := actor.RequireKind(access.Person); err != nil {
+			return err
+		}
+		if _, err := period.LoadZone(name); err != nil && name != "" {
+			return problem.Field("timezone", "%v", err)
+		}
+		changed, err := orgdb.New(tx).SetTimezone(ctx, name, actor.ID)
+		if err != nil || changed == 0 {
+			return err
+		}
+		return tx.Audit(ctx, change.Event{Subject: PrincipalSubject(actor.ID), After: name})
+	})
+}
+
+// PrincipalSubject names a principal in the audit log. Names can change, and repeat.
+func PrincipalSubject(id int64) string { return fmt.Sprintf("principal/%d", id) }

@@ -1,0 +1,115 @@
+package org
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/db/orgdb"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/money"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/core/problem"
+)
+
+const maxWaitingPromises = 100_000
+
+// Settings hold for the whole organisation.
+type Settings struct {
+	Currency money.Currency
+	// Zone decides where days and months begin.
+	Zone *time.Location
+	// WaitingPromises is how many promises one principal may have waiting.
+	WaitingPromises int
+	// WorkingPercent is the least utilisation that counts as working.
+	WorkingPercent int
+}
+
+// SettingsInput changes the settings that are not nil.
+type SettingsInput struct {
+	Currency, Timezone              *string
+	WaitingPromises, WorkingPercent *int
+}
+
+// storedSettings is the row, with the names that it has in the audit log.
+type storedSettings struct {
+	Currency        string `json:"currency"`
+	Timezone        string `json:"timezone"`
+	WaitingPromises int    `json:"waiting_promises"`
+	WorkingPercent  int    `json:"working_percent"`
+}
+
+// Settings gives the organisation's settings to anyone signed in.
+func (o *Org) Settings(ctx context.Context, actor access.Actor) (Settings, error) {
+	if err := actor.RequireViewer(); err != nil {
+		return Settings{}, err
+	}
+	return LoadSettings(ctx, o.db)
+}
+
+// LoadSettings reads the organisation's settings.
+func LoadSettings(ctx context.Context, q orgdb.DBTX) (Settings, error) {
+	row, err := orgdb.New(q).GetSettings(ctx)
+	if err != nil {
+		return Settings{}, fmt.Errorf("load the settings: %w", err)
+	}
+	settings := Settings{WaitingPromises: row.WaitingPromises, WorkingPercent: row.WorkingPercent}
+	if settings.Currency, err = money.ParseCurrency(row.Currency); err != nil {
+		return Settings{}, fmt.Errorf("the stored currency: %w", err)
+	}
+	if settings.Zone, err = period.LoadZone(row.Timezone); err != nil {
+		return Settings{}, fmt.Errorf("the stored time zone: %w", err)
+	}
+	return settings, nil
+}
+
+// PutSettings changes settings, for an admin.
+func PutSettings(ctx context.Context, tx *change.Tx, in SettingsInput) (changed bool, err error) {
+	if err := tx.Actor.RequireAdmin(); err != nil {
+		return false, err
+	}
+	q := orgdb.New(tx)
+	row, err := q.LockSettings(ctx)
+	if err != nil {
+		return false, fmt.Errorf("lock the settings: %w", err)
+	}
+	before := storedSettings(row)
+	after, err := in.applyTo(before)
+	if err != nil || after == before {
+		return false, err
+	}
+	if err := q.UpdateSettings(ctx, orgdb.UpdateSettingsParams(after)); err != nil {
+		return false, fmt.Errorf("store the settings: %w", err)
+	}
+	return true, tx.Audit(ctx, change.Event{Action: "settings.update", Subject: "settings", Before: before, After: after})
+}
+
+func (in SettingsInput) applyTo(s storedSettings) (storedSettings, error) {
+	if in.Currency != nil {
+		currency, err := money.ParseCurrency(*in.Currency)
+		if err != nil {
+			return s, problem.Field("currency", "%v", err)
+		}
+		s.Currency = currency.Code
+	}
+	if in.Timezone != nil {
+		if _, err := period.LoadZone(*in.Timezone); err != nil {
+			return s, problem.Field("timezone", "%v", err)
+		}
+		s.Timezone = *in.Timezone
+	}
+	if n := in.WaitingPromises; n != nil {
+		if *n < 1 || *n > maxWaitingPromises {
+			return s, problem.Field("waiting_promises", "must be from 1 to %d", maxWaitingPromises)
+		}
+		s.WaitingPromises = *n
+	}
+	if n := in.WorkingPercent; n != nil {
+		if *n < 1 || *n > 100 {
+			return s, problem.Field("working_percent", "must be from 1 to 100")
+		}
+		s.WorkingPercent = *n
+	}
+	return s, nil
+}
