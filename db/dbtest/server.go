@@ -1,0 +1,113 @@
+package dbtest
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/berth-gpu/berth/db"
+	"github.com/berth-gpu/berth/db/localpg"
+)
+
+const (
+	emptyTemplate    = "template0"
+	migratedTemplate = "migrated"
+
+	folderPattern = "berth-dbtest-*"
+	// No test binary runs for this long.
+	abandonedAfter = 6 * time.Hour
+)
+
+// server is a throwaway Postgres. Each of its two set-up steps runs once.
+type server struct {
+	start           func() error
+	migrateTemplate func() error
+
+	dir       string
+	postgres  *localpg.Server
+	address   url.URL
+	admin     *pgxpool.Pool
+	databases atomic.Int64
+}
+
+func newServer() *server {
+	s := &server{}
+	s.start = sync.OnceValue(func() error { return s.launch(context.Background()) })
+	s.migrateTemplate = sync.OnceValue(func() error { return s.migrate(context.Background()) })
+	return s
+}
+
+func (s *server) launch(ctx context.Context) (err error) {
+	removeAbandoned()
+	if s.dir, err = os.MkdirTemp("", folderPattern); err != nil {
+		return err
+	}
+	opts := localpg.Options{Dir: s.dir, BinDir: os.Getenv("BERTH_POSTGRES_BIN"), NoDownload: true, Throwaway: true}
+	if s.postgres, err = localpg.Start(ctx, opts); err != nil {
+		return err
+	}
+	address, err := url.Parse(s.postgres.URL())
+	if err != nil {
+		return err
+	}
+	s.address = *address
+	s.admin, err = db.Open(ctx, s.postgres.URL())
+	return err
+}
+
+func (s *server) migrate(ctx context.Context) error {
+	if err := s.create(ctx, migratedTemplate, emptyTemplate); err != nil {
+		return err
+	}
+	pool, err := db.Open(ctx, s.url(migratedTemplate))
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	return db.Migrate(ctx, pool)
+}
+
+func (s *server) url(database string) string {
+	address := s.address
+	address.Path = "/" + database
+	return address.String()
+}
+
+func (s *server) create(ctx context.Context, name, template string) error {
+	_, err := s.admin.Exec(ctx, "CREATE DATABASE "+name+" TEMPLATE "+template)
+	return err
+}
+
+func (s *server) drop(ctx context.Context, name string) error {
+	_, err := s.admin.Exec(ctx, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")
+	return err
+}
+
+func (s *server) remove() error {
+	if s.admin != nil {
+		s.admin.Close()
+	}
+	var err error
+	if s.postgres != nil {
+		err = s.postgres.Stop()
+	}
+	return errors.Join(err, os.RemoveAll(s.dir))
+}
+
+// removeAbandoned clears what test binaries left when they panicked or were
+// interrupted. Whatever it cannot remove is another user's.
+func removeAbandoned() {
+	dirs, _ := filepath.Glob(filepath.Join(os.TempDir(), folderPattern))
+	for _, dir := range dirs {
+		if info, err := os.Lstat(dir); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+			_ = os.RemoveAll(dir)
+		}
+	}
+}
