@@ -29,3 +29,4 @@ sql:
         query_parameter_limit: 3
         initialisms: [id, gpu, uuid, oidc, cuda]
   - {engine: postgresql, schema: ../migrations, queries: orgdb, gen: {go: {<<: *go, out: orgdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: authdb, gen: {go: {<<: *go, out: authdb}}}

@@ -1,0 +1,88 @@
+// Package auth turns sign-ins and bearer tokens into actors. It knows nothing
+// of handlers or cookies.
+//
+// Every secret is random, starts with its kind, and is stored only as a hash.
+package auth
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"slices"
+	"strings"
+
+	"github.com/berth-gpu/berth/db/change"
+)
+
+// CallbackPath is where the identity provider sends people back to.
+const CallbackPath = "/auth/callback"
+
+// Config has the portal's settings for sign-in.
+type Config struct {
+	PublicURL string
+	// Issuer must be exactly what the provider calls itself, trailing slash included.
+	Issuer, ClientID, ClientSecret string
+	// Scopes default to openid, email and profile, and groups if the provider offers it.
+	Scopes []string
+	// GroupsClaim defaults to "groups". Without a UnixClaim, people get no Unix name.
+	GroupsClaim, UnixClaim   string
+	AdminGroups, AdminEmails []string
+	BootstrapToken           string
+}
+
+// Auth has the operations on logins and tokens.
+type Auth struct {
+	db        *change.DB
+	config    Config
+	discovery *discovery
+}
+
+// New makes an Auth. It does not contact the provider, so that the portal
+// starts, and tokens work, while the provider is down.
+func New(db *change.DB, config Config) *Auth {
+	config.GroupsClaim = cmp.Or(config.GroupsClaim, "groups")
+	return &Auth{db: db, config: config, discovery: newDiscovery(config, db.Now)}
+}
+
+// Configured reports whether people can sign in.
+func (a *Auth) Configured() bool {
+	return a.config.Issuer != "" && a.config.ClientID != ""
+}
+
+func (c Config) makesAdmin(groups []string, email string, emailUnverified bool) bool {
+	inGroup := slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(c.AdminGroups, group) })
+	return inGroup || c.isAdminEmail(email) && !emailUnverified
+}
+
+func (c Config) isAdminEmail(email string) bool {
+	return email != "" && slices.ContainsFunc(c.AdminEmails, func(admin string) bool {
+		return lowerASCII(admin) == lowerASCII(email)
+	})
+}
+
+// lowerASCII leaves other letters alone: Unicode folds the Kelvin sign to "k",
+// which would make two mailboxes one.
+func lowerASCII(text string) string {
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r - 'A' + 'a'
+		}
+		return r
+	}, text)
+}
+
+// A prefix lets people and secret scanners tell what a leaked secret is.
+const (
+	loginPrefix          = "berth_login_"
+	serviceAccountPrefix = "berth_sa_"
+	joinPrefix           = "berth_join_"
+	nodePrefix           = "berth_node_"
+)
+
+func newSecret(prefix string) string { return prefix + rand.Text() }
+
+// hash needs no salt or stretching, since a secret has at least 128 random bits.
+func hash(secret string) []byte {
+	sum := sha256.Sum256([]byte(secret))
+	return sum[:]
+}

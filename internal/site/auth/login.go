@@ -1,0 +1,164 @@
+package auth
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/berth-gpu/berth/db/authdb"
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/org"
+)
+
+// LoginLifetime is never extended: it bounds how long a change at the provider goes unseen.
+const LoginLifetime = 12 * time.Hour
+
+// Login is a finished sign-in.
+type Login struct {
+	// Token goes in a cookie.
+	Token     string
+	ExpiresAt time.Time
+	// ReturnTo is a path in the portal.
+	ReturnTo string
+}
+
+func (a *Auth) logIn(ctx context.Context, got answer) (Login, error) {
+	who := got.identity(a.config)
+	login := Login{Token: newSecret(loginPrefix)}
+	var actor access.Actor
+	err := a.db.Do(ctx, access.AsSystem(), "auth.sign_in", func(tx *change.Tx) error {
+		id, err := org.PutPerson(ctx, tx, who)
+		if err != nil {
+			return err
+		}
+		login.ExpiresAt = tx.Now().Add(LoginLifetime)
+		err = authdb.New(tx).InsertLogin(ctx, authdb.InsertLoginParams{
+			Hash: hash(login.Token), PrincipalID: id, CreatedAt: tx.Now(), ExpiresAt: login.ExpiresAt,
+		})
+		if err != nil {
+			return fmt.Errorf("store a login: %w", err)
+		}
+		if err := a.noteProblems(ctx, tx, got, who); err != nil {
+			return err
+		}
+		actor = access.Actor{Kind: access.Person, ID: id, Name: who.Name}
+		return tx.AuditAs(ctx, actor, change.Event{Subject: org.PrincipalSubject(id)})
+	})
+	if err == nil {
+		err = a.takeUnixName(ctx, actor.ID, got, who)
+	}
+	if err != nil {
+		return Login{}, err
+	}
+	return login, nil
+}
+
+// noteProblems records what is amiss, but does not stop a sign-in.
+func (a *Auth) noteProblems(ctx context.Context, tx *change.Tx, got answer, who org.Identity) error {
+	teamsUseGroups, err := authdb.New(tx).AnyTeamHasGroups(ctx)
+	if err != nil {
+		return fmt.Errorf("look for teams with groups: %w", err)
+	}
+	var found []*failure
+	switch claim := a.config.GroupsClaim; {
+	case got.claims.overage(claim):
+		found = append(found, fail(GroupsOverage, "The provider left the groups out because there are too many (Entra stops at 200), so memberships stay as they were. "+
+			"Have it send only the groups assigned to the application, or set BERTH_OIDC_GROUPS_CLAIM=roles."))
+	case who.Groups == nil && (teamsUseGroups || len(a.config.AdminGroups) > 0):
+		found = append(found, fail(NoGroups, "Neither the ID token nor userinfo has a claim %q with group names, so memberships stay as they were. "+
+			"Check the provider's mapping, BERTH_OIDC_SCOPES and BERTH_OIDC_GROUPS_CLAIM.", claim))
+	}
+	if who.EmailUnverified && a.config.isAdminEmail(who.Email) {
+		found = append(found, fail(UnverifiedEmail, "The email is in BERTH_ADMIN_EMAILS, but the provider calls it unverified, so it makes nobody an admin. "+
+			"Verify it there, or use BERTH_ADMIN_GROUPS."))
+	}
+	if got.userinfoFailure != nil {
+		found = append(found, got.userinfoFailure)
+	}
+	for _, f := range found {
+		if err := record(ctx, tx, tx.Now(), describe(who), f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// takeUnixName has its own transaction, so that a refused name costs nobody their sign-in.
+func (a *Auth) takeUnixName(ctx context.Context, principalID int64, got answer, who org.Identity) error {
+	if a.config.UnixClaim == "" {
+		return nil
+	}
+	names := got.claims.list(a.config.UnixClaim)
+	if names == nil {
+		return record(ctx, a.db, a.db.Now(), describe(who),
+			fail(UnixName, "The provider sent no name in the claim %q, which BERTH_OIDC_UNIX_CLAIM asks for.", a.config.UnixClaim))
+	}
+	err := a.db.Do(ctx, access.AsSystem(), "auth.sign_in", func(tx *change.Tx) error {
+		return org.SetUnixUsers(ctx, tx, principalID, *names)
+	})
+	if problem.Is(err, problem.Conflict) || problem.Is(err, problem.Invalid) {
+		return record(ctx, a.db, a.db.Now(), describe(who),
+			fail(UnixName, "The claim %q was not taken over: %s.", a.config.UnixClaim, problem.From(err).Message))
+	}
+	return err
+}
+
+// FromLogin is the person whom a login's token stands for, with the teams and
+// rights that they have under today's settings.
+func (a *Auth) FromLogin(ctx context.Context, token string) (access.Actor, error) {
+	person, err := authdb.New(a.db).GetLogin(ctx, hash(token), a.config.Issuer, a.db.Now())
+	if change.IsMissing(err) {
+		return access.Actor{}, problem.New(problem.Unauthenticated, "You are signed out. Sign in again.")
+	}
+	if err != nil {
+		return access.Actor{}, fmt.Errorf("load a login: %w", err)
+	}
+	actor, err := org.ActorOf(ctx, a.db, person.ID)
+	if err != nil {
+		return access.Actor{}, err
+	}
+	if admin := a.config.makesAdmin(person.Groups, person.Email, person.EmailUnverified); admin != actor.Admin {
+		err := a.db.Do(ctx, access.AsSystem(), "principal.set_admin", func(tx *change.Tx) error {
+			return org.SetAdmin(ctx, tx, actor.ID, admin)
+		})
+		if err != nil {
+			return access.Actor{}, err
+		}
+		actor.Admin = admin
+	}
+	return actor, nil
+}
+
+// SignOut ends one of the actor's logins. Doing it again changes nothing.
+func (a *Auth) SignOut(ctx context.Context, actor access.Actor, token string) error {
+	return a.db.Do(ctx, actor, "auth.sign_out", func(tx *change.Tx) error {
+		if err := actor.RequireKind(access.Person); err != nil {
+			return err
+		}
+		ended, err := authdb.New(tx).DeleteLogin(ctx, hash(token), actor.ID)
+		if err != nil || ended == 0 {
+			return err
+		}
+		return tx.Audit(ctx, change.Event{Subject: org.PrincipalSubject(actor.ID)})
+	})
+}
+
+// Prune deletes expired logins and attempts, and old sign-in problems. None of
+// them counts any longer, so it leaves no audit event.
+func (a *Auth) Prune(ctx context.Context, actor access.Actor) error {
+	return a.db.Do(ctx, actor, "auth.prune", func(tx *change.Tx) error {
+		if err := actor.RequireAdmin(); err != nil {
+			return err
+		}
+		q := authdb.New(tx)
+		if err := q.PruneLogins(ctx, tx.Now()); err != nil {
+			return fmt.Errorf("prune logins: %w", err)
+		}
+		if err := q.PruneAttempts(ctx, tx.Now()); err != nil {
+			return fmt.Errorf("prune sign-in attempts: %w", err)
+		}
+		return q.PruneProblems(ctx, tx.Now().Add(-problemLifetime))
+	})
+}
