@@ -1,0 +1,108 @@
+package nvml
+
+import (
+	"math"
+
+	gonvml "github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/berth-gpu/berth/agent"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
+)
+
+// gpu reads one GPU. A reading that the GPU does not support stays nil; the return
+// code is a failure only if the GPU cannot be identified or is out of order.
+func (l *library) gpu(index int) (wire.GPUReport, gonvml.Return) {
+	gpu := wire.GPUReport{Index: index, Health: wire.HealthOK}
+	device, ret := l.api.DeviceGetHandleByIndex(index)
+	if ret != gonvml.SUCCESS {
+		return gpu, ret
+	}
+	uuid, ret := device.GetUUID()
+	if ret != gonvml.SUCCESS {
+		return gpu, ret
+	}
+	model, ret := device.GetName()
+	if ret != gonvml.SUCCESS {
+		return gpu, ret
+	}
+	gpu.UUID, gpu.Model = uuid, model
+
+	for _, read := range []func(gonvml.Device, *wire.GPUReport) gonvml.Return{l.memory, l.utilization, l.processes} {
+		if ret := read(device, &gpu); isOutOfOrder(ret) {
+			return gpu, ret
+		}
+	}
+	return gpu, gonvml.SUCCESS
+}
+
+func isOutOfOrder(ret gonvml.Return) bool {
+	return ret == gonvml.ERROR_GPU_IS_LOST || ret == gonvml.ERROR_RESET_REQUIRED || isDriverFault(ret)
+}
+
+// memory prefers version 2, whose used memory leaves out what the driver reserves.
+func (l *library) memory(device gonvml.Device, gpu *wire.GPUReport) gonvml.Return {
+	if l.has("nvmlDeviceGetMemoryInfo_v2") {
+		if m, ret := device.GetMemoryInfo_v2(); ret == gonvml.SUCCESS {
+			gpu.MemoryMiB, gpu.MemoryUsedMiB = mebibytes(m.Total), mebibytes(m.Used)
+			return ret
+		}
+	}
+	if !l.has("nvmlDeviceGetMemoryInfo") {
+		return gonvml.ERROR_FUNCTION_NOT_FOUND
+	}
+	m, ret := device.GetMemoryInfo()
+	if ret == gonvml.SUCCESS {
+		gpu.MemoryMiB, gpu.MemoryUsedMiB = mebibytes(m.Total), mebibytes(m.Used)
+	}
+	return ret
+}
+
+func (l *library) utilization(device gonvml.Device, gpu *wire.GPUReport) gonvml.Return {
+	if !l.has("nvmlDeviceGetUtilizationRates") {
+		return gonvml.ERROR_FUNCTION_NOT_FOUND
+	}
+	rates, ret := device.GetUtilizationRates()
+	if ret == gonvml.SUCCESS && rates.Gpu <= 100 {
+		gpu.Utilization = new(float64(rates.Gpu))
+	}
+	return ret
+}
+
+// processes merges NVML's three lists, in which one process may stand more than once.
+func (l *library) processes(device gonvml.Device, gpu *wire.GPUReport) gonvml.Return {
+	lists := []struct {
+		symbol string
+		get    func() ([]gonvml.ProcessInfo, gonvml.Return)
+	}{
+		{"nvmlDeviceGetComputeRunningProcesses", device.GetComputeRunningProcesses},
+		{"nvmlDeviceGetGraphicsRunningProcesses", device.GetGraphicsRunningProcesses},
+		{"nvmlDeviceGetMPSComputeRunningProcesses", device.GetMPSComputeRunningProcesses},
+	}
+	for i, list := range lists {
+		if !l.has(list.symbol+"_v3", list.symbol+"_v2", list.symbol) {
+			continue
+		}
+		infos, ret := list.get()
+		if isOutOfOrder(ret) {
+			return ret
+		}
+		// Only the compute list can show that nothing is running.
+		if ret != gonvml.SUCCESS || (i > 0 && len(infos) == 0) {
+			continue
+		}
+		found := make([]wire.Process, len(infos))
+		for j, info := range infos {
+			found[j] = wire.Process{PID: int64(info.Pid), MemoryMiB: mebibytes(info.UsedGpuMemory)}
+		}
+		gpu.Processes = agent.MergeProcesses(gpu.Processes, found)
+	}
+	return gonvml.SUCCESS
+}
+
+// mebibytes is nil for NVML's "not available".
+func mebibytes(bytes uint64) *int64 {
+	if bytes == math.MaxUint64 {
+		return nil
+	}
+	return new(int64(bytes >> 20)) //nolint:gosec // At most 44 bits.
+}

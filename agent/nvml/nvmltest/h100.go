@@ -1,0 +1,33 @@
+package nvmltest
+
+// The figures here are those that nvidia-smi showed for a real H100 SXM, idle and under load.
+
+// NewMachine has the given GPUs under the H100's driver.
+func NewMachine(gpus ...GPU) Machine {
+	return Machine{Driver: "590.48.01", CUDA: 13010, GPUs: gpus}
+}
+
+// H100 is an idle H100.
+func H100(index int, uuid string) GPU {
+	return GPU{
+		Index:       index,
+		UUID:        uuid,
+		Name:        "NVIDIA H100 80GB HBM3",
+		Memory:      &Memory{TotalMiB: 81559, ReservedMiB: 479},
+		Utilization: &Utilization{},
+	}
+}
+
+// LoadedH100 is the same card under a stress test, which runs as pid.
+// The two small processes that ran beside it are there too if their PIDs are given.
+func LoadedH100(index int, uuid string, pid int, others ...int) GPU {
+	gpu := H100(index, uuid)
+	gpu.Memory.UsedMiB = 19818
+	gpu.Utilization = &Utilization{GPU: 100, Memory: 11}
+	gpu.Compute = []Process{{PID: pid, MemoryMiB: 15690}}
+	sizes := [...]uint64{2566, 1542}
+	for i, other := range others {
+		gpu.Compute = append(gpu.Compute, Process{PID: other, MemoryMiB: sizes[i]})
+	}
+	return gpu
+}
