@@ -1,0 +1,64 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -X main.version=$(VERSION)
+# PKG and TESTFLAGS narrow "make test": make test PKG=./db/... TESTFLAGS='-run Migrate'
+PKG ?= ./...
+BENCH ?= .
+
+LINTER := bin/tools/golangci-lint
+SQLC := bin/tools/sqlc
+TEMPL := bin/tools/templ
+
+# Go knows best what is out of date, so the two programs are phony too.
+.PHONY: help run build test lint generate bench dist clean bin/berth bin/berth-agent
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+
+# Without an installed Postgres the demo tries a download, so set-up may fail.
+run: bin/berth ## Build the portal and start the demo
+	@tools/setup postgres || true
+	@exec bin/berth demo
+
+build: bin/berth bin/berth-agent ## Build bin/berth and bin/berth-agent
+
+bin/berth:
+	CGO_ENABLED=0 go build -ldflags "$(LDFLAGS)" -o $@ ./cmd/berth
+
+bin/berth-agent:
+	@tools/setup cc
+	CGO_ENABLED=1 go build -ldflags "$(LDFLAGS)" -o $@ ./cmd/berth-agent
+
+test: ## Set up what the tests need, and run them with the race detector
+	@PKG="$(PKG)" tools/test $(TESTFLAGS)
+
+lint: $(LINTER) $(SQLC) $(TEMPL) ## Check format, vet, lint, generated code and go.mod
+	@tools/setup cc
+	@unformatted=$$(gofmt -l $$(go list -e -f '{{.Dir}}/*.go' ./...)) && test -z "$$unformatted" || \
+		{ printf 'Run gofmt -w on:\n%s\n' "$$unformatted"; exit 1; }
+	go vet ./...
+	$(LINTER) run --allow-parallel-runners ./...
+	$(SQLC) diff -f db/sqlc.yaml
+	$(TEMPL) generate -check -path views
+	go mod tidy -diff
+
+generate: $(SQLC) $(TEMPL) ## Regenerate code from queries and templates
+	$(SQLC) generate -f db/sqlc.yaml
+	$(TEMPL) generate -path views
+
+# One package at a time, so that benchmarks do not disturb each other.
+bench: ## Run the benchmarks; BENCH is a pattern that picks some
+	@tools/setup postgres cc
+	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchmem -timeout 1h $(PKG)
+
+dist: ## Make the release archives and their checksums in dist/
+	@tools/dist "$(VERSION)"
+
+clean: ## Remove what the build made; data is left alone
+	rm -rf bin dist e2e/node_modules
+
+$(LINTER): SOURCE := github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+$(SQLC): SOURCE := github.com/sqlc-dev/sqlc/cmd/sqlc
+$(TEMPL): SOURCE := github.com/a-h/templ/cmd/templ
+$(LINTER) $(SQLC) $(TEMPL): tools/go.mod tools/go.sum
+	@echo "Building $(@F); the first time takes some minutes."
+	CGO_ENABLED=0 go -C tools build -o ../$@ $(SOURCE)
