@@ -45,7 +45,7 @@ func (o *Owners) Identify(p *wire.Process) {
 	if err != nil {
 		return
 	}
-	uid := int64(status.UIDs[0]) //nolint:gosec // A uid has 32 bits.
+	uid := int64(status.UIDs[0])
 	p.UID, p.User = &uid, o.name(uid)
 	if exe, err := proc.Executable(); err == nil {
 		p.Exe = strings.TrimSuffix(exe, " (deleted)")

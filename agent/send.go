@@ -67,7 +67,7 @@ func (s *sender) run(ctx context.Context) error {
 	for {
 		err := s.deliver(ctx)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // A call that the stop cut short is no failure.
 		}
 		if err == nil {
 			if trouble != "" {
@@ -89,7 +89,7 @@ func (s *sender) run(ctx context.Context) error {
 			s.cfg.Log.Warn("cannot report; keeping the reports and trying again", "cause", trouble)
 		}
 		// The jitter keeps a fleet from coming back all at once.
-		if !sleep(ctx, backoff/2+rand.N(backoff/2)) { //nolint:gosec // Not a secret.
+		if !sleep(ctx, backoff/2+rand.N(backoff/2)) {
 			return nil
 		}
 		backoff = min(2*backoff, lastBackoff)

@@ -75,6 +75,7 @@ func (s *site) start() (stop func()) {
 
 // pass moves the bubble's clock on, and lets the agent come to rest.
 func (s *site) pass(d time.Duration) {
+	s.change(func() {}) // orders what the test has read before what the agent writes next
 	<-time.After(d)
 	synctest.Wait()
 }

@@ -23,7 +23,7 @@ func loadToken(dir, node string) (string, error) {
 		return "", nil
 	}
 	path := filepath.Join(dir, tokenFile)
-	data, err := os.ReadFile(path) //nolint:gosec // The operator chooses the folder.
+	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}

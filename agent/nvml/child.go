@@ -48,7 +48,7 @@ func startChild(args []string) (*child, error) {
 	defer func() { _ = answersEnd.Close() }()
 
 	// /proc/self/exe is this very program, even after an upgrade has replaced its file.
-	cmd := exec.Command("/proc/self/exe", args...) //nolint:gosec,noctx // Our own arguments; it outlives any one sample.
+	cmd := exec.Command("/proc/self/exe", args...) //nolint:noctx // It outlives any one sample.
 	c := &child{cmd: cmd, answers: make(chan reading, 1), gone: make(chan struct{})}
 	cmd.Args[0] = os.Args[0]
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "BERTH_") })

@@ -44,7 +44,7 @@ func (l *library) memory(device gonvml.Device, gpu *wire.GPUReport) gonvml.Retur
 	if l.has("nvmlDeviceGetMemoryInfo_v2") {
 		if m, ret := device.GetMemoryInfo_v2(); ret == gonvml.SUCCESS {
 			gpu.MemoryMiB, gpu.MemoryUsedMiB = mebibytes(m.Total), mebibytes(m.Used)
-			return ret
+			return gonvml.SUCCESS
 		}
 	}
 	if !l.has("nvmlDeviceGetMemoryInfo") {
@@ -104,5 +104,5 @@ func mebibytes(bytes uint64) *int64 {
 	if bytes == math.MaxUint64 {
 		return nil
 	}
-	return new(int64(bytes >> 20)) //nolint:gosec // At most 44 bits.
+	return new(int64(bytes >> 20))
 }

@@ -97,7 +97,7 @@ func isDriverFault(ret gonvml.Return) bool {
 }
 
 func driverFailure(action string, ret gonvml.Return) wire.Driver {
-	switch ret { //nolint:exhaustive // The rest have NVML's own words.
+	switch ret {
 	case gonvml.ERROR_DRIVER_NOT_LOADED:
 		return wire.Driver{State: wire.DriverNotLoaded, Message: "the NVIDIA kernel module is not loaded"}
 	case gonvml.ERROR_LIB_RM_VERSION_MISMATCH:

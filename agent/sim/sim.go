@@ -114,5 +114,5 @@ func (n *Node) gpu(index int, now time.Time) wire.GPUReport {
 
 // dice throws the same numbers for the same keys.
 func dice(keys ...any) *rand.Rand {
-	return rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Appendln(nil, keys...)))) //nolint:gosec // Must repeat.
+	return rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Appendln(nil, keys...))))
 }

@@ -109,12 +109,12 @@ func compile(t testing.TB, without []string) []byte {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "exports"), []byte(exports), 0o600))
 	args := append(strings.Fields(cmp.Or(os.Getenv("CC"), "cc")),
 		"-shared", "-fPIC", "-Wall", "-Wl,--version-script=exports", "-o", "library", "-x", "c", "-", "-ldl")
-	cc := exec.CommandContext(t.Context(), args[0], args[1:]...) //nolint:gosec // The developer's own compiler.
+	cc := exec.CommandContext(t.Context(), args[0], args[1:]...)
 	cc.Dir, cc.Stdin = dir, strings.NewReader(source)
 	output, err := cc.CombinedOutput()
 	require.NoError(t, err, "compiling the NVML stand-in needs a C compiler\n%s", output)
 
-	library, err := os.ReadFile(filepath.Join(dir, "library")) //nolint:gosec // Just written.
+	library, err := os.ReadFile(filepath.Join(dir, "library"))
 	require.NoError(t, err)
 	compiled.byMissing[key] = library
 	return library
