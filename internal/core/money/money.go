@@ -36,7 +36,7 @@ func ParseCurrency(code string) (Currency, error) {
 		return Currency{}, fmt.Errorf("%.20q is not an ISO 4217 currency code, such as EUR or USD", code)
 	}
 	digits, _ := currency.Standard.Rounding(unit)
-	return Currency{Code: upper, Digits: int32(digits)}, nil //nolint:gosec // At most four.
+	return Currency{Code: upper, Digits: int32(digits)}, nil
 }
 
 // Round rounds to the minor unit, half away from zero.
