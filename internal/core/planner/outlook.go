@@ -1,0 +1,137 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Wait is how things stand for a booking that has no GPUs.
+type Wait struct {
+	Booking BookingID
+	// Expected is an estimate, never later than the promise; Forever if there is none.
+	Expected Time
+	Reason   Reason
+}
+
+// Outlook estimates when each waiting as-soon-as-possible booking will start, if
+// all that runs now runs to its end, and says why it waits. It changes nothing.
+func (p *Plan) Outlook() []Wait {
+	var waiting []*booking
+	for b := range p.inTurn(func(*team) func(*booking) bool { return p.isWaiting }) {
+		waiting = append(waiting, b)
+	}
+	if len(waiting) == 0 {
+		return nil
+	}
+	// Promises move up in the order in which they stand; the rest follow in turn.
+	slices.SortStableFunc(waiting, func(a, b *booking) int {
+		return cmp.Compare(cmp.Or(a.promisedStart(), Forever), cmp.Or(b.promisedStart(), Forever))
+	})
+	expected, pool := p.sketchStarts(waiting), p.censusNow()
+	waits := make([]Wait, len(waiting))
+	for i, b := range waiting {
+		waits[i] = p.wait(b, expected[i], pool)
+	}
+	return waits
+}
+
+// Wait is Outlook for one booking. It is quick for a booking with a promise,
+// since it takes the promise as the estimate.
+func (p *Plan) Wait(id BookingID) (Wait, bool) {
+	b, found := p.bookings[id]
+	if !found || !p.isWaiting(b) {
+		return Wait{}, false
+	}
+	if b.promise != nil {
+		return p.wait(b, b.promise.start, p.censusNow()), true
+	}
+	waits := p.Outlook()
+	return waits[slices.IndexFunc(waits, func(w Wait) bool { return w.Booking == id })], true
+}
+
+func (p *Plan) isWaiting(b *booking) bool {
+	return b.run == nil && (b.isASAP() || b.promisedStart() != b.Start)
+}
+
+func (p *Plan) censusNow() census {
+	return p.census(slices.DeleteFunc(slices.Clone(p.nodes), func(n *node) bool {
+		return min(n.promised.at(p.now), n.busy.at(p.now)) >= n.capacity
+	}))
+}
+
+func (p *Plan) wait(b *booking, expected Time, pool census) Wait {
+	w := Wait{Booking: b.ID, Expected: expected}
+	start := max(p.now, b.Start)
+	w.Reason = p.shortage(b, start, b.left(), pool)
+	nothingShort := w.Reason.Cause == Notice || w.Reason.Cause == Shape && p.mightFit(b, pool.roomy, start.Add(b.left()))
+	switch {
+	case b.lacksPromise() && b.mayGetPromise() && !p.hasTurn(b):
+		w.Reason = Reason{Cause: Turn, Limit: p.rules.WaitingPromises}
+	case nothingShort && b.nextEarlyStart(p.now) > p.now:
+		w.Reason = Reason{Cause: Choice}
+	}
+	w.Reason.Until = expected
+	return w
+}
+
+// sketchStarts plans the waiting bookings afresh, in order, in a copy of the plan.
+func (p *Plan) sketchStarts(waiting []*booking) []Time {
+	pool := p.pool
+	pool.Teams = p.Teams()
+	stored := p.Bookings()
+	for i := range stored {
+		if b := p.bookings[stored[i].ID]; p.isWaiting(b) && b.Early != EarlyNever {
+			stored[i].Promise = nil
+		}
+	}
+	sketch := New(pool, stored, p.now)
+	sketch.sketch = true
+
+	starts := make([]Time, len(waiting))
+	var borrowers []int
+	for i, real := range waiting {
+		b := sketch.bookings[real.ID]
+		switch {
+		case b.promise != nil:
+		case real.promise != nil:
+			if !sketch.promiseEarliest(b, p.now, b.left(), real.promise.start, sketch.earlyLimit(b, b.left())) {
+				// Others may have moved into its place, but the promise holds all the same.
+				sketch.setPromise(b, sketch.onGPUs(newClaim(b, promise, real.promise.start, real.promise.end), real.promise.gpuIDs()))
+			}
+		case b.mayGetPromise():
+			sketch.promiseAgain(b, p.now)
+		default:
+			borrowers = append(borrowers, i)
+		}
+		starts[i] = cmp.Or(b.promisedStart(), Forever)
+	}
+
+	borrowed := sketch.countLoansAsFirm()
+	for _, i := range borrowers {
+		b := sketch.bookings[waiting[i].ID]
+		lent := borrowed[b.team]
+		if sketch.promiseEarliest(b, p.now, b.left(), Forever, func(from, deadline Time) Time {
+			return b.nextEarlyStart(lent.firstFit(from, b.left(), b.team.BorrowLimit-b.GPUs, deadline))
+		}) {
+			starts[i] = b.promise.start
+			lent.add(p.now, b.promise.start, b.promise.end, b.GPUs)
+		}
+	}
+	return starts
+}
+
+// countLoansAsFirm makes a sketch's loans stand in the way, as they do for
+// other borrowers, and returns what each team borrows over time.
+func (p *Plan) countLoansAsFirm() map[*team]*calendar {
+	borrowed := map[*team]*calendar{}
+	for _, t := range p.teams {
+		borrowed[t] = &calendar{}
+	}
+	for _, n := range p.nodes {
+		for _, l := range n.loans {
+			n.promised.add(p.now, p.now, l.claim.end, l.count)
+			borrowed[l.claim.booking.team].add(p.now, p.now, l.claim.end, l.count)
+		}
+	}
+	return borrowed
+}
