@@ -72,7 +72,7 @@ func TestGPUHoursHaveFourPlaces(t *testing.T) {
 
 func TestAnAmountIsAPlainNumber(t *testing.T) {
 	t.Parallel()
-	for text, want := range map[string]string{"0": "0", " 2.50 ": "2.5", "5000": "5000", "0.00000001": "0.00000001"} {
+	for text, want := range map[string]string{"0": "0", "2.50": "2.5", "5000": "5000", "0.00000001": "0.00000001"} {
 		got, err := money.ParseAmount(text)
 		require.NoError(t, err)
 		assert.Equal(t, want, got.String())

@@ -55,7 +55,7 @@ func (p *provider) verify(ctx context.Context, token *oauth2.Token, nonce string
 	if raw == "" {
 		return answer{}, fail(BadToken, "The token endpoint sent no ID token. Allow the client the scope openid.")
 	}
-	if shared, err := jose.ParseSigned(raw, []jose.SignatureAlgorithm{jose.HS256, jose.HS384, jose.HS512}); err == nil {
+	if shared, err := jose.ParseSignedCompact(raw, []jose.SignatureAlgorithm{jose.HS256, jose.HS384, jose.HS512}); err == nil {
 		return answer{}, fail(SharedKey, "The ID token is signed with %s, which is not supported. Give the provider a signing key, so that it uses RS256 or ES256.",
 			shared.Signatures[0].Header.Algorithm)
 	}
