@@ -30,3 +30,8 @@ sql:
         initialisms: [id, gpu, uuid, oidc, cuda]
   - {engine: postgresql, schema: ../migrations, queries: orgdb, gen: {go: {<<: *go, out: orgdb}}}
   - {engine: postgresql, schema: ../migrations, queries: authdb, gen: {go: {<<: *go, out: authdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: fleetdb, gen: {go: {<<: *go, out: fleetdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: policydb, gen: {go: {<<: *go, out: policydb}}}
+  - {engine: postgresql, schema: ../migrations, queries: pricingdb, gen: {go: {<<: *go, out: pricingdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: usagedb, gen: {go: {<<: *go, out: usagedb}}}
+  - {engine: postgresql, schema: ../migrations, queries: ledgerdb, gen: {go: {<<: *go, out: ledgerdb}}}

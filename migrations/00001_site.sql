@@ -197,6 +197,29 @@ CREATE TABLE quotas (
     PRIMARY KEY (pool_id, team_id)
 );
 
+CREATE TABLE classes (
+    id        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name      text    NOT NULL,
+    rank      integer NOT NULL,
+    promise   boolean NOT NULL,
+    overtakes boolean NOT NULL,
+    open_ended boolean NOT NULL,
+    -- Only for the teams that it is granted to.
+    restricted boolean NOT NULL
+);
+CREATE UNIQUE INDEX classes_name ON classes (lower(name));
+INSERT INTO classes (name, rank, promise, overtakes, open_ended, restricted) VALUES
+    ('urgent',     40, true,  true,  false, true),
+    ('production', 30, true,  false, true,  true),
+    ('standard',   20, true,  false, false, false),
+    ('spot',       10, false, false, false, false);
+
+CREATE TABLE class_grants (
+    class_id bigint NOT NULL REFERENCES classes,
+    team_id  bigint NOT NULL REFERENCES teams,
+    PRIMARY KEY (team_id, class_id)
+);
+
 CREATE TABLE rates (
     pool_id      bigint  NOT NULL REFERENCES pools,
     -- From midnight in the organisation's zone.

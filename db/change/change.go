@@ -99,13 +99,10 @@ func (d *DB) run(ctx context.Context, actor access.Actor, action string, fn func
 			break
 		}
 	}
-	switch {
-	case problem.Is(err, problem.Forbidden):
-		return errors.Join(err, d.auditDenial(ctx, actor, action, err))
-	case hasCode(err, exclusionViolation):
+	if hasCode(err, exclusionViolation) {
 		return fmt.Errorf("%w: %w", problem.New(problem.Conflict, "Those GPUs are taken at that time."), err)
 	}
-	return err
+	return d.Check(ctx, actor, action, err)
 }
 
 func (d *DB) attempt(ctx context.Context, actor access.Actor, action string, fn func(*Tx) error, end ending) error {
@@ -131,4 +128,18 @@ func IsMissing(err error) bool { return errors.Is(err, pgx.ErrNoRows) }
 func hasCode(err error, code string) bool {
 	pgErr, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && pgErr.Code == code
+}
+
+// Snapshot runs reads that must agree with each other. It takes no locks.
+func (d *DB) Snapshot(ctx context.Context, fn func(pgx.Tx) error) error {
+	return pgx.BeginTxFunc(ctx, d, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, fn)
+}
+
+// Check audits err if it is a denial, and returns it. It is for reads, which
+// have no transaction of their own to do that.
+func (d *DB) Check(ctx context.Context, actor access.Actor, action string, err error) error {
+	if problem.Is(err, problem.Forbidden) {
+		return errors.Join(err, d.auditDenial(ctx, actor, action, err))
+	}
+	return err
 }

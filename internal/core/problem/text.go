@@ -41,3 +41,14 @@ func CheckText(field, text string) error {
 	}
 	return nil
 }
+
+// MaxCount is the largest number of GPUs, or of anything else, that can be given.
+const MaxCount = 1_000_000
+
+// CheckCount accepts a number from least to MaxCount.
+func CheckCount(field string, count, least int) error {
+	if count < least || count > MaxCount {
+		return Field(field, "must be between %d and %d, not %d", least, MaxCount, count)
+	}
+	return nil
+}

@@ -1,0 +1,65 @@
+-- name: ListPools :many
+SELECT sqlc.embed(pools),
+       count(g.id)::integer AS gpus,
+       coalesce(array_agg(DISTINCT g.model) FILTER (WHERE g.id IS NOT NULL), '{}')::text[] AS models,
+       coalesce(min(g.memory_mib), 0)::bigint AS memory_mib
+FROM pools LEFT JOIN gpus g ON g.pool_id = pools.id AND g.retired_at IS NULL
+GROUP BY pools.id
+ORDER BY lower(pools.name);
+
+-- name: PoolRows :many
+SELECT * FROM pools ORDER BY id;
+
+-- name: PoolByName :one
+SELECT * FROM pools WHERE lower(name) = lower(@name);
+
+-- name: InsertPool :one
+INSERT INTO pools (name, match_model, automatic) VALUES ($1, $2, $3) RETURNING *;
+
+-- name: UpdatePool :exec
+UPDATE pools SET name = $2, match_model = $3, automatic = $4, default_quota = $5 WHERE id = $1;
+
+-- name: GPUHomes :many
+SELECT g.id, g.pool_id, g.model,
+       coalesce((SELECT min(booking_id) FROM promises WHERE gpu_id = g.id),
+                (SELECT min(booking_id) FROM runs WHERE gpu_id = g.id AND NOT finished), 0)::bigint AS booking_id
+FROM gpus g WHERE g.retired_at IS NULL ORDER BY g.id;
+
+-- name: MoveGPUs :exec
+UPDATE gpus SET pool_id = @pool_id WHERE id = ANY (@ids::bigint[]);
+
+-- name: EnrollNode :one
+INSERT INTO nodes (name, enrolled_at) VALUES ($1, $2)
+ON CONFLICT (lower(name)) DO UPDATE SET enrolled_at = excluded.enrolled_at
+RETURNING id;
+
+-- name: LockNode :one
+SELECT * FROM nodes WHERE id = $1 FOR NO KEY UPDATE;
+
+-- name: UpdateNode :exec
+UPDATE nodes SET heard_at = $2, reported_to = $3, silent = false, agent_version = $4,
+       driver_state = $5, driver_message = $6, driver_version = $7, cuda_version = $8
+WHERE id = $1;
+
+-- name: KnownGPUs :many
+SELECT sqlc.embed(gpus), n.name AS node, n.silent AS node_silent
+FROM gpus JOIN nodes n ON n.id = gpus.node_id
+WHERE gpus.node_id = @node_id OR gpus.uuid = ANY (@uuids::text[])
+ORDER BY gpus.id;
+
+-- name: InsertGPU :one
+INSERT INTO gpus (uuid, node_id, pool_id, index, model, memory_mib, health, fault, installed_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING *;
+
+-- name: UpdateGPU :exec
+UPDATE gpus SET node_id = $2, index = $3, memory_mib = $4, health = $5, fault = $6, installed_at = $7, retired_at = $8
+WHERE id = $1;
+
+-- name: MarkSilent :many
+UPDATE nodes SET silent = true WHERE NOT silent AND heard_at < @heard_before::timestamptz RETURNING name;
+
+-- name: ListNodes :many
+SELECT sqlc.embed(nodes), count(g.id)::integer AS gpus, count(g.id) FILTER (WHERE g.health = 'failed')::integer AS failed
+FROM nodes LEFT JOIN gpus g ON g.node_id = nodes.id AND g.retired_at IS NULL
+GROUP BY nodes.id
+ORDER BY lower(nodes.name);

@@ -1,0 +1,30 @@
+// Package task holds the arguments of background jobs. It is how a lower
+// package wakes a higher one without importing it. Queued jobs outlive an
+// upgrade, so kinds and fields keep their names.
+package task
+
+// Replan asks for a pool's plan to be brought in line with its fleet and policy.
+type Replan struct {
+	// PoolID is zero for all pools.
+	PoolID int64 `json:"pool_id"`
+}
+
+// Kind names the job.
+func (Replan) Kind() string { return "replan" }
+
+// Reprice asks for charges to be worked out again, after a change to a rate or the time zone.
+type Reprice struct {
+	// PoolID is zero for all pools.
+	PoolID int64 `json:"pool_id"`
+}
+
+// Kind names the job.
+func (Reprice) Kind() string { return "reprice" }
+
+// Sweep asks for one round of some recurring work.
+type Sweep struct {
+	Name string `json:"name"`
+}
+
+// Kind names the job.
+func (Sweep) Kind() string { return "sweep" }

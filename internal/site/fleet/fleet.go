@@ -1,0 +1,115 @@
+// Package fleet knows the nodes, their GPUs, and the pools that those form.
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/db/fleetdb"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/core/task"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
+	"github.com/berth-gpu/berth/internal/site/auth"
+)
+
+// SilentAfter is how long a node may go without a report before it gets no new starts.
+const SilentAfter = 2 * time.Minute
+
+// Fleet has the operations on nodes and pools.
+type Fleet struct {
+	db *change.DB
+	// listeningSince keeps the portal's own downtime from being taken for the nodes' silence.
+	listeningSince time.Time
+}
+
+// New starts to listen for nodes.
+func New(db *change.DB) *Fleet {
+	return &Fleet{db: db, listeningSince: db.Now()}
+}
+
+// Node is a host with an agent.
+type Node struct {
+	ID         int64
+	Name       string
+	EnrolledAt time.Time
+	// HeardAt is nil until the first report.
+	HeardAt      *time.Time
+	Silent       bool
+	AgentVersion string
+	Driver       wire.Driver
+	GPUs, Failed int
+}
+
+// Enroll gives the bearer of a join token the token of the named node. A node
+// that enrols again keeps its GPUs and history, and its old token stops working.
+func (f *Fleet) Enroll(ctx context.Context, actor access.Actor, name string) (token string, err error) {
+	err = f.db.Do(ctx, actor, "node.enroll", func(tx *change.Tx) error {
+		if err := actor.RequireKind(access.JoinToken); err != nil {
+			return err
+		}
+		if err := problem.CheckName("node", name); err != nil {
+			return err
+		}
+		id, err := fleetdb.New(tx).EnrollNode(ctx, name, tx.Now())
+		if err != nil {
+			return fmt.Errorf("store the node: %w", err)
+		}
+		if token, err = auth.Enroll(ctx, tx, id); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, change.Event{Subject: nodeSubject(name)})
+	})
+	return token, err
+}
+
+// Nodes lists all nodes by name.
+func (f *Fleet) Nodes(ctx context.Context, actor access.Actor) ([]Node, error) {
+	if err := f.db.Check(ctx, actor, "node.list", actor.RequireViewer()); err != nil {
+		return nil, err
+	}
+	rows, err := fleetdb.New(f.db).ListNodes(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list nodes: %w", err)
+	}
+	nodes := make([]Node, len(rows))
+	for i, row := range rows {
+		n := row.Node
+		nodes[i] = Node{
+			ID: n.ID, Name: n.Name, EnrolledAt: n.EnrolledAt, HeardAt: n.HeardAt, Silent: n.Silent,
+			AgentVersion: n.AgentVersion, GPUs: row.GPUs, Failed: row.Failed,
+			Driver: wire.Driver{
+				State: wire.DriverState(n.DriverState), Message: n.DriverMessage,
+				Version: n.DriverVersion, CUDA: n.CUDAVersion,
+			},
+		}
+	}
+	return nodes, nil
+}
+
+// MarkSilent withdraws the nodes that have stopped reporting. Their next report brings them back.
+func (f *Fleet) MarkSilent(ctx context.Context, actor access.Actor) error {
+	return f.db.Do(ctx, actor, "node.silent", func(tx *change.Tx) error {
+		if err := actor.RequireAdmin(); err != nil {
+			return err
+		}
+		heardBefore := tx.Now().Add(-SilentAfter)
+		if heardBefore.Before(f.listeningSince) {
+			return nil
+		}
+		names, err := fleetdb.New(tx).MarkSilent(ctx, heardBefore)
+		if err != nil || len(names) == 0 {
+			return err
+		}
+		for _, name := range names {
+			if err := tx.Audit(ctx, change.Event{Subject: nodeSubject(name)}); err != nil {
+				return err
+			}
+		}
+		return tx.Enqueue(ctx, task.Replan{}, time.Time{})
+	})
+}
+
+func nodeSubject(name string) string { return "node/" + name }

@@ -1,0 +1,225 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/db/fleetdb"
+	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/core/task"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
+)
+
+// FaultMissing is the fault of a GPU that its node's reports leave out.
+const FaultMissing = "missing from the node's reports"
+
+// Inventory takes in one node's reports, within a transaction.
+type Inventory struct {
+	tx          *change.Tx
+	node, heard fleetdb.Node
+	gpus        []*knownGPU
+}
+
+type knownGPU struct {
+	fleetdb.GPU
+	stored fleetdb.GPU
+	// keeper names another node that still vouches for the GPU.
+	keeper string
+}
+
+// Sighting is what a report says of one GPU, or implies by leaving it out.
+type Sighting struct {
+	GPUID int64
+	wire.GPUReport
+}
+
+// OpenInventory locks a node, and loads what is known of the GPUs in its reports.
+func OpenInventory(ctx context.Context, tx *change.Tx, nodeID int64, reports []wire.Report) (*Inventory, error) {
+	q := fleetdb.New(tx)
+	node, err := q.LockNode(ctx, nodeID)
+	if err != nil {
+		return nil, fmt.Errorf("lock the node: %w", err)
+	}
+	var uuids []string
+	for _, report := range reports {
+		for _, gpu := range report.GPUs {
+			uuids = append(uuids, gpu.UUID)
+		}
+	}
+	slices.Sort(uuids)
+	rows, err := q.KnownGPUs(ctx, nodeID, slices.Compact(uuids))
+	if err != nil {
+		return nil, fmt.Errorf("load the node's GPUs: %w", err)
+	}
+	inv := &Inventory{tx: tx, node: node, heard: node}
+	for _, row := range rows {
+		known := &knownGPU{GPU: row.GPU, stored: row.GPU}
+		if gpu := row.GPU; gpu.NodeID != nodeID && !row.NodeSilent && gpu.RetiredAt == nil && gpu.Health != string(wire.HealthFailed) {
+			known.keeper = row.Node
+		}
+		inv.gpus = append(inv.gpus, known)
+	}
+	return inv, nil
+}
+
+// Take notes a report. Only the newest changes what a GPU is now; an older one
+// can still introduce a GPU, or show that it was installed earlier.
+func (inv *Inventory) Take(ctx context.Context, report wire.Report) ([]Sighting, error) {
+	newest := inv.heard.ReportedTo == nil || !report.To.Before(*inv.heard.ReportedTo)
+	if newest {
+		inv.takeNode(report)
+	}
+	var sightings []Sighting
+	var refilled []int
+	for i, seen := range report.GPUs {
+		gpu := inv.find(seen.UUID)
+		switch {
+		case gpu == nil:
+			var err error
+			if gpu, err = inv.add(ctx, seen, report.From); err != nil {
+				return nil, err
+			}
+			refilled = append(refilled, seen.Index)
+		case gpu.keeper != "":
+			return nil, problem.Field(fmt.Sprintf("gpus[%d].uuid", i), "%s is reported by the node %s", seen.UUID, gpu.keeper)
+		case newest:
+			gpu.NodeID, gpu.Index, gpu.Health, gpu.Fault, gpu.RetiredAt = inv.node.ID, seen.Index, string(seen.Health), seen.Fault, nil
+			if seen.MemoryMiB != nil && (gpu.MemoryMiB == nil || *gpu.MemoryMiB != *seen.MemoryMiB) {
+				gpu.MemoryMiB = seen.MemoryMiB
+			}
+		}
+		if report.From.Before(gpu.InstalledAt) {
+			gpu.InstalledAt = report.From
+		}
+		sightings = append(sightings, Sighting{gpu.ID, seen})
+	}
+	if len(report.GPUs) == 0 {
+		// The agent could not look, which says nothing about any GPU.
+		return nil, nil
+	}
+	return append(sightings, inv.takeAbsent(report, newest, refilled)...), nil
+}
+
+// takeAbsent deals with the node's GPUs that a report leaves out. One whose slot
+// a new card has taken is retired; any other has failed.
+func (inv *Inventory) takeAbsent(report wire.Report, newest bool, refilled []int) []Sighting {
+	var sightings []Sighting
+	for _, gpu := range inv.gpus {
+		if gpu.NodeID != inv.node.ID || gpu.RetiredAt != nil || gpu.InstalledAt.After(report.From) ||
+			slices.ContainsFunc(report.GPUs, func(seen wire.GPUReport) bool { return seen.UUID == gpu.UUID }) {
+			continue
+		}
+		if newest && slices.Contains(refilled, gpu.Index) {
+			gpu.RetiredAt = &report.From
+		} else if newest {
+			gpu.Health, gpu.Fault = string(wire.HealthFailed), FaultMissing
+		}
+		sightings = append(sightings, Sighting{gpu.ID, wire.GPUReport{Health: wire.HealthFailed, Fault: FaultMissing}})
+	}
+	return sightings
+}
+
+func (inv *Inventory) takeNode(report wire.Report) {
+	driver := wire.Driver{State: wire.DriverOK}
+	if report.Driver != nil {
+		driver = *report.Driver
+	}
+	if len(report.GPUs) == 0 && driver.State == wire.DriverOK {
+		driver.State, driver.Message = wire.DriverError, cmp.Or(driver.Message, "the agent lists no GPUs")
+	}
+	n := &inv.heard
+	n.ReportedTo, n.AgentVersion = &report.To, report.AgentVersion
+	n.DriverState, n.DriverMessage = string(driver.State), driver.Message
+	n.DriverVersion, n.CUDAVersion = cmp.Or(driver.Version, n.DriverVersion), cmp.Or(driver.CUDA, n.CUDAVersion)
+}
+
+func (inv *Inventory) find(uuid string) *knownGPU {
+	if i := slices.IndexFunc(inv.gpus, func(gpu *knownGPU) bool { return gpu.UUID == uuid }); i >= 0 {
+		return inv.gpus[i]
+	}
+	return nil
+}
+
+func (inv *Inventory) add(ctx context.Context, seen wire.GPUReport, at time.Time) (*knownGPU, error) {
+	poolID, err := poolFor(ctx, inv.tx, seen.Model)
+	if err != nil {
+		return nil, err
+	}
+	row, err := fleetdb.New(inv.tx).InsertGPU(ctx, fleetdb.InsertGPUParams{
+		UUID: seen.UUID, NodeID: inv.node.ID, PoolID: poolID, Index: seen.Index, Model: seen.Model,
+		MemoryMiB: seen.MemoryMiB, Health: string(seen.Health), Fault: seen.Fault, InstalledAt: at,
+	})
+	if change.IsDuplicate(err) {
+		return nil, problem.Field("gpus", "%s is reported by another node", seen.UUID)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("store GPU %s: %w", seen.UUID, err)
+	}
+	gpu := &knownGPU{GPU: row}
+	inv.gpus = append(inv.gpus, gpu)
+	return gpu, nil
+}
+
+// gpuStanding is the part of a GPU that planning depends on, and that is audited.
+type gpuStanding struct {
+	Node    int64  `json:"node_id"`
+	Health  string `json:"health"`
+	Retired bool   `json:"retired"`
+}
+
+func standing(gpu fleetdb.GPU) gpuStanding {
+	return gpuStanding{Node: gpu.NodeID, Health: gpu.Health, Retired: gpu.RetiredAt != nil}
+}
+
+// Close stores what has changed, and has the pools planned again if that matters to them.
+func (inv *Inventory) Close(ctx context.Context) error {
+	tx, n := inv.tx, inv.heard
+	q := fleetdb.New(tx)
+	if err := q.UpdateNode(ctx, fleetdb.UpdateNodeParams{
+		ID: n.ID, HeardAt: new(tx.Now()), ReportedTo: n.ReportedTo, AgentVersion: n.AgentVersion, DriverState: n.DriverState,
+		DriverMessage: n.DriverMessage, DriverVersion: n.DriverVersion, CUDAVersion: n.CUDAVersion,
+	}); err != nil {
+		return fmt.Errorf("store the node: %w", err)
+	}
+	nodeChanged := n.Silent || n.DriverState != inv.node.DriverState || n.CUDAVersion != inv.node.CUDAVersion
+	var pools []int64
+	for _, gpu := range inv.gpus {
+		if nodeChanged || standing(gpu.GPU) != standing(gpu.stored) {
+			pools = append(pools, gpu.PoolID)
+		}
+		if err := inv.store(ctx, gpu); err != nil {
+			return err
+		}
+	}
+	slices.Sort(pools)
+	for _, id := range slices.Compact(pools) {
+		if err := tx.Enqueue(ctx, task.Replan{PoolID: id}, time.Time{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (inv *Inventory) store(ctx context.Context, gpu *knownGPU) error {
+	if gpu.GPU == gpu.stored {
+		return nil
+	}
+	if err := fleetdb.New(inv.tx).UpdateGPU(ctx, fleetdb.UpdateGPUParams{
+		ID: gpu.ID, NodeID: gpu.NodeID, Index: gpu.Index, MemoryMiB: gpu.MemoryMiB,
+		Health: gpu.Health, Fault: gpu.Fault, InstalledAt: gpu.InstalledAt, RetiredAt: gpu.RetiredAt,
+	}); err != nil {
+		return fmt.Errorf("store GPU %s: %w", gpu.UUID, err)
+	}
+	event := change.Event{Action: "gpu.add", Subject: "gpu/" + gpu.UUID, After: standing(gpu.GPU)}
+	switch {
+	case standing(gpu.GPU) == standing(gpu.stored):
+		return nil
+	case gpu.stored.ID != 0:
+		event.Action, event.Before = "gpu.change", standing(gpu.stored)
+	}
+	return inv.tx.Audit(ctx, event)
+}

@@ -1,0 +1,79 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/db/fleetdb"
+)
+
+// poolFor finds the pool for a model, and makes one if none fits.
+func poolFor(ctx context.Context, tx *change.Tx, model string) (int64, error) {
+	if err := tx.Lock(ctx, change.LockPools); err != nil {
+		return 0, err
+	}
+	q := fleetdb.New(tx)
+	pools, err := q.PoolRows(ctx)
+	if err != nil {
+		return 0, fmt.Errorf("list pools: %w", err)
+	}
+	if best := bestPool(pools, model); best.ID != 0 {
+		return best.ID, nil
+	}
+	name := poolName(model)
+	for n := 2; slices.ContainsFunc(pools, func(p fleetdb.Pool) bool { return strings.EqualFold(p.Name, name) }); n++ {
+		name = poolName(model) + "-" + strconv.Itoa(n)
+	}
+	row, err := q.InsertPool(ctx, name, model, true)
+	if err != nil {
+		return 0, fmt.Errorf("make a pool for %s: %w", model, err)
+	}
+	return row.ID, tx.Audit(ctx, change.Event{Action: "pool.put", Subject: "pool/" + name, After: poolFrom(row)})
+}
+
+// bestPool prefers an admin's pool to one that made itself, and among those the
+// pattern that spells out most. It returns the zero Pool if none fits.
+func bestPool(pools []fleetdb.Pool, model string) fleetdb.Pool {
+	var best fleetdb.Pool
+	bestScore := -1
+	for _, pool := range pools {
+		score := -1
+		switch {
+		case pool.Automatic && pool.MatchModel == model:
+			score = 0
+		case !pool.Automatic && matches(pool.MatchModel, model):
+			score = 1 + len(strings.ReplaceAll(pool.MatchModel, "*", ""))
+		}
+		if score > bestScore {
+			best, bestScore = pool, score
+		}
+	}
+	return best
+}
+
+// matches fits a model to a pattern with * and ?, in any letter case.
+func matches(pattern, model string) bool {
+	expr := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern))
+	ok, err := regexp.MatchString("(?i)^"+expr+"$", model)
+	return ok && err == nil
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9.]+`)
+
+// poolName turns "NVIDIA H100 80GB HBM3" into "h100-80gb-hbm3".
+func poolName(model string) string {
+	const longest = 48
+	words := slices.DeleteFunc(notInName.Split(strings.ToLower(model), -1), func(word string) bool {
+		return word == "" || word == "nvidia" || word == "geforce" || word == "tesla"
+	})
+	name := strings.Join(words, "-")
+	if name = strings.Trim(name[:min(len(name), longest)], "-."); name == "" {
+		return "gpu"
+	}
+	return name
+}

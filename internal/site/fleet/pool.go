@@ -1,0 +1,209 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/db/fleetdb"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/core/task"
+)
+
+// Pool is GPUs that can stand in for each other.
+type Pool struct {
+	ID   int64  `json:"-"`
+	Name string `json:"name"`
+	// Match is the pattern that a GPU's model must fit.
+	Match string `json:"match"`
+	// Automatic says that the pool made itself, and no admin has shaped it.
+	Automatic bool `json:"-"`
+	// DefaultQuota is nil for the whole pool.
+	DefaultQuota *int `json:"default_quota"`
+}
+
+// Stock is a pool with what is installed in it.
+type Stock struct {
+	Pool
+	GPUs   int
+	Models []string
+	// MemoryMiB is the least that any of its GPUs has; zero if unknown.
+	MemoryMiB int64
+}
+
+// Pools lists the pools by name, but for those that made themselves and have no GPUs left.
+func (f *Fleet) Pools(ctx context.Context, actor access.Actor) ([]Stock, error) {
+	if err := f.db.Check(ctx, actor, "pool.list", actor.RequireViewer()); err != nil {
+		return nil, err
+	}
+	return ListPools(ctx, f.db)
+}
+
+// ListPools is Pools for features that have checked the actor themselves.
+func ListPools(ctx context.Context, q fleetdb.DBTX) ([]Stock, error) {
+	rows, err := fleetdb.New(q).ListPools(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list pools: %w", err)
+	}
+	var pools []Stock
+	for _, row := range rows {
+		if row.GPUs > 0 || !row.Pool.Automatic {
+			pools = append(pools, Stock{Pool: poolFrom(row.Pool), GPUs: row.GPUs, Models: row.Models, MemoryMiB: row.MemoryMiB})
+		}
+	}
+	return pools, nil
+}
+
+// FindPool finds a pool by its name, in any letter case.
+func FindPool(ctx context.Context, q fleetdb.DBTX, name string) (Pool, error) {
+	if name = strings.TrimSpace(name); name == "" {
+		return Pool{}, problem.Field("pool", "is required")
+	}
+	if err := problem.CheckText("pool", name); err != nil {
+		return Pool{}, err
+	}
+	row, err := fleetdb.New(q).PoolByName(ctx, name)
+	if !change.IsMissing(err) {
+		return poolFrom(row), err
+	}
+	pools, err := ListPools(ctx, q)
+	if err != nil {
+		return Pool{}, err
+	}
+	if len(pools) == 0 {
+		return Pool{}, problem.Field("pool", "there is no pool %q; pools appear when a node reports its GPUs", name)
+	}
+	const shown = 8
+	var names []string
+	for _, pool := range pools[:min(len(pools), shown)] {
+		names = append(names, pool.Name)
+	}
+	return Pool{}, problem.Field("pool", "there is no pool %q; try %s", name, strings.Join(names, ", "))
+}
+
+func poolFrom(row fleetdb.Pool) Pool {
+	return Pool{ID: row.ID, Name: row.Name, Match: row.MatchModel, Automatic: row.Automatic, DefaultQuota: row.DefaultQuota}
+}
+
+// PoolInput names a pool and what shall change in it. Nil leaves a value alone.
+type PoolInput struct {
+	Name         string
+	Match        *string
+	DefaultQuota *int
+}
+
+// PutPool creates or updates a pool. A new one takes over a pool that made
+// itself for a model that it matches, bookings and all. Call Rehome afterwards.
+func PutPool(ctx context.Context, tx *change.Tx, in PoolInput) (Pool, change.Outcome, error) {
+	if err := checkPool(tx.Actor, in); err != nil {
+		return Pool{}, change.Unchanged, err
+	}
+	if err := tx.Lock(ctx, change.LockPools); err != nil {
+		return Pool{}, change.Unchanged, err
+	}
+	before, outcome, err := findOrMakePool(ctx, tx, in)
+	if err != nil {
+		return Pool{}, change.Unchanged, err
+	}
+	after := before
+	if outcome == change.Created {
+		after.Name = in.Name
+	}
+	if in.Match != nil {
+		after.Match, after.Automatic = *in.Match, false
+	}
+	if in.DefaultQuota != nil && (before.DefaultQuota == nil || *before.DefaultQuota != *in.DefaultQuota) {
+		after.DefaultQuota = in.DefaultQuota
+	}
+	if after == before && outcome != change.Created {
+		return after, change.Unchanged, nil
+	}
+	if err := fleetdb.New(tx).UpdatePool(ctx, fleetdb.UpdatePoolParams{
+		ID: after.ID, Name: after.Name, MatchModel: after.Match, Automatic: after.Automatic, DefaultQuota: after.DefaultQuota,
+	}); err != nil {
+		return Pool{}, change.Unchanged, fmt.Errorf("store the pool: %w", err)
+	}
+	if err := tx.Enqueue(ctx, task.Replan{PoolID: after.ID}, time.Time{}); err != nil {
+		return Pool{}, change.Unchanged, err
+	}
+	return after, outcome, tx.Audit(ctx, change.Event{Action: "pool.put", Subject: "pool/" + after.Name, Before: before, After: after})
+}
+
+func checkPool(actor access.Actor, in PoolInput) error {
+	if err := actor.RequireAdmin(); err != nil {
+		return err
+	}
+	if err := problem.CheckName("name", in.Name); err != nil {
+		return err
+	}
+	if in.DefaultQuota != nil {
+		if err := problem.CheckCount("default_quota", *in.DefaultQuota, 0); err != nil {
+			return err
+		}
+	}
+	if in.Match == nil {
+		return nil
+	}
+	if *in.Match == "" {
+		return problem.Field("match", `needs a model, such as "*H100*"`)
+	}
+	return problem.CheckText("match", *in.Match)
+}
+
+func findOrMakePool(ctx context.Context, tx *change.Tx, in PoolInput) (Pool, change.Outcome, error) {
+	q := fleetdb.New(tx)
+	rows, err := q.PoolRows(ctx)
+	if err != nil {
+		return Pool{}, change.Unchanged, fmt.Errorf("list pools: %w", err)
+	}
+	if i := slices.IndexFunc(rows, func(row fleetdb.Pool) bool { return strings.EqualFold(row.Name, in.Name) }); i >= 0 {
+		return poolFrom(rows[i]), change.Updated, nil
+	}
+	if in.Match == nil {
+		return Pool{}, change.Unchanged, problem.Field("match", `a new pool needs one, such as {model: "*H100*"}`)
+	}
+	for _, row := range rows {
+		if home := bestPool(rows, row.MatchModel); row.Automatic && home.ID == row.ID && matches(*in.Match, row.MatchModel) {
+			return poolFrom(row), change.Created, nil
+		}
+	}
+	row, err := q.InsertPool(ctx, in.Name, *in.Match, false)
+	return poolFrom(row), change.Created, err
+}
+
+// Rehome moves every GPU to the pool that fits it best. A booking cannot follow
+// its GPUs into another pool, so a GPU that has one stops the move. The caller
+// must hold the lock of every plan.
+func Rehome(ctx context.Context, tx *change.Tx) error {
+	q := fleetdb.New(tx)
+	gpus, err := q.GPUHomes(ctx)
+	if err != nil {
+		return fmt.Errorf("list GPUs: %w", err)
+	}
+	homes, moves := map[string]int64{}, map[int64][]int64{}
+	for _, gpu := range gpus {
+		if homes[gpu.Model] == 0 {
+			if homes[gpu.Model], err = poolFor(ctx, tx, gpu.Model); err != nil {
+				return err
+			}
+		}
+		if home := homes[gpu.Model]; home != gpu.PoolID {
+			if gpu.BookingID != 0 {
+				return problem.New(problem.Conflict,
+					"This would move the GPUs of model %q to another pool while booking %d has one of them. Release their bookings first, or wait until they end.",
+					gpu.Model, gpu.BookingID)
+			}
+			moves[home] = append(moves[home], gpu.ID)
+		}
+	}
+	for pool, ids := range moves {
+		if err := q.MoveGPUs(ctx, pool, ids); err != nil {
+			return fmt.Errorf("move GPUs: %w", err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+-- Bookings, and the plan that gives them GPUs.
+-- An interval without an end ends on 9999-01-01, so that every range is bounded.
+
+-- +goose Up
+-- A pool's row here is the lock on its bookings, promises and runs.
+CREATE TABLE plans (
+    pool_id         bigint PRIMARY KEY REFERENCES pools,
+    planned_at      timestamptz NOT NULL,
+    -- When the plan next has something to do by itself.
+    due_at          timestamptz NOT NULL,
+    version         bigint NOT NULL DEFAULT 0,
+    -- The version that the waiting bookings' estimates were made from, and when.
+    outlook_version bigint NOT NULL DEFAULT 0,
+    outlook_at      timestamptz NOT NULL
+);
+
+CREATE TABLE bookings (
+    id              bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    created_at      timestamptz NOT NULL,
+    owner_id        bigint NOT NULL REFERENCES principals,
+    team_id         bigint NOT NULL REFERENCES teams,
+    pool_id         bigint NOT NULL REFERENCES pools,
+    class_id        bigint NOT NULL REFERENCES classes,
+    name            text   NOT NULL,
+    project         text   NOT NULL,
+    idempotency_key text,
+    request_hash    bytea,
+
+    -- The request. The schedule writes these and all below, once the row exists.
+    gpus            integer NOT NULL CHECK (gpus > 0),
+    -- Null: open-ended.
+    duration_s      bigint CHECK (duration_s > 0),
+    -- Null: as soon as possible.
+    fixed_start     timestamptz,
+    start_early     text    NOT NULL CHECK (start_early IN ('always', 'daytime', 'never')),
+    timezone        text    NOT NULL,
+    interruptible   boolean NOT NULL,
+    overtime        boolean NOT NULL DEFAULT false,
+
+    state           text    NOT NULL CHECK (state IN
+        ('pending_approval', 'scheduled', 'queued', 'active', 'ended', 'cancelled', 'rejected')),
+    used_s          bigint  NOT NULL DEFAULT 0,
+    resumes         boolean NOT NULL DEFAULT false,
+    borrowed        boolean NOT NULL DEFAULT false,
+    first_started   timestamptz,
+    promised_start  timestamptz,
+    -- The end of the run or else the promise that it has; when it is over, the real end.
+    ends_at         timestamptz,
+    expected_start  timestamptz,
+    reason          jsonb,
+
+    UNIQUE (owner_id, idempotency_key)
+);
+CREATE INDEX bookings_live ON bookings (pool_id, id) WHERE state IN ('scheduled', 'queued', 'active');
+CREATE INDEX ON bookings (team_id, id);
+CREATE INDEX ON bookings (owner_id, id);
+
+-- Only present and future promises are kept. A run that is not borrowed has
+-- its promise here too, as taken up.
+CREATE TABLE promises (
+    booking_id bigint  NOT NULL REFERENCES bookings,
+    gpu_id     bigint  NOT NULL REFERENCES gpus,
+    starts_at  timestamptz NOT NULL,
+    ends_at    timestamptz NOT NULL CHECK (ends_at > starts_at),
+    taken_up   boolean NOT NULL,
+    PRIMARY KEY (booking_id, taken_up, gpu_id),
+    CONSTRAINT promises_apart EXCLUDE USING gist (gpu_id WITH =, tstzrange(starts_at, ends_at) WITH &&)
+);
+
+-- A row for each GPU of a run. Until the run has finished, its end is the planned one.
+CREATE TABLE runs (
+    booking_id bigint  NOT NULL REFERENCES bookings,
+    gpu_id     bigint  NOT NULL REFERENCES gpus,
+    starts_at  timestamptz NOT NULL,
+    ends_at    timestamptz NOT NULL CHECK (ends_at > starts_at),
+    borrowed   boolean NOT NULL,
+    noticed    boolean NOT NULL,
+    finished   boolean NOT NULL,
+    PRIMARY KEY (booking_id, starts_at, gpu_id),
+    CONSTRAINT runs_apart EXCLUDE USING gist (gpu_id WITH =, tstzrange(starts_at, ends_at) WITH &&)
+);
+CREATE UNIQUE INDEX runs_now ON runs (gpu_id) WHERE NOT finished;
+
+-- Fair share's memory: a team's borrowed GPU-seconds in a pool, decayed up to a time.
+CREATE TABLE borrowing (
+    pool_id     bigint NOT NULL REFERENCES pools,
+    team_id     bigint NOT NULL REFERENCES teams,
+    gpu_seconds double precision NOT NULL,
+    at          timestamptz NOT NULL,
+    PRIMARY KEY (pool_id, team_id)
+);
+
+CREATE TABLE booking_events (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    booking_id bigint NOT NULL REFERENCES bookings,
+    at         timestamptz NOT NULL,
+    kind       text   NOT NULL,
+    was        timestamptz,
+    becomes    timestamptz,
+    cause      text   NOT NULL
+);
+CREATE INDEX ON booking_events (booking_id, id);
