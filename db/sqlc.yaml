@@ -12,6 +12,9 @@ overrides:
     rename:
       gpus: GPUs
       gpu_ids: GPUIDs
+      team_ids: TeamIDs
+      pool_ids: PoolIDs
+      booking_ids: BookingIDs
       gpu_uuids: GPUUUIDs
       memory_mib: MemoryMiB
       memory_used_mib: MemoryUsedMiB
@@ -35,3 +38,5 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: pricingdb, gen: {go: {<<: *go, out: pricingdb}}}
   - {engine: postgresql, schema: ../migrations, queries: usagedb, gen: {go: {<<: *go, out: usagedb}}}
   - {engine: postgresql, schema: ../migrations, queries: ledgerdb, gen: {go: {<<: *go, out: ledgerdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: scheduledb, gen: {go: {<<: *go, out: scheduledb}}}
+  - {engine: postgresql, schema: ../migrations, queries: bookingdb, gen: {go: {<<: *go, out: bookingdb}}}

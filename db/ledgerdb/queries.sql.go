@@ -68,7 +68,7 @@ type LinesParams struct {
 	FirstMonth time.Time
 	LastMonth  time.Time
 	AllTeams   bool
-	TeamIds    []int64
+	TeamIDs    []int64
 	BookingID  int64
 }
 
@@ -91,7 +91,7 @@ func (q *Queries) Lines(ctx context.Context, arg LinesParams) ([]LinesRow, error
 		arg.FirstMonth,
 		arg.LastMonth,
 		arg.AllTeams,
-		arg.TeamIds,
+		arg.TeamIDs,
 		arg.BookingID,
 	)
 	if err != nil {
@@ -141,8 +141,8 @@ INSERT INTO dirty_days (pool_id, day) SELECT unnest($1::bigint[]), unnest($2::da
 ON CONFLICT DO NOTHING
 `
 
-func (q *Queries) MarkDays(ctx context.Context, poolIds []int64, days []time.Time) error {
-	_, err := q.db.Exec(ctx, markDays, poolIds, days)
+func (q *Queries) MarkDays(ctx context.Context, poolIDs []int64, days []time.Time) error {
+	_, err := q.db.Exec(ctx, markDays, poolIDs, days)
 	return err
 }
 

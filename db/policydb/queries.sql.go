@@ -15,7 +15,7 @@ FROM classes ORDER BY rank DESC, name
 
 type ListClassesRow struct {
 	Class   Class
-	TeamIds []int64
+	TeamIDs []int64
 }
 
 func (q *Queries) ListClasses(ctx context.Context) ([]ListClassesRow, error) {
@@ -35,7 +35,7 @@ func (q *Queries) ListClasses(ctx context.Context) ([]ListClassesRow, error) {
 			&i.Class.Overtakes,
 			&i.Class.OpenEnded,
 			&i.Class.Restricted,
-			&i.TeamIds,
+			&i.TeamIDs,
 		); err != nil {
 			return nil, err
 		}

@@ -35,18 +35,21 @@ func (p *Plan) Outlook() []Wait {
 	return waits
 }
 
-// Wait is Outlook for one booking. It is quick for a booking with a promise,
-// since it takes the promise as the estimate.
-func (p *Plan) Wait(id BookingID) (Wait, bool) {
-	b, found := p.bookings[id]
-	if !found || !p.isWaiting(b) {
-		return Wait{}, false
+// Waits is the Outlook of at least those of the given bookings that wait. If they
+// all have promises it is quick, since it takes each promise as the estimate.
+func (p *Plan) Waits(ids ...BookingID) []Wait {
+	var waits []Wait
+	pool := p.censusNow()
+	for _, id := range ids {
+		switch b := p.bookings[id]; {
+		case b == nil || !p.isWaiting(b):
+		case b.promise == nil:
+			return p.Outlook()
+		default:
+			waits = append(waits, p.wait(b, b.promise.start, pool))
+		}
 	}
-	if b.promise != nil {
-		return p.wait(b, b.promise.start, p.censusNow()), true
-	}
-	waits := p.Outlook()
-	return waits[slices.IndexFunc(waits, func(w Wait) bool { return w.Booking == id })], true
+	return waits
 }
 
 func (p *Plan) isWaiting(b *booking) bool {

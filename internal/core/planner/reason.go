@@ -26,15 +26,17 @@ const (
 
 // Reason says why a booking waits or is refused: what is short, by how much, until when.
 type Reason struct {
-	Cause Cause
+	Cause Cause `json:"cause"`
 	// Need and Have are GPUs: in all, or with Shape, on each of Nodes nodes.
-	Need, Have, Nodes int
+	Need  int `json:"need,omitempty"`
+	Have  int `json:"have,omitempty"`
+	Nodes int `json:"nodes,omitempty"`
 	// Limit is the quota, cap or limit that binds; with Capacity, the pool's size.
-	Limit int
+	Limit int `json:"limit,omitempty"`
 	// OutOfService counts the pool's GPUs that an outage keeps from being promised.
-	OutOfService int
+	OutOfService int `json:"out_of_service,omitempty"`
 	// Until is when the request would fit; Forever if no such time is in sight.
-	Until Time
+	Until Time `json:"until"`
 }
 
 // Short is how many GPUs are lacking.

@@ -39,13 +39,13 @@ type Selection struct {
 func Lines(ctx context.Context, q ledgerdb.DBTX, actor access.Actor, currency money.Currency, which Selection) ([]Line, error) {
 	params := ledgerdb.LinesParams{
 		FirstMonth: which.First.First(), LastMonth: which.Last.First(),
-		AllTeams: actor.Admin, TeamIds: actor.TeamIDs(), BookingID: which.BookingID,
+		AllTeams: actor.Admin, TeamIDs: actor.TeamIDs(), BookingID: which.BookingID,
 	}
 	if which.TeamID != 0 {
 		if !actor.In(which.TeamID) {
 			return nil, nil
 		}
-		params.AllTeams, params.TeamIds = false, []int64{which.TeamID}
+		params.AllTeams, params.TeamIDs = false, []int64{which.TeamID}
 	}
 	rows, err := ledgerdb.New(q).Lines(ctx, params)
 	if err != nil {

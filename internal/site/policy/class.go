@@ -43,7 +43,7 @@ func ListClasses(ctx context.Context, q policydb.DBTX) ([]Class, error) {
 		c := row.Class
 		classes[i] = Class{
 			ID: c.ID, Name: c.Name, Rank: c.Rank, Promise: c.Promise, Overtakes: c.Overtakes,
-			OpenEnded: c.OpenEnded, Restricted: c.Restricted, TeamIDs: row.TeamIds,
+			OpenEnded: c.OpenEnded, Restricted: c.Restricted, TeamIDs: row.TeamIDs,
 		}
 	}
 	return classes, nil

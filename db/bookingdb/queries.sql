@@ -1,0 +1,63 @@
+-- name: InsertBooking :one
+INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, idempotency_key, request_hash,
+                      gpus, duration_s, fixed_start, start_early, timezone, interruptible, state)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+RETURNING id;
+
+-- name: ByIdempotencyKey :one
+SELECT id, request_hash FROM bookings WHERE owner_id = $1 AND idempotency_key = $2;
+
+-- name: Rename :exec
+UPDATE bookings SET name = $2 WHERE id = $1;
+
+-- name: BookingIDs :many
+SELECT id FROM bookings
+WHERE (cardinality(@states::text[]) = 0 OR state = ANY (@states::text[]))
+  AND @team_id::bigint IN (0, team_id) AND @pool_id::bigint IN (0, pool_id) AND @owner_id::bigint IN (0, owner_id)
+  AND (@before_id::bigint = 0 OR id < @before_id)
+ORDER BY id DESC
+LIMIT @row_limit::bigint;
+
+-- name: Queue :many
+SELECT id, place, waiting FROM (
+    SELECT b.id, b.team_id, b.pool_id, least(b.expected_start, b.promised_start) AS starts,
+           row_number() OVER (PARTITION BY b.pool_id ORDER BY least(b.expected_start, b.promised_start), b.id) AS place,
+           count(*) OVER (PARTITION BY b.pool_id) AS waiting
+    FROM bookings b
+    WHERE b.state = 'queued' AND @pool_id::bigint IN (0, b.pool_id)
+) line
+WHERE @team_id::bigint IN (0, team_id) AND @booking_id::bigint IN (0, id)
+ORDER BY starts, id
+OFFSET @row_offset::bigint LIMIT @row_limit::bigint;
+
+-- name: Bookings :many
+SELECT sqlc.embed(bookings), o.name AS owner, t.name AS team, p.name AS pool, c.name AS class
+FROM bookings
+JOIN principals o ON o.id = bookings.owner_id
+JOIN teams t ON t.id = bookings.team_id
+JOIN pools p ON p.id = bookings.pool_id
+JOIN classes c ON c.id = bookings.class_id
+WHERE bookings.id = ANY (@booking_ids::bigint[]);
+
+-- A booking's placement is what it holds; else what it is promised; else what it last held.
+-- name: Placements :many
+SELECT booking_id, gpu_id, g.uuid, g.index, n.name AS node
+FROM (
+    SELECT booking_id, gpu_id, rank() OVER (PARTITION BY booking_id ORDER BY precedence, starts_at DESC) AS place
+    FROM (
+        SELECT r.booking_id, r.gpu_id, r.starts_at, CASE WHEN r.finished THEN 3 ELSE 1 END AS precedence
+        FROM runs r JOIN bookings b ON b.id = r.booking_id
+        WHERE r.booking_id = ANY (@booking_ids::bigint[]) AND b.state <> 'queued'
+        UNION ALL
+        SELECT p.booking_id, p.gpu_id, p.starts_at, 2 FROM promises p WHERE p.booking_id = ANY (@booking_ids::bigint[])
+    ) claims
+) ranked
+JOIN gpus g ON g.id = ranked.gpu_id JOIN nodes n ON n.id = g.node_id
+WHERE place = 1
+ORDER BY booking_id, lower(n.name), g.index;
+
+-- name: Events :many
+SELECT at, kind, was, becomes, cause FROM booking_events WHERE booking_id = $1 ORDER BY id;
+
+-- name: InsertEvent :exec
+INSERT INTO booking_events (booking_id, at, kind, cause) VALUES ($1, $2, $3, $4);

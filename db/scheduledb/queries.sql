@@ -1,0 +1,95 @@
+-- name: CreatePlans :exec
+INSERT INTO plans (pool_id, planned_at, due_at, outlook_at)
+SELECT id, 'epoch', '9999-01-01 00:00+00', 'epoch' FROM pools WHERE @pool_id::bigint IN (0, id) ORDER BY id
+ON CONFLICT DO NOTHING;
+
+-- name: LockPlans :many
+SELECT * FROM plans WHERE @pool_id::bigint IN (0, pool_id) ORDER BY pool_id FOR NO KEY UPDATE;
+
+-- name: Plan :one
+SELECT * FROM plans WHERE pool_id = $1;
+
+-- name: SavePlan :exec
+UPDATE plans SET planned_at = $2, due_at = $3, version = version + 1 WHERE pool_id = $1;
+
+-- name: SaveOutlookVersion :exec
+UPDATE plans SET outlook_version = $2, outlook_at = $3 WHERE pool_id = $1;
+
+-- name: PlannedPools :many
+SELECT pool_id FROM plans ORDER BY pool_id;
+
+-- name: DuePools :many
+SELECT pool_id FROM plans WHERE due_at <= $1 ORDER BY pool_id;
+
+-- name: StaleOutlooks :many
+SELECT pool_id FROM plans
+WHERE (outlook_version <> version OR outlook_at < @made_before::timestamptz)
+  AND EXISTS (SELECT FROM bookings b WHERE b.pool_id = plans.pool_id AND b.state IN ('scheduled', 'queued'))
+ORDER BY pool_id;
+
+-- name: PoolGPUs :many
+SELECT g.id, g.node_id, (g.retired_at IS NOT NULL)::boolean AS retired, (g.health = 'failed')::boolean AS failed,
+       (n.silent OR n.driver_state <> 'ok')::boolean AS silent
+FROM gpus g JOIN nodes n ON n.id = g.node_id
+WHERE g.pool_id = $1
+  AND (g.retired_at IS NULL OR EXISTS (SELECT FROM promises WHERE gpu_id = g.id)
+       OR EXISTS (SELECT FROM runs WHERE gpu_id = g.id AND NOT finished))
+ORDER BY lower(n.name), g.index, g.id;
+
+-- name: PoolTeams :many
+SELECT t.id, q.gpus AS quota, p.default_quota, q.borrow_limit,
+       coalesce(b.gpu_seconds, 0)::double precision AS borrowed_seconds, coalesce(b.at, 'epoch')::timestamptz AS borrowed_at
+FROM teams t
+JOIN pools p ON p.id = $1
+LEFT JOIN quotas q ON q.pool_id = p.id AND q.team_id = t.id
+LEFT JOIN borrowing b ON b.pool_id = p.id AND b.team_id = t.id
+ORDER BY t.id;
+
+-- name: LiveBookings :many
+SELECT b.id, b.team_id, b.owner_id, (o.kind = 'person')::boolean AS by_person, c.rank, c.promise, c.overtakes,
+       b.gpus, b.duration_s, b.fixed_start, b.start_early, b.timezone, b.interruptible, b.overtime,
+       b.state, b.used_s, b.resumes, b.first_started, b.promised_start
+FROM bookings b JOIN classes c ON c.id = b.class_id JOIN principals o ON o.id = b.owner_id
+WHERE b.pool_id = $1 AND b.state IN ('scheduled', 'queued', 'active')
+ORDER BY b.id;
+
+-- name: OpenPromises :many
+SELECT p.booking_id, p.starts_at, p.ends_at, array_agg(p.gpu_id ORDER BY p.gpu_id)::bigint[] AS gpu_ids
+FROM promises p JOIN gpus g ON g.id = p.gpu_id
+WHERE g.pool_id = $1 AND NOT p.taken_up
+GROUP BY p.booking_id, p.starts_at, p.ends_at;
+
+-- name: OpenRuns :many
+SELECT r.booking_id, r.starts_at, r.ends_at, r.borrowed, r.noticed, array_agg(r.gpu_id ORDER BY r.gpu_id)::bigint[] AS gpu_ids
+FROM runs r JOIN gpus g ON g.id = r.gpu_id
+WHERE g.pool_id = $1 AND NOT r.finished
+GROUP BY r.booking_id, r.starts_at, r.ends_at, r.borrowed, r.noticed;
+
+-- name: DeleteClaims :exec
+WITH gone AS (DELETE FROM promises WHERE booking_id = ANY (@booking_ids::bigint[]))
+DELETE FROM runs WHERE booking_id = ANY (@booking_ids::bigint[]) AND NOT finished;
+
+-- name: InsertPromises :copyfrom
+INSERT INTO promises (booking_id, gpu_id, starts_at, ends_at, taken_up) VALUES ($1, $2, $3, $4, $5);
+
+-- name: InsertRuns :copyfrom
+INSERT INTO runs (booking_id, gpu_id, starts_at, ends_at, borrowed, noticed, finished) VALUES ($1, $2, $3, $4, $5, $6, $7);
+
+-- name: InsertEvents :copyfrom
+INSERT INTO booking_events (booking_id, at, kind, was, becomes, cause) VALUES ($1, $2, $3, $4, $5, $6);
+
+-- name: UpdateBookings :batchexec
+UPDATE bookings SET gpus = $2, duration_s = $3, fixed_start = $4, interruptible = $5, overtime = $6,
+       state = $7, used_s = $8, resumes = $9, borrowed = $10, first_started = $11, promised_start = $12, ends_at = $13,
+       expected_start = CASE WHEN $7 = 'queued' THEN expected_start END,
+       reason = CASE WHEN $7 = 'queued' THEN reason END
+WHERE id = $1;
+
+-- name: SaveWaits :exec
+UPDATE bookings b SET expected_start = nullif(w.expected, '9999-01-01 00:00+00'), reason = w.reason::jsonb
+FROM (SELECT unnest(@booking_ids::bigint[]) AS id, unnest(@expected::timestamptz[]) AS expected, unnest(@reasons::text[]) AS reason) w
+WHERE b.id = w.id AND b.state IN ('scheduled', 'queued') AND b.reason IS DISTINCT FROM w.reason::jsonb;
+
+-- name: SaveBorrowing :exec
+INSERT INTO borrowing (pool_id, team_id, gpu_seconds, at) VALUES ($1, $2, $3, $4)
+ON CONFLICT (pool_id, team_id) DO UPDATE SET gpu_seconds = excluded.gpu_seconds, at = excluded.at;

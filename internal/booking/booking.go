@@ -1,0 +1,96 @@
+// Package booking is a booking's life as people see it: quote, create, edit,
+// release, and look. What starts when is the schedule's business.
+package booking
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/internal/booking/schedule"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/problem"
+)
+
+// Bookings has the operations on bookings.
+type Bookings struct {
+	db       *change.DB
+	schedule *schedule.Schedule
+}
+
+// New makes a Bookings.
+func New(db *change.DB) *Bookings {
+	return &Bookings{db: db, schedule: schedule.New(db)}
+}
+
+// Booking is one request for GPUs, and what became of it.
+type Booking struct {
+	ID                       int64
+	State                    schedule.State
+	Name, Project            string
+	OwnerID, TeamID, PoolID  int64
+	Owner, Team, Pool, Class string
+	CreatedAt                time.Time
+
+	GPUs int
+	// Duration is period.Open if there is no end.
+	Duration time.Duration
+	// FixedStart is nil for as soon as possible.
+	FixedStart    *time.Time
+	StartEarly    schedule.Early
+	Interruptible bool
+
+	// Start and End are real, or planned now; nil if there is none, or none in sight.
+	Start, End *time.Time
+	// PromisedStart is nil without a promise.
+	PromisedStart *time.Time
+	// ExpectedStart and Reason are set while it waits. The estimate is never later than the promise.
+	ExpectedStart *time.Time
+	Reason        *Reason
+	Borrowed      bool
+	// Resumes says that it has been interrupted.
+	Resumes   bool
+	Placement []Placement
+}
+
+// Placement is a booking's GPUs on one node.
+type Placement struct {
+	Node string
+	GPUs []GPU
+}
+
+// GPU is one of a booking's GPUs.
+type GPU struct {
+	ID    int64
+	UUID  string
+	Index int
+}
+
+// Title is the booking's name, or else its number.
+func (b Booking) Title() string {
+	if b.Name != "" {
+		return b.Name
+	}
+	return "Booking " + strconv.FormatInt(b.ID, 10)
+}
+
+// MayChange reports whether the actor may edit or release the booking.
+func (b Booking) MayChange(actor access.Actor) bool {
+	return actor.IsPrincipal() && actor.ID == b.OwnerID || actor.Leads(b.TeamID)
+}
+
+func (b Booking) requireChanger(actor access.Actor) error {
+	if err := actor.RequireViewer(); err != nil || b.MayChange(actor) {
+		return err
+	}
+	return problem.New(problem.Forbidden, "Only its owner, a lead of the team %s or an admin may change this booking.", b.Team)
+}
+
+// ParseID reads a booking's id from a URL or a command line.
+func ParseID(text string) (int64, error) {
+	id, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || id <= 0 {
+		return 0, problem.New(problem.NotFound, "There is no booking %q.", text)
+	}
+	return id, nil
+}

@@ -1,0 +1,108 @@
+package booking
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/berth-gpu/berth/internal/booking/schedule"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/money"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/core/planner"
+	"github.com/berth-gpu/berth/internal/site/org"
+	"github.com/berth-gpu/berth/internal/site/pricing"
+)
+
+// quoteID is younger than every booking, as the quoted one would be.
+const quoteID planner.BookingID = math.MaxInt64
+
+// Quote is what a request would get if it were sent now.
+type Quote struct {
+	// Start is nil if none is in sight, End also if the booking has no end.
+	Start, End *time.Time
+	// PromisedStart is nil without a promise. It is later than Start for a borrower.
+	PromisedStart *time.Time
+	StartsNow     bool
+	Borrowed      bool
+	// Reason says why it would wait.
+	Reason *Reason
+	// GPUSeconds and Cost are those of the first 30 days if the booking has no end.
+	GPUSeconds int64
+	// Cost is nil if some of the time is unpriced.
+	Cost     *decimal.Decimal
+	Currency money.Currency
+}
+
+// Quote answers a request as Create would, refusal included, and stores nothing.
+func (b *Bookings) Quote(ctx context.Context, actor access.Actor, in Input) (Quote, error) {
+	r, err := resolve(ctx, b.db, actor, in)
+	if err != nil {
+		return Quote{}, b.db.Check(ctx, actor, "booking.quote", err)
+	}
+	plan, planned, err := b.preview(ctx, r)
+	if err != nil {
+		return Quote{}, err
+	}
+	if reason := plan.Book(planned); reason != nil {
+		return Quote{}, b.withAlternatives(ctx, r, r.scene().refuse(*reason, plan.Now().UTC()))
+	}
+	quote := timesOf(plan, r)
+	return quote, b.price(ctx, r, &quote)
+}
+
+func (b *Bookings) preview(ctx context.Context, r request) (*planner.Plan, planner.Request, error) {
+	plan, err := b.schedule.Preview(ctx, r.pool.ID)
+	if err != nil {
+		return nil, planner.Request{}, err
+	}
+	planned, err := r.at(plan.Now())
+	planned.ID = quoteID
+	return plan, planned, err
+}
+
+func timesOf(plan *planner.Plan, r request) Quote {
+	var quote Quote
+	booked, _ := plan.Booking(quoteID)
+	start := planner.Forever
+	if booked.Promise != nil {
+		start, quote.PromisedStart = booked.Promise.Start, schedule.TimeOrNil(booked.Promise.Start)
+	}
+	for _, wait := range plan.Waits(quoteID) {
+		if wait.Booking == quoteID {
+			start, quote.Reason = wait.Expected, new(r.scene().explain(wait.Reason))
+		}
+	}
+	if run := booked.Run; run != nil {
+		start, quote.StartsNow, quote.Borrowed = run.Start, true, run.Borrowed
+		if !run.Borrowed {
+			quote.PromisedStart = schedule.TimeOrNil(run.Start)
+		}
+	}
+	quote.Start, quote.End = schedule.TimeOrNil(start), schedule.TimeOrNil(start.Add(booked.Duration))
+	return quote
+}
+
+func (b *Bookings) price(ctx context.Context, r request, quote *Quote) error {
+	settings, err := org.LoadSettings(ctx, b.db)
+	if err != nil {
+		return err
+	}
+	rates, err := pricing.LoadRates(ctx, b.db, r.pool.ID)
+	if err != nil {
+		return err
+	}
+	start, length := b.db.Now(), r.duration
+	if quote.Start != nil {
+		start = *quote.Start
+	}
+	if length == period.Open {
+		length = 30 * 24 * time.Hour
+	}
+	during := period.Interval{From: start, To: start.Add(length)}
+	quote.GPUSeconds, quote.Currency = during.Seconds()*int64(r.GPUs), settings.Currency
+	quote.Cost = rates.Estimate(settings, during, r.GPUs)
+	return nil
+}

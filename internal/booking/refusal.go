@@ -1,0 +1,116 @@
+package booking
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/berth-gpu/berth/internal/core/planner"
+	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/fleet"
+)
+
+// otherPoolsTried bounds the plans that one refusal loads.
+const otherPoolsTried = 4
+
+// Refusal is the error of a request that cannot be promised.
+type Refusal struct {
+	Reason Reason
+	// Alternatives are up to three requests that would be accepted now.
+	Alternatives []Alternative
+	problem      *problem.Error
+}
+
+// Alternative is a request that differs from a refused one in one way.
+type Alternative struct {
+	Differs Difference
+	Input
+}
+
+// Difference is the way in which an Alternative differs.
+type Difference string
+
+// The differences, in the order in which they are offered.
+const (
+	OtherTime Difference = "time"
+	FewerGPUs Difference = "gpus"
+	OtherPool Difference = "pool"
+	// Borrowing is for a request that is larger than its quota.
+	Borrowing Difference = "interruptible"
+)
+
+func (r *Refusal) Error() string { return r.problem.Error() }
+
+// Unwrap gives the refusal's code to whatever presents problems.
+func (r *Refusal) Unwrap() error { return r.problem }
+
+func (s scene) refuse(reason planner.Reason, now time.Time) *Refusal {
+	refusal := &Refusal{Reason: s.explain(reason)}
+	if until := refusal.Reason.Until; until != nil {
+		refusal.Reason.Text += " It would fit from " + s.moment(*until, now) + "."
+	}
+	refusal.problem = problem.New(refusal.Reason.code(), "%s", refusal.Reason.Text)
+	return refusal
+}
+
+// withAlternatives tries each alternative on the plan as it stands, so that all
+// that it offers can really be booked.
+func (b *Bookings) withAlternatives(ctx context.Context, r request, refusal *Refusal) error {
+	plan, planned, err := b.preview(ctx, r)
+	if err != nil {
+		return err
+	}
+	offer := func(differs Difference, change func(*Input)) {
+		in := r.Input
+		change(&in)
+		refusal.Alternatives = append(refusal.Alternatives, Alternative{differs, in})
+	}
+	if r.Start != nil {
+		if start, found := plan.NearestStart(planned); found {
+			offer(OtherTime, func(in *Input) { in.Start = new(start.UTC()) })
+		}
+	} else if planned.Interruptible = true; !r.Interruptible && plan.Admits(planned) {
+		offer(Borrowing, func(in *Input) { in.Interruptible = true })
+	}
+	planned.Interruptible = r.Interruptible
+	if gpus := plan.MostGPUs(planned); gpus > 0 {
+		offer(FewerGPUs, func(in *Input) { in.GPUs = gpus })
+	}
+	pool, err := b.otherPool(ctx, r)
+	if err != nil {
+		return err
+	}
+	if pool != "" {
+		offer(OtherPool, func(in *Input) { in.Pool = pool })
+	}
+	return refusal
+}
+
+// otherPool names a pool that would accept r, preferring the one whose GPUs have
+// the nearest amount of memory that is no less. It is empty if there is none.
+func (b *Bookings) otherPool(ctx context.Context, r request) (string, error) {
+	pools, err := fleet.ListPools(ctx, b.db)
+	if err != nil {
+		return "", err
+	}
+	var memory int64
+	if i := slices.IndexFunc(pools, func(p fleet.Stock) bool { return p.ID == r.pool.ID }); i >= 0 {
+		memory = pools[i].MemoryMiB
+	}
+	pools = slices.DeleteFunc(pools, func(p fleet.Stock) bool { return p.ID == r.pool.ID || p.GPUs < r.GPUs })
+	slices.SortStableFunc(pools, func(a, b fleet.Stock) int {
+		return cmp.Or(cmp.Compare(min(b.MemoryMiB, memory), min(a.MemoryMiB, memory)), cmp.Compare(a.MemoryMiB, b.MemoryMiB))
+	})
+	for _, pool := range pools[:min(len(pools), otherPoolsTried)] {
+		r.pool = pool.Pool
+		plan, planned, err := b.preview(ctx, r)
+		if err != nil {
+			return "", err
+		}
+		if plan.Admits(planned) {
+			return pool.Name, nil
+		}
+	}
+	return "", nil
+}

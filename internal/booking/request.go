@@ -1,0 +1,138 @@
+package booking
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth-gpu/berth/db/bookingdb"
+	"github.com/berth-gpu/berth/internal/booking/schedule"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/core/planner"
+	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/fleet"
+	"github.com/berth-gpu/berth/internal/site/org"
+	"github.com/berth-gpu/berth/internal/site/policy"
+)
+
+const (
+	// startGrace is how far in the past a start may lie and still mean now.
+	startGrace = 5 * time.Minute
+	// furthestStart catches a mistyped year.
+	furthestStart = 10 * 365 * 24 * time.Hour
+)
+
+// Input asks for a booking or a quote. Problems name its fields as the API does.
+type Input struct {
+	Team     string `json:"team"`
+	Pool     string `json:"pool"`
+	GPUs     int    `json:"gpus"`
+	Duration string `json:"duration"`
+	// Start is nil for as soon as possible.
+	Start         *time.Time     `json:"start,omitempty"`
+	Class         string         `json:"class,omitempty"`
+	Interruptible bool           `json:"interruptible,omitempty"`
+	StartEarly    schedule.Early `json:"start_early,omitempty"`
+	Name          string         `json:"name,omitempty"`
+	Project       string         `json:"project,omitempty"`
+}
+
+// request is an Input that has been checked, and whose names have been looked up.
+type request struct {
+	Input
+	actor    access.Actor
+	team     org.Team
+	pool     fleet.Pool
+	class    policy.Class
+	duration time.Duration
+}
+
+// resolve checks all of an input that does not depend on the time.
+func resolve(ctx context.Context, q bookingdb.DBTX, actor access.Actor, in Input) (r request, err error) {
+	if err := actor.RequireViewer(); err != nil {
+		return r, err
+	}
+	r = request{Input: in, actor: actor}
+	r.Name, r.Project = strings.TrimSpace(in.Name), strings.TrimSpace(in.Project)
+	r.StartEarly = cmp.Or(schedule.Early(strings.ToLower(string(in.StartEarly))), schedule.EarlyAlways)
+	if r.team, err = org.FindTeam(ctx, q, in.Team); err != nil {
+		return r, err
+	}
+	if err := actor.RequireMember(r.team.ID, r.team.Name); err != nil {
+		return r, err
+	}
+	if r.pool, err = fleet.FindPool(ctx, q, in.Pool); err != nil {
+		return r, err
+	}
+	if r.class, err = policy.FindClass(ctx, q, in.Class); err != nil {
+		return r, err
+	}
+	if !r.class.OpenTo(r.team.ID) {
+		return r, problem.New(problem.Forbidden, "The class %s has not been granted to the team %s.", r.class.Name, r.team.Name)
+	}
+	if r.duration, err = parseDuration(in.Duration, r.class); err != nil {
+		return r, err
+	}
+	r.Team, r.Pool = r.team.Name, r.pool.Name
+	r.Interruptible = in.Interruptible || !r.class.Promise
+	return r, r.check()
+}
+
+func (r request) check() error {
+	if !slices.Contains([]schedule.Early{schedule.EarlyAlways, schedule.EarlyDaytime, schedule.EarlyNever}, r.StartEarly) {
+		return problem.Field("start_early", "must be always, daytime or never, not %q", r.StartEarly)
+	}
+	if r.Start != nil && !r.class.Promise {
+		return problem.Field("start", "the class %s gets no promise, so it cannot have a fixed start", r.class.Name)
+	}
+	return cmp.Or(
+		problem.CheckCount("gpus", r.GPUs, 1),
+		problem.CheckText("name", r.Name),
+		problem.CheckText("project", r.Project))
+}
+
+func parseDuration(text string, class policy.Class) (time.Duration, error) {
+	d, err := period.ParseDuration(text)
+	switch {
+	case err != nil:
+		return 0, problem.Field("duration", "%v", err)
+	case d == period.Open && !class.OpenEnded:
+		return 0, problem.Field("duration", "a booking of the class %s must have an end", class.Name)
+	}
+	return d, nil
+}
+
+// fixedStart checks a start against the time, and returns it as the planner needs it.
+func fixedStart(start time.Time, now planner.Time) (planner.Time, error) {
+	switch ahead := start.Sub(now.UTC()); {
+	case ahead < -startGrace:
+		return 0, problem.Field("start", "lies in the past; leave it out to start as soon as possible")
+	case ahead > furthestStart:
+		return 0, problem.Field("start", "lies more than ten years ahead")
+	}
+	return max(planner.At(start), now), nil
+}
+
+// at is the request as the planner takes it at the instant now, without an id.
+func (r request) at(now planner.Time) (planned planner.Request, err error) {
+	planned = planner.Request{
+		Team:  planner.TeamID(r.team.ID),
+		Class: planner.Class{Rank: r.class.Rank, NoPromise: !r.class.Promise, Overtakes: r.class.Overtakes},
+		GPUs:  r.GPUs, Duration: schedule.Seconds(r.duration),
+		Early: r.StartEarly.ToPlanner(), Zone: r.actor.Zone, Interruptible: r.Interruptible,
+	}
+	if r.actor.Kind == access.Person {
+		planned.Person = planner.PersonID(r.actor.ID)
+	}
+	if r.Start != nil {
+		planned.Start, err = fixedStart(*r.Start, now)
+	}
+	return planned, err
+}
+
+func (r request) scene() scene {
+	return scene{team: r.team.Name, pool: r.pool.Name, zone: r.actor.Zone}
+}

@@ -1,0 +1,275 @@
+package schedule
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/db/scheduledb"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/planner"
+	"github.com/berth-gpu/berth/internal/site/usage"
+)
+
+// update is what has become of one booking.
+type update struct {
+	*stored
+	// now is nil if the booking has left the plan.
+	now    *planner.Booking
+	events []planner.Event
+}
+
+// Save stores all that has happened since Open. The plan is of no use afterwards.
+func (p *Plan) Save(ctx context.Context, tx *change.Tx) error {
+	changes := p.TakeChanges()
+	updates := p.updates(changes)
+	ids := slices.Sorted(maps.Keys(updates))
+	if err := saveBookings(ctx, tx, ids, updates); err != nil {
+		return err
+	}
+	if err := saveClaims(ctx, tx, ids, updates, changes.Runs); err != nil {
+		return err
+	}
+	if err := saveEvents(ctx, tx, changes.Events); err != nil {
+		return err
+	}
+	// A booking that has merely been given other GPUs waits as it did.
+	news := slices.DeleteFunc(ids, func(id planner.BookingID) bool {
+		u := updates[id]
+		return u.now == nil || len(u.events) == 0 && reflect.DeepEqual(u.now.Request, u.Request)
+	})
+	if err := saveWaits(ctx, tx, p.Waits(news...)); err != nil {
+		return err
+	}
+	q := scheduledb.New(tx)
+	for _, team := range p.Teams() {
+		if b := team.Borrowing; b != p.borrowing[team.ID] {
+			if err := q.SaveBorrowing(ctx, scheduledb.SaveBorrowingParams{
+				PoolID: p.poolID, TeamID: int64(team.ID), GPUSeconds: b.GPUSeconds, At: b.At.UTC(),
+			}); err != nil {
+				return fmt.Errorf("store fair share: %w", err)
+			}
+		}
+	}
+	return q.SavePlan(ctx, p.poolID, p.Now().UTC(), p.Next().UTC())
+}
+
+// updates leaves out the bookings that the planner touched and put back as they were.
+func (p *Plan) updates(changes planner.Changes) map[planner.BookingID]*update {
+	updates := map[planner.BookingID]*update{}
+	for _, b := range changes.Bookings {
+		if was := p.stored[b.ID]; !reflect.DeepEqual(was.Booking, b) {
+			updates[b.ID] = &update{stored: was, now: &b}
+		}
+	}
+	for _, e := range changes.Events {
+		if updates[e.Booking] == nil {
+			updates[e.Booking] = &update{stored: p.stored[e.Booking]}
+			if b, live := p.Booking(e.Booking); live {
+				updates[e.Booking].now = &b
+			}
+		}
+		updates[e.Booking].events = append(updates[e.Booking].events, e)
+	}
+	return updates
+}
+
+func saveBookings(ctx context.Context, tx *change.Tx, ids []planner.BookingID, updates map[planner.BookingID]*update) error {
+	rows := make([]scheduledb.UpdateBookingsParams, len(ids))
+	for i, id := range ids {
+		var err error
+		if rows[i], err = updates[id].row(id); err != nil {
+			return fmt.Errorf("store booking %d: %w", id, err)
+		}
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	var errs []error
+	scheduledb.New(tx).UpdateBookings(ctx, rows).Exec(func(_ int, err error) { errs = append(errs, err) })
+	return errors.Join(errs...)
+}
+
+// row plays the booking's events over what was stored.
+func (u *update) row(id planner.BookingID) (row scheduledb.UpdateBookingsParams, err error) {
+	b, state := u.Booking, u.state
+	if u.now != nil {
+		b = *u.now
+	}
+	row = scheduledb.UpdateBookingsParams{
+		ID: int64(id), GPUs: b.GPUs, DurationS: StoredSeconds(b.Duration), FixedStart: TimeOrNil(b.Start),
+		Interruptible: b.Interruptible, Overtime: b.Overtime, UsedS: int64(b.Used), Resumes: b.Resumes,
+		FirstStarted: u.firstStarted, PromisedStart: u.promisedStart,
+	}
+	for _, e := range u.events {
+		if state, err = state.moveTo(stateAfter(state, e.Kind)); err != nil {
+			return row, err
+		}
+		if state == Active && row.FirstStarted == nil {
+			row.FirstStarted = TimeOrNil(e.At)
+		}
+		if e.Kind == planner.Started || e.Kind == planner.TurnedFirm {
+			row.PromisedStart = TimeOrNil(e.At)
+		}
+		row.EndsAt = TimeOrNil(e.At)
+	}
+	if u.now != nil {
+		if state == Queued && !b.Resumes {
+			state = WaitingState(b.Request)
+		}
+		setPlanned(&row, b)
+	}
+	row.State = string(state)
+	return row, nil
+}
+
+func setPlanned(row *scheduledb.UpdateBookingsParams, b planner.Booking) {
+	row.EndsAt, row.Borrowed = nil, b.Run != nil && b.Run.Borrowed
+	if b.Run == nil || b.Run.Borrowed {
+		row.PromisedStart = nil
+		if b.Promise != nil {
+			row.PromisedStart, row.EndsAt = TimeOrNil(b.Promise.Start), TimeOrNil(b.Promise.End)
+			// A promise keeps its length while its booking borrows, and so may outlast the rest.
+			if b.Duration != planner.Open {
+				row.EndsAt = TimeOrNil(min(b.Promise.End, b.Promise.Start.Add(b.Duration-b.Used)))
+			}
+		}
+	}
+	if b.Run != nil {
+		row.EndsAt = TimeOrNil(b.Run.End)
+	}
+}
+
+// saveClaims replaces the bookings' promises and open runs. All old rows go
+// before any new one comes, so that an exchange passes the exclusion constraints.
+func saveClaims(ctx context.Context, tx *change.Tx, ids []planner.BookingID, updates map[planner.BookingID]*update, finished []planner.FinishedRun) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	rows := claimRows{dirty: usage.Marks{}}
+	for _, run := range finished {
+		rows.addRun(run.Booking, run.Run, true)
+		rows.mark(run.GPUs, run.End)
+		if was := updates[run.Booking].Run; was == nil || was.Start != run.Start {
+			rows.mark(run.GPUs, run.Start)
+		}
+	}
+	for _, id := range ids {
+		if u := updates[id]; u.now != nil {
+			rows.addBooking(*u.now, u.Run)
+		}
+	}
+	q := scheduledb.New(tx)
+	if err := q.DeleteClaims(ctx, IDs[int64](ids)); err != nil {
+		return fmt.Errorf("drop old promises: %w", err)
+	}
+	if len(rows.promises) > 0 {
+		if _, err := q.InsertPromises(ctx, rows.promises); err != nil {
+			return fmt.Errorf("store promises: %w", err)
+		}
+	}
+	if len(rows.runs) > 0 {
+		if _, err := q.InsertRuns(ctx, rows.runs); err != nil {
+			return fmt.Errorf("store runs: %w", err)
+		}
+	}
+	return usage.MarkDirty(ctx, tx, rows.dirty)
+}
+
+type claimRows struct {
+	promises []scheduledb.InsertPromisesParams
+	runs     []scheduledb.InsertRunsParams
+	dirty    usage.Marks
+}
+
+func (c *claimRows) addBooking(b planner.Booking, storedRun *planner.Run) {
+	if b.Promise != nil {
+		c.addPromise(b.ID, *b.Promise, false)
+	}
+	if run := b.Run; run != nil {
+		c.addRun(b.ID, *run, false)
+		if !run.Borrowed {
+			c.addPromise(b.ID, planner.Promise{Start: run.Start, End: run.End, GPUs: run.GPUs}, true)
+		}
+		if storedRun == nil || storedRun.Start != run.Start {
+			c.mark(run.GPUs, run.Start)
+		}
+	}
+}
+
+func (c *claimRows) addPromise(id planner.BookingID, promise planner.Promise, takenUp bool) {
+	for _, gpu := range promise.GPUs {
+		c.promises = append(c.promises, scheduledb.InsertPromisesParams{
+			BookingID: int64(id), GPUID: int64(gpu), StartsAt: promise.Start.UTC(), EndsAt: promise.End.UTC(), TakenUp: takenUp,
+		})
+	}
+}
+
+func (c *claimRows) addRun(id planner.BookingID, run planner.Run, finished bool) {
+	for i := 0; i < len(run.GPUs) && run.Start < run.End; i++ {
+		c.runs = append(c.runs, scheduledb.InsertRunsParams{
+			BookingID: int64(id), GPUID: int64(run.GPUs[i]), StartsAt: run.Start.UTC(), EndsAt: run.End.UTC(),
+			Borrowed: run.Borrowed, Noticed: run.Noticed, Finished: finished,
+		})
+	}
+}
+
+func (c *claimRows) mark(gpus []planner.GPUID, from planner.Time) {
+	for _, gpu := range gpus {
+		c.dirty.Add(int64(gpu), from.UTC())
+	}
+}
+
+// saveEvents writes the bookings' history, and audits it as the system's doing.
+func saveEvents(ctx context.Context, tx *change.Tx, events []planner.Event) error {
+	if len(events) == 0 {
+		return nil
+	}
+	type detail struct {
+		At    time.Time  `json:"at"`
+		Was   *time.Time `json:"was,omitempty"`
+		Is    *time.Time `json:"is,omitempty"`
+		Cause string     `json:"cause,omitempty"`
+	}
+	rows := make([]scheduledb.InsertEventsParams, len(events))
+	for i, e := range events {
+		d := detail{At: e.At.UTC(), Was: TimeOrNil(e.Was), Is: TimeOrNil(e.Is), Cause: string(e.Cause)}
+		rows[i] = scheduledb.InsertEventsParams{BookingID: int64(e.Booking), At: d.At, Kind: string(e.Kind), Was: d.Was, Becomes: d.Is, Cause: d.Cause}
+		if err := tx.AuditAs(ctx, access.AsSystem(), change.Event{
+			Action: "booking." + string(e.Kind), Subject: Subject(int64(e.Booking)), After: d,
+		}); err != nil {
+			return err
+		}
+	}
+	if _, err := scheduledb.New(tx).InsertEvents(ctx, rows); err != nil {
+		return fmt.Errorf("store booking events: %w", err)
+	}
+	return nil
+}
+
+// Subject names a booking in the audit log.
+func Subject(bookingID int64) string { return fmt.Sprintf("booking/%d", bookingID) }
+
+func saveWaits(ctx context.Context, tx *change.Tx, waits []planner.Wait) error {
+	if len(waits) == 0 {
+		return nil
+	}
+	ids, expected, reasons := make([]int64, len(waits)), make([]time.Time, len(waits)), make([]string, len(waits))
+	for i, w := range waits {
+		reason, err := json.Marshal(w.Reason)
+		if err != nil {
+			return fmt.Errorf("encode a reason: %w", err)
+		}
+		ids[i], expected[i], reasons[i] = int64(w.Booking), w.Expected.UTC(), string(reason)
+	}
+	if err := scheduledb.New(tx).SaveWaits(ctx, ids, expected, reasons); err != nil {
+		return fmt.Errorf("store estimates: %w", err)
+	}
+	return nil
+}
