@@ -40,3 +40,8 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: ledgerdb, gen: {go: {<<: *go, out: ledgerdb}}}
   - {engine: postgresql, schema: ../migrations, queries: scheduledb, gen: {go: {<<: *go, out: scheduledb}}}
   - {engine: postgresql, schema: ../migrations, queries: bookingdb, gen: {go: {<<: *go, out: bookingdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: checkindb, gen: {go: {<<: *go, out: checkindb}}}
+  - {engine: postgresql, schema: ../migrations, queries: spandb, gen: {go: {<<: *go, out: spandb}}}
+  - {engine: postgresql, schema: ../migrations, queries: chargebackdb, gen: {go: {<<: *go, out: chargebackdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: insightdb, gen: {go: {<<: *go, out: insightdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: opsdb, gen: {go: {<<: *go, out: opsdb}}}

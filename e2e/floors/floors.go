@@ -21,7 +21,7 @@ var table = []string{
 	"web",
 	"handlers/pages", "handlers/api", "jobs",
 	"views", "views/ui", "views/chart",
-	"internal/app/sitetest",
+	"internal/app/sitetest", "internal/features",
 
 	"internal/admin/ops", "internal/admin/orgfile", "internal/admin/importer", "internal/admin/impact",
 	"internal/planning/elastic", "internal/planning/capacity", "internal/planning/insight",

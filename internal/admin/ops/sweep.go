@@ -1,0 +1,96 @@
+// Package ops tells admins how the portal itself is doing, and what has been done in it.
+package ops
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/db/opsdb"
+	"github.com/berth-gpu/berth/internal/core/access"
+)
+
+// Ops has the operations on the portal's own state.
+type Ops struct {
+	db        *change.DB
+	startedAt time.Time
+}
+
+// New makes an Ops.
+func New(db *change.DB) *Ops { return &Ops{db: db, startedAt: db.Now()} }
+
+// Now is the portal's time.
+func (o *Ops) Now() time.Time { return o.db.Now() }
+
+// Ready fails if the database cannot be reached.
+func (o *Ops) Ready(ctx context.Context) error { return o.db.Ping(ctx) }
+
+// Sweep is work that recurs. Each starts from what the database holds, and so
+// catches up after any pause.
+type Sweep struct {
+	Name, Does string
+	Every      time.Duration
+}
+
+// The sweeps.
+var (
+	SweepPlans   = Sweep{"plans", "Starts and ends bookings, and moves the queue up", 5 * time.Second}
+	SweepNodes   = Sweep{"nodes", "Withdraws nodes that have gone silent", 15 * time.Second}
+	SweepSpans   = Sweep{"spans", "Compares bookings with the agents' reports", 10 * time.Second}
+	SweepCharges = Sweep{"charges", "Posts held time to the ledger", 10 * time.Second}
+	SweepPrune   = Sweep{"prune", "Drops old readings and expired logins", time.Hour}
+
+	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepSpans, SweepCharges, SweepPrune}
+)
+
+// SweepStatus is how a sweep has been doing.
+type SweepStatus struct {
+	Sweep
+	// SucceededAt is nil if it never has.
+	SucceededAt *time.Time
+	// Failure is the error of its last round, if that failed.
+	Failure string
+	// Stalled says that it has missed several rounds.
+	Stalled bool
+}
+
+// RecordSweep notes how a round of a sweep went.
+func (o *Ops) RecordSweep(ctx context.Context, actor access.Actor, sweep Sweep, failure error) error {
+	if err := o.db.Check(ctx, actor, "sweep.record", actor.RequireAdmin()); err != nil {
+		return err
+	}
+	if failure != nil {
+		return opsdb.New(o.db).SweepFailed(ctx, sweep.Name, new(o.db.Now()), failure.Error())
+	}
+	return opsdb.New(o.db).SweepSucceeded(ctx, sweep.Name, new(o.db.Now()))
+}
+
+// SweepStatuses reports on every sweep.
+func (o *Ops) SweepStatuses(ctx context.Context, actor access.Actor) ([]SweepStatus, error) {
+	if err := o.db.Check(ctx, actor, "sweep.list", actor.RequireAdmin()); err != nil {
+		return nil, err
+	}
+	rows, err := opsdb.New(o.db).Sweeps(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list sweeps: %w", err)
+	}
+	statuses := make([]SweepStatus, len(Sweeps))
+	for i, sweep := range Sweeps {
+		status, last := SweepStatus{Sweep: sweep}, o.startedAt
+		for _, row := range rows {
+			if row.Name != sweep.Name {
+				continue
+			}
+			if status.SucceededAt = row.SucceededAt; row.SucceededAt != nil {
+				last = *row.SucceededAt
+			}
+			if row.FailedAt != nil && (row.SucceededAt == nil || row.FailedAt.After(*row.SucceededAt)) {
+				status.Failure = row.Failure
+			}
+		}
+		status.Stalled = o.db.Now().Sub(last) > 3*sweep.Every+time.Minute
+		statuses[i] = status
+	}
+	return statuses, nil
+}

@@ -1,0 +1,177 @@
+package orgfile
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/internal/booking/schedule"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/money"
+	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/core/task"
+	"github.com/berth-gpu/berth/internal/site/fleet"
+	"github.com/berth-gpu/berth/internal/site/org"
+	"github.com/berth-gpu/berth/internal/site/policy"
+	"github.com/berth-gpu/berth/internal/site/pricing"
+)
+
+// OrgFile has the operations on the organisation file.
+type OrgFile struct {
+	db *change.DB
+}
+
+// New makes an OrgFile.
+func New(db *change.DB) *OrgFile { return &OrgFile{db: db} }
+
+// Change is one thing that a file creates or updates.
+type Change struct {
+	// What is such as "team vision" or "quota of vision in h100".
+	What    string
+	Outcome change.Outcome
+}
+
+// Apply creates and updates what a file names, in one transaction, and leaves
+// the rest alone. A mistake names its line. A dry run changes nothing.
+func (o *OrgFile) Apply(ctx context.Context, actor access.Actor, text []byte, dryRun bool) ([]Change, error) {
+	run := o.db.Do
+	if dryRun {
+		run = o.db.DryRun
+	}
+	var a *applying
+	err := run(ctx, actor, "org.apply", func(tx *change.Tx) error {
+		if err := actor.RequireAdmin(); err != nil {
+			return err
+		}
+		f, err := parse(text)
+		if err != nil {
+			return err
+		}
+		a = &applying{tx: tx, seen: map[string]bool{}}
+		return a.file(ctx, f)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a.changes, nil
+}
+
+type applying struct {
+	tx      *change.Tx
+	seen    map[string]bool
+	changes []Change
+}
+
+// note records how putting one entry went.
+func (a *applying) note(at place, what string, outcome change.Outcome, err error) error {
+	if err != nil {
+		return at.locate(err)
+	}
+	if a.seen[strings.ToLower(what)] {
+		return mistake(at.node, "the %s is given twice", what)
+	}
+	a.seen[strings.ToLower(what)] = true
+	if outcome != change.Unchanged {
+		a.changes = append(a.changes, Change{what, outcome})
+	}
+	return nil
+}
+
+func (a *applying) file(ctx context.Context, f file) error {
+	// GPUs may change pools, which no booking may race with.
+	if err := schedule.Lock(ctx, a.tx, 0); err != nil {
+		return err
+	}
+	if f.Settings != nil {
+		if err := a.settings(ctx, *f.Settings); err != nil {
+			return err
+		}
+	}
+	for _, p := range f.Pools {
+		if err := a.pool(ctx, p); err != nil {
+			return err
+		}
+	}
+	if err := fleet.Rehome(ctx, a.tx); err != nil {
+		return err
+	}
+	for _, t := range f.Teams {
+		if err := a.team(ctx, t); err != nil {
+			return err
+		}
+	}
+	if len(a.changes) == 0 {
+		return nil
+	}
+	return a.tx.Enqueue(ctx, task.Replan{}, time.Time{})
+}
+
+func (a *applying) settings(ctx context.Context, s settings) error {
+	changed, err := org.PutSettings(ctx, a.tx, org.SettingsInput{
+		Currency: s.Currency, Timezone: s.Timezone, WaitingPromises: s.WaitingPromises, WorkingPercent: s.WorkingPercent,
+	})
+	outcome := change.Unchanged
+	if changed {
+		// Another zone moves the ends of days and months.
+		outcome, err = change.Updated, a.tx.Enqueue(ctx, task.Reprice{}, time.Time{})
+	}
+	return a.note(s.place, "settings", outcome, err)
+}
+
+func (a *applying) pool(ctx context.Context, p pool) error {
+	in := fleet.PoolInput{Name: p.Name, DefaultQuota: p.DefaultQuota}
+	if p.Match != nil {
+		in.Match = &p.Match.Model
+	}
+	stored, outcome, err := fleet.PutPool(ctx, a.tx, in)
+	if err := a.note(p.place, "pool "+p.Name, outcome, err); err != nil {
+		return err
+	}
+	for _, r := range p.Rates {
+		outcome, err := a.rate(ctx, stored, r)
+		if err := a.note(r.place, "rate of "+p.Name+" from "+r.From, outcome, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *applying) rate(ctx context.Context, p fleet.Pool, r rate) (change.Outcome, error) {
+	from, err := time.Parse(time.DateOnly, r.From)
+	if err != nil {
+		return change.Unchanged, problem.Field("from", "must be a date such as 2026-01-31, not %q", r.From)
+	}
+	price, err := money.ParseAmount(r.PerGPUHour)
+	if err != nil {
+		return change.Unchanged, problem.Field("per_gpu_hour", "%v", err)
+	}
+	return pricing.PutRate(ctx, a.tx, p, pricing.Rate{From: from, PerGPUHour: price})
+}
+
+func (a *applying) team(ctx context.Context, t team) error {
+	stored, outcome, err := org.PutTeam(ctx, a.tx, org.TeamInput{
+		Name: t.Name, CostCenter: t.CostCenter, OIDCGroups: t.OIDCGroups, OIDCLeadGroups: t.OIDCLeadGroups, MonthlyBudget: t.MonthlyBudget,
+	})
+	if err := a.note(t.place, "team "+t.Name, outcome, err); err != nil {
+		return err
+	}
+	for _, q := range t.Quotas {
+		outcome, err := a.quota(ctx, stored, q)
+		if err := a.note(q.place, "quota of "+t.Name+" in "+q.Pool, outcome, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *applying) quota(ctx context.Context, t org.Team, q quota) (change.Outcome, error) {
+	p, err := fleet.FindPool(ctx, a.tx, q.Pool)
+	if err != nil {
+		return change.Unchanged, err
+	}
+	if q.GPUs == nil {
+		return change.Unchanged, problem.Field("gpus", "is required")
+	}
+	return policy.PutQuota(ctx, a.tx, t, p, policy.Quota{GPUs: *q.GPUs, BorrowLimit: q.BorrowLimit})
+}

@@ -1,0 +1,49 @@
+// Package features gathers every feature's operations, for the pages, the API and the jobs to share.
+package features
+
+import (
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/internal/admin/ops"
+	"github.com/berth-gpu/berth/internal/admin/orgfile"
+	"github.com/berth-gpu/berth/internal/booking"
+	"github.com/berth-gpu/berth/internal/booking/schedule"
+	"github.com/berth-gpu/berth/internal/metering/chargeback"
+	"github.com/berth-gpu/berth/internal/metering/checkin"
+	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/planning/insight"
+	"github.com/berth-gpu/berth/internal/site/auth"
+	"github.com/berth-gpu/berth/internal/site/fleet"
+	"github.com/berth-gpu/berth/internal/site/org"
+)
+
+// All is every feature, on one database.
+type All struct {
+	Ops        *ops.Ops
+	OrgFile    *orgfile.OrgFile
+	Insight    *insight.Insight
+	Chargeback *chargeback.Chargeback
+	Checkins   *checkin.Checkins
+	Spans      *span.Spans
+	Bookings   *booking.Bookings
+	Schedule   *schedule.Schedule
+	Fleet      *fleet.Fleet
+	Auth       *auth.Auth
+	Org        *org.Org
+}
+
+// New makes them all.
+func New(db *change.DB, signIn auth.Config) *All {
+	return &All{
+		Ops:        ops.New(db),
+		OrgFile:    orgfile.New(db),
+		Insight:    insight.New(db),
+		Chargeback: chargeback.New(db),
+		Checkins:   checkin.New(db),
+		Spans:      span.New(db),
+		Bookings:   booking.New(db),
+		Schedule:   schedule.New(db),
+		Fleet:      fleet.New(db),
+		Auth:       auth.New(db, signIn),
+		Org:        org.New(db),
+	}
+}

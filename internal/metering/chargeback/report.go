@@ -1,0 +1,114 @@
+package chargeback
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/money"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/ledger"
+	"github.com/berth-gpu/berth/internal/site/org"
+)
+
+// Query picks charges.
+type Query struct {
+	// From and To are months such as 2026-03, both included. They default to
+	// each other, or else to the present month.
+	From, To string
+	// Team is empty for all teams whose money the actor may see.
+	Team string
+}
+
+// Report is what teams owe for some months.
+type Report struct {
+	From, To period.Month
+	Currency money.Currency
+	ledger.Total
+	// Teams has the largest amount first.
+	Teams []TeamReport
+}
+
+// TeamReport is one team's part of a Report.
+type TeamReport struct {
+	Team, CostCenter string
+	ledger.Total
+	Lines []ledger.Line
+}
+
+// Report adds up the lines that the actor may see.
+func (c *Chargeback) Report(ctx context.Context, actor access.Actor, query Query) (Report, error) {
+	settings, err := org.LoadSettings(ctx, c.db)
+	if err != nil {
+		return Report{}, err
+	}
+	which, err := c.selection(ctx, actor, query, period.MonthOf(c.db.Now(), settings.Zone))
+	if err != nil {
+		return Report{}, c.db.Check(ctx, actor, "chargeback.read", err)
+	}
+	return c.report(ctx, actor, settings.Currency, which)
+}
+
+// OfBooking is the report of one booking's charges in all months. It is empty
+// for an actor who may not see them.
+func (c *Chargeback) OfBooking(ctx context.Context, actor access.Actor, bookingID int64) (Report, error) {
+	if err := c.db.Check(ctx, actor, "chargeback.read", actor.RequireViewer()); err != nil {
+		return Report{}, err
+	}
+	settings, err := org.LoadSettings(ctx, c.db)
+	if err != nil {
+		return Report{}, err
+	}
+	last := period.MonthOf(c.db.Now(), settings.Zone)
+	return c.report(ctx, actor, settings.Currency, ledger.Selection{First: period.Month{Year: 1970, Month: 1}, Last: last, BookingID: bookingID})
+}
+
+func (c *Chargeback) report(ctx context.Context, actor access.Actor, currency money.Currency, which ledger.Selection) (Report, error) {
+	lines, err := ledger.Lines(ctx, c.db, actor, currency, which)
+	if err != nil {
+		return Report{}, err
+	}
+	report := Report{From: which.First, To: which.Last, Currency: currency}
+	places := map[int64]int{}
+	for _, line := range lines {
+		if _, seen := places[line.TeamID]; !seen {
+			places[line.TeamID] = len(report.Teams)
+			report.Teams = append(report.Teams, TeamReport{Team: line.Team, CostCenter: line.CostCenter})
+		}
+		team := &report.Teams[places[line.TeamID]]
+		team.Lines = append(team.Lines, line)
+		team.Add(line)
+		report.Add(line)
+	}
+	slices.SortFunc(report.Teams, func(a, b TeamReport) int {
+		return cmp.Or(b.Amount.Cmp(a.Amount), cmp.Compare(b.GPUSeconds, a.GPUSeconds), strings.Compare(a.Team, b.Team))
+	})
+	return report, nil
+}
+
+func (c *Chargeback) selection(ctx context.Context, actor access.Actor, query Query, present period.Month) (which ledger.Selection, err error) {
+	if err := actor.RequireViewer(); err != nil {
+		return which, err
+	}
+	if which.First, err = period.ParseMonth(cmp.Or(query.From, query.To, present.String())); err != nil && query.From != "" {
+		return which, problem.Field("from", "%v", err)
+	}
+	if which.Last, err = period.ParseMonth(cmp.Or(query.To, query.From, present.String())); err != nil {
+		return which, problem.Field("to", "%v", err)
+	}
+	if which.Last.Compare(which.First) < 0 {
+		return which, problem.Field("to", "must not be before from")
+	}
+	if query.Team == "" {
+		return which, nil
+	}
+	team, err := org.FindTeam(ctx, c.db, query.Team)
+	if err != nil {
+		return which, err
+	}
+	which.TeamID = team.ID
+	return which, actor.RequireMember(team.ID, team.Name)
+}

@@ -1,0 +1,105 @@
+// Package checkin takes in an agent's reports, and answers it.
+package checkin
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/db/checkindb"
+	"github.com/berth-gpu/berth/internal/booking/schedule"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
+	"github.com/berth-gpu/berth/internal/site/fleet"
+	"github.com/berth-gpu/berth/internal/site/usage"
+)
+
+// Checkins has the operation that agents call.
+type Checkins struct {
+	db       *change.DB
+	schedule *schedule.Schedule
+}
+
+// New makes a Checkins.
+func New(db *change.DB) *Checkins {
+	return &Checkins{db: db, schedule: schedule.New(db)}
+}
+
+// Report stores a node's reports, all or none, and says who holds its GPUs.
+// A bad report fails the call with a *BadReportError.
+func (c *Checkins) Report(ctx context.Context, actor access.Actor, reports []wire.Report) (wire.Checkin, error) {
+	err := c.db.Do(ctx, actor, "node.report", func(tx *change.Tx) error {
+		if err := actor.RequireKind(access.Node); err != nil {
+			return err
+		}
+		reports, err := accept(reports, tx.Now())
+		if err != nil || len(reports) == 0 {
+			return err
+		}
+		return store(ctx, tx, reports)
+	})
+	if err != nil {
+		return wire.Checkin{}, err
+	}
+	if err := c.schedule.CatchUp(ctx); err != nil {
+		return wire.Checkin{}, err
+	}
+	return c.answer(ctx, actor)
+}
+
+func store(ctx context.Context, tx *change.Tx, reports []wire.Report) error {
+	inventory, err := fleet.OpenInventory(ctx, tx, tx.Actor.ID, reports)
+	if err != nil {
+		return err
+	}
+	var readings []usage.Reading
+	for i, report := range reports {
+		sightings, err := inventory.Take(ctx, report)
+		if err != nil {
+			return inReport(i, err)
+		}
+		// Less than a second is not accounted for, but it still shows that the GPUs are there.
+		for j := 0; j < len(sightings) && report.From.Before(report.To); j++ {
+			readings = append(readings, readingOf(report, sightings[j]))
+		}
+	}
+	if err := inventory.Close(ctx); err != nil {
+		return err
+	}
+	return usage.Store(ctx, tx, readings)
+}
+
+func readingOf(report wire.Report, gpu fleet.Sighting) usage.Reading {
+	r := usage.Reading{
+		GPUID: gpu.GPUID, From: report.From, To: report.To, Failed: gpu.Health == wire.HealthFailed, Fault: gpu.Fault,
+		MemoryUsedMiB: gpu.MemoryUsedMiB, Processes: gpu.Processes,
+	}
+	if gpu.Utilization != nil {
+		r.Utilization = new(float32(*gpu.Utilization))
+	}
+	return r
+}
+
+func (c *Checkins) answer(ctx context.Context, node access.Actor) (wire.Checkin, error) {
+	rows, err := checkindb.New(c.db).Holders(ctx, node.ID)
+	if err != nil {
+		return wire.Checkin{}, fmt.Errorf("load the node's holders: %w", err)
+	}
+	answer := wire.Checkin{Node: node.Name, Now: c.db.Now(), Holders: []wire.Holding{}, Orders: []wire.Order{}}
+	for _, row := range rows {
+		if len(answer.Holders) == 0 || answer.Holders[len(answer.Holders)-1].GPUUUID != row.UUID {
+			answer.Holders = append(answer.Holders, wire.Holding{GPUUUID: row.UUID})
+		}
+		holder := &wire.Holder{
+			BookingID: strconv.FormatInt(row.BookingID, 10), Owner: row.Owner, Team: row.Team,
+			UnixUsers: row.UnixUsers, Start: row.StartsAt, End: row.EndsAt,
+		}
+		if holding := &answer.Holders[len(answer.Holders)-1]; row.Holds {
+			holding.Holder = holder
+		} else {
+			holding.Next = holder
+		}
+	}
+	return answer, nil
+}

@@ -1,0 +1,108 @@
+package span
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/berth-gpu/berth/db/spandb"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/fleet"
+)
+
+// Where picks GPUs by the names of their pool and node. An empty name picks all.
+type Where struct {
+	Pool, Node string
+}
+
+// Seconds are GPU-seconds by state.
+type Seconds map[State]int64
+
+// Accounting is what became of the GPU-seconds of an interval.
+type Accounting struct {
+	period.Interval
+	Installed int64
+	// Seconds has all eight states, and adds up to Installed.
+	Seconds Seconds
+}
+
+// Account adds up the spans of an interval, which is cut at now.
+func (s *Spans) Account(ctx context.Context, actor access.Actor, during period.Interval, where Where) (Accounting, error) {
+	poolID, node, err := s.lookUp(ctx, actor, where)
+	if err != nil {
+		return Accounting{}, err
+	}
+	if during.To.Before(during.From) {
+		return Accounting{}, problem.Field("to", "must not be before from")
+	}
+	if now := s.db.Now(); during.To.After(now) {
+		during.To = now
+	}
+	a := Accounting{Interval: during, Seconds: Seconds{}}
+	err = s.db.Snapshot(ctx, func(tx pgx.Tx) error {
+		q := spandb.New(tx)
+		if a.Installed, err = q.Installed(ctx, spandb.InstalledParams{FromAt: during.From, ToAt: during.To, PoolID: poolID, Node: node}); err != nil {
+			return err
+		}
+		rows, err := q.SecondsByState(ctx, spandb.SecondsByStateParams{FromAt: during.From, ToAt: during.To, PoolID: poolID, Node: node})
+		// The seconds that the last sweep has not reached are not known yet.
+		unswept := a.Installed
+		for _, state := range States {
+			a.Seconds[state] = 0
+		}
+		for _, row := range rows {
+			a.Seconds[State(row.State)] = row.Seconds
+			unswept -= row.Seconds
+		}
+		a.Seconds[Unknown] += unswept
+		return err
+	})
+	if err != nil {
+		return Accounting{}, fmt.Errorf("add up spans: %w", err)
+	}
+	return a, nil
+}
+
+// OfBooking adds up the spans that a booking has held.
+func (s *Spans) OfBooking(ctx context.Context, actor access.Actor, bookingID int64) (Seconds, error) {
+	if err := s.db.Check(ctx, actor, "span.read", actor.RequireViewer()); err != nil {
+		return nil, err
+	}
+	rows, err := spandb.New(s.db).BookingSeconds(ctx, &bookingID)
+	if err != nil {
+		return nil, fmt.Errorf("add up the booking's spans: %w", err)
+	}
+	seconds := Seconds{}
+	for _, row := range rows {
+		seconds[State(row.State)] = row.Seconds
+	}
+	return seconds, nil
+}
+
+func (s *Spans) lookUp(ctx context.Context, actor access.Actor, where Where) (poolID int64, node string, err error) {
+	if err := s.db.Check(ctx, actor, "span.read", actor.RequireViewer()); err != nil {
+		return 0, "", err
+	}
+	if where.Pool != "" {
+		pool, err := fleet.FindPool(ctx, s.db, where.Pool)
+		if err != nil {
+			return 0, "", err
+		}
+		poolID = pool.ID
+	}
+	if node = strings.ToLower(where.Node); node == "" {
+		return poolID, "", nil
+	}
+	if err := problem.CheckName("node", where.Node); err != nil {
+		return 0, "", err
+	}
+	exists, err := spandb.New(s.db).NodeExists(ctx, node)
+	if err == nil && !exists {
+		err = problem.Field("node", "there is no node %q", where.Node)
+	}
+	return poolID, node, err
+}

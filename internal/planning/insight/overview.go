@@ -1,0 +1,161 @@
+// Package insight answers questions that span several features. It changes nothing.
+package insight
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/db/insightdb"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/site/fleet"
+	"github.com/berth-gpu/berth/internal/site/org"
+	"github.com/berth-gpu/berth/internal/site/policy"
+	"github.com/berth-gpu/berth/internal/site/pricing"
+)
+
+// Insight has the read-only operations.
+type Insight struct {
+	db    *change.DB
+	org   *org.Org
+	spans *span.Spans
+}
+
+// New makes an Insight.
+func New(db *change.DB) *Insight {
+	return &Insight{db: db, org: org.New(db), spans: span.New(db)}
+}
+
+// Use counts GPUs as they are now, and the bookings that wait for more.
+type Use struct {
+	// Held includes Borrowed.
+	Held, Borrowed, Busy int
+	Waiting, WaitingGPUs int
+}
+
+func (u *Use) add(gpu span.GPU) {
+	u.Held++
+	if gpu.Holder.Borrowed {
+		u.Borrowed++
+	}
+	if gpu.State == span.Busy {
+		u.Busy++
+	}
+}
+
+// Pool is a pool as it is now.
+type Pool struct {
+	fleet.Stock
+	Use
+	// States counts its GPUs by state.
+	States map[span.State]int
+	// Rate is today's price per GPU-hour; nil if the pool is unpriced.
+	Rate *decimal.Decimal
+	// Teams has every team, by name.
+	Teams []Share
+}
+
+// Share is a team's part in a pool.
+type Share struct {
+	TeamID int64
+	Team   string
+	// Quota is the pool's default if none is set for the team, or else the whole pool.
+	Quota int
+	// Limited is false if the quota is merely the whole pool.
+	Limited     bool
+	BorrowLimit *int
+	Use
+}
+
+// Pools says what is free, held and waiting in each pool, and whose it is.
+func (i *Insight) Pools(ctx context.Context, actor access.Actor) ([]Pool, error) {
+	gpus, err := i.spans.Now(ctx, actor, span.Where{})
+	if err != nil {
+		return nil, err
+	}
+	pools, err := i.emptyPools(ctx, actor)
+	if err != nil {
+		return nil, err
+	}
+	waiting, err := insightdb.New(i.db).Waiting(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("count waiting bookings: %w", err)
+	}
+	for p := range pools {
+		pool := &pools[p]
+		for _, gpu := range gpus {
+			if gpu.PoolID != pool.ID {
+				continue
+			}
+			pool.States[gpu.State]++
+			if gpu.Holder != nil {
+				pool.add(gpu)
+				pool.share(gpu.Holder.TeamID).add(gpu)
+			}
+		}
+		for _, row := range waiting {
+			if row.PoolID == pool.ID {
+				share := pool.share(row.TeamID)
+				share.Waiting, share.WaitingGPUs = row.Bookings, row.GPUs
+				pool.Waiting, pool.WaitingGPUs = pool.Waiting+row.Bookings, pool.WaitingGPUs+row.GPUs
+			}
+		}
+	}
+	return pools, nil
+}
+
+// Share is the part of a team, which is empty if the team is not known.
+func (p Pool) Share(teamID int64) Share { return *p.share(teamID) }
+
+func (p Pool) share(teamID int64) *Share {
+	if i := slices.IndexFunc(p.Teams, func(s Share) bool { return s.TeamID == teamID }); i >= 0 {
+		return &p.Teams[i]
+	}
+	return &Share{}
+}
+
+func (i *Insight) emptyPools(ctx context.Context, actor access.Actor) ([]Pool, error) {
+	stocks, err := fleet.ListPools(ctx, i.db)
+	if err != nil {
+		return nil, err
+	}
+	teams, err := i.org.Teams(ctx, actor)
+	if err != nil {
+		return nil, err
+	}
+	quotas, err := policy.ListQuotas(ctx, i.db)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := org.LoadSettings(ctx, i.db)
+	if err != nil {
+		return nil, err
+	}
+	pools := make([]Pool, len(stocks))
+	for p, stock := range stocks {
+		rates, err := pricing.LoadRates(ctx, i.db, stock.ID)
+		if err != nil {
+			return nil, err
+		}
+		pool := Pool{Stock: stock, States: map[span.State]int{}, Rate: rates.On(period.DateOf(i.db.Now(), settings.Zone))}
+		for _, team := range teams {
+			share := Share{TeamID: team.ID, Team: team.Name, Quota: stock.GPUs}
+			if stock.DefaultQuota != nil {
+				share.Quota, share.Limited = *stock.DefaultQuota, true
+			}
+			pool.Teams = append(pool.Teams, share)
+		}
+		for _, quota := range quotas {
+			if share := pool.share(quota.TeamID); quota.PoolID == stock.ID {
+				share.Quota, share.Limited, share.BorrowLimit = quota.GPUs, true, quota.BorrowLimit
+			}
+		}
+		pools[p] = pool
+	}
+	return pools, nil
+}

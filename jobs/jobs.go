@@ -1,0 +1,103 @@
+// Package jobs has the River workers. Each decodes its arguments and calls an
+// operation as the system.
+package jobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"github.com/riverqueue/river/rivertype"
+
+	"github.com/berth-gpu/berth/internal/admin/ops"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/task"
+	"github.com/berth-gpu/berth/internal/features"
+)
+
+const (
+	// jobTimeout lets a sweep catch up after a long pause. What it has committed by then stays.
+	jobTimeout = 5 * time.Minute
+	// Sweeps finish every few seconds, and say nothing that the sweeps table does not.
+	keepCompleted = 10 * time.Minute
+)
+
+// NewClient makes the client that runs the jobs. Every portal runs one, with the same schedule.
+func NewClient(pool *pgxpool.Pool, f *features.All, log *slog.Logger) (*river.Client[pgx.Tx], error) {
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[task.Replan]) error {
+		return f.Schedule.Replan(ctx, access.AsSystem(), job.Args.PoolID)
+	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[task.Reprice]) error {
+		return f.Chargeback.Reprice(ctx, access.AsSystem(), job.Args.PoolID)
+	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[task.Sweep]) error {
+		return Sweep(ctx, f, job.Args.Name)
+	}))
+
+	var periodic []*river.PeriodicJob
+	for _, sweep := range ops.Sweeps {
+		periodic = append(periodic, river.NewPeriodicJob(river.PeriodicInterval(sweep.Every), func() (river.JobArgs, *river.InsertOpts) {
+			// The next round is the retry.
+			return task.Sweep{Name: sweep.Name}, &river.InsertOpts{MaxAttempts: 1, UniqueOpts: oncePerPeriod(sweep)}
+		}, &river.PeriodicJobOpts{RunOnStart: true}))
+	}
+	client, err := river.NewClient(riverpgxv5.New(pool), &river.Config{
+		Queues:  map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 4}},
+		Workers: workers, PeriodicJobs: periodic, Logger: log,
+		JobTimeout: jobTimeout, RescueStuckJobsAfter: jobTimeout + time.Minute, CompletedJobRetentionPeriod: keepCompleted,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("make the job client: %w", err)
+	}
+	return client, nil
+}
+
+// oncePerPeriod keeps rounds of a slow sweep from piling up. The period ends the
+// wait for a round whose portal was killed, long before River would rescue it.
+func oncePerPeriod(sweep ops.Sweep) river.UniqueOpts {
+	return river.UniqueOpts{
+		ByArgs: true, ByPeriod: max(30*time.Second, sweep.Every),
+		ByState: []rivertype.JobState{
+			rivertype.JobStateAvailable, rivertype.JobStatePending, rivertype.JobStateRunning, rivertype.JobStateScheduled,
+		},
+	}
+}
+
+type step func(context.Context, access.Actor) error
+
+func steps(f *features.All, sweep ops.Sweep) []step {
+	switch sweep {
+	case ops.SweepPlans:
+		return []step{func(ctx context.Context, _ access.Actor) error { return f.Schedule.CatchUp(ctx) }, f.Schedule.RefreshOutlooks}
+	case ops.SweepNodes:
+		return []step{f.Fleet.MarkSilent}
+	case ops.SweepSpans:
+		return []step{f.Spans.Rebuild}
+	case ops.SweepCharges:
+		return []step{f.Chargeback.Post}
+	default:
+		return []step{f.Spans.Prune, f.Auth.Prune}
+	}
+}
+
+// Sweep does one round of the named sweep, and records how it went.
+func Sweep(ctx context.Context, f *features.All, name string) error {
+	for _, sweep := range ops.Sweeps {
+		if sweep.Name != name {
+			continue
+		}
+		var failure error
+		for _, step := range steps(f, sweep) {
+			failure = errors.Join(failure, step(ctx, access.AsSystem()))
+		}
+		return errors.Join(failure, f.Ops.RecordSweep(ctx, access.AsSystem(), sweep, failure))
+	}
+	return fmt.Errorf("there is no sweep %q", name)
+}
