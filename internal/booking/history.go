@@ -25,7 +25,7 @@ type Event struct {
 
 // History tells what has happened to a booking, oldest first.
 func (b *Bookings) History(ctx context.Context, actor access.Actor, id int64) ([]Event, error) {
-	if err := b.prepareRead(ctx, actor); err != nil {
+	if _, err := b.Get(ctx, actor, id); err != nil {
 		return nil, err
 	}
 	rows, err := bookingdb.New(b.db).Events(ctx, id)

@@ -20,6 +20,7 @@ type BookingRequest struct {
 type BookingEdit struct {
 	Start    *time.Time `json:"start,omitempty"`
 	Duration *string    `json:"duration,omitempty" doc:"The new total."`
+	ExtendBy *string    `json:"extend_by,omitempty" doc:"Added to the total, in place of duration."`
 	GPUs     *int       `json:"gpus,omitempty" doc:"A shrink keeps the GPUs that are working."`
 	Name     *string    `json:"name,omitempty"`
 }
@@ -64,13 +65,14 @@ type Reason struct {
 
 // Quote is what a request would get if it were sent now.
 type Quote struct {
-	Start    *time.Time `json:"start"`
-	End      *time.Time `json:"end"`
-	Promised bool       `json:"promised" doc:"Whether the start would be a promise, not an estimate."`
-	Cost     *string    `json:"cost" doc:"Null while the pool has no rate for all of that time."`
-	Currency string     `json:"currency"`
-	GPUHours string     `json:"gpu_hours"`
-	Reason   *Reason    `json:"reason,omitempty" doc:"Why it would wait."`
+	Start         *time.Time `json:"start"`
+	End           *time.Time `json:"end"`
+	PromisedStart *time.Time `json:"promised_start" doc:"Null if it would get no promise; then start is an estimate."`
+	Borrowed      bool       `json:"borrowed" doc:"Whether it would start now on borrowed GPUs."`
+	Cost          *string    `json:"cost" doc:"Null while the pool has no rate for all of that time."`
+	Currency      string     `json:"currency"`
+	GPUHours      string     `json:"gpu_hours"`
+	Reason        *Reason    `json:"reason,omitempty" doc:"Why it would wait."`
 }
 
 // List is one page of a longer list.

@@ -1,0 +1,100 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/berth-gpu/berth/internal/admin/ops"
+	"github.com/berth-gpu/berth/internal/admin/orgfile"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
+	"github.com/berth-gpu/berth/internal/site/auth"
+)
+
+func (a *api) adminRoutes() {
+	handle(a, route{method: http.MethodPut, path: "/organisation", id: "apply", summary: "Apply an organisation file", maxBody: 2 * orgfile.MaxBytes}, a.apply)
+	handle(a, route{method: http.MethodGet, path: "/organisation", id: "export", summary: "Export the organisation file"}, a.export)
+	handle(a, route{method: http.MethodPost, path: "/service-accounts", id: "create-service-account", summary: "Make a service account", status: http.StatusCreated}, a.createServiceAccount)
+	handle(a, route{method: http.MethodDelete, path: "/service-accounts/{id}", id: "revoke-service-account", summary: "Revoke a service account"}, a.revokeServiceAccount)
+	handle(a, route{method: http.MethodPost, path: "/join-tokens", id: "create-join-token", summary: "Make a token with which nodes enrol", status: http.StatusCreated}, a.createJoinToken)
+	handle(a, route{method: http.MethodDelete, path: "/join-tokens/{id}", id: "revoke-join-token", summary: "Revoke a join token"}, a.revokeJoinToken)
+	handle(a, route{method: http.MethodGet, path: "/audit", id: "list-audit-events", summary: "Search the audit log, newest first"}, a.audit)
+}
+
+func (a *api) apply(ctx context.Context, actor access.Actor, in *struct {
+	DryRun bool `query:"dry_run"`
+	Body   wire.OrgFile
+},
+) (wire.Applied, error) {
+	changes, err := a.OrgFile.Apply(ctx, actor, in.Body.YAML, in.DryRun)
+	return wire.Applied{DryRun: in.DryRun, Changes: listOf(changes, 0, func(c orgfile.Change) wire.Change {
+		return wire.Change{What: c.What, Outcome: c.Outcome.String()}
+	}).Items}, err
+}
+
+func (a *api) export(ctx context.Context, actor access.Actor, _ *struct{}) (wire.OrgFile, error) {
+	text, err := a.OrgFile.Export(ctx, actor)
+	return wire.OrgFile{YAML: text}, err
+}
+
+func (a *api) createServiceAccount(ctx context.Context, actor access.Actor, in *struct{ Body wire.ServiceAccountRequest }) (wire.ServiceAccount, error) {
+	account, err := a.Auth.CreateServiceAccount(ctx, actor, auth.ServiceAccountInput(in.Body))
+	return wire.ServiceAccount{ID: idOut(account.ID), Name: account.Name, Team: account.Team, Token: account.Token}, err
+}
+
+// Done is the answer of a route that has nothing to tell.
+type Done struct{}
+
+func (a *api) revokeServiceAccount(ctx context.Context, actor access.Actor, in *ByID) (Done, error) {
+	id, err := in.parse("service account")
+	if err != nil {
+		return Done{}, err
+	}
+	return Done{}, a.Auth.RevokeServiceAccount(ctx, actor, id)
+}
+
+func (a *api) createJoinToken(ctx context.Context, actor access.Actor, in *struct{ Body *wire.JoinTokenRequest }) (wire.JoinToken, error) {
+	token, err := a.Auth.CreateJoinToken(ctx, actor, auth.JoinTokenInput(*cmp.Or(in.Body, &wire.JoinTokenRequest{})))
+	return wire.JoinToken{ID: idOut(token.ID), Token: token.Token, ExpiresAt: token.ExpiresAt, Uses: token.Uses}, err
+}
+
+func (a *api) revokeJoinToken(ctx context.Context, actor access.Actor, in *ByID) (Done, error) {
+	id, err := in.parse("join token")
+	if err != nil {
+		return Done{}, err
+	}
+	return Done{}, a.Auth.RevokeJoinToken(ctx, actor, id)
+}
+
+func (a *api) audit(ctx context.Context, actor access.Actor, in *struct {
+	Action  string    `query:"action" doc:"Whole, such as booking.create, or its first word."`
+	Subject string    `query:"subject" example:"booking/42"`
+	Actor   string    `query:"actor"`
+	From    time.Time `query:"from"`
+	To      time.Time `query:"to"`
+	Paging
+},
+) (wire.List[wire.AuditEvent], error) {
+	before, err := in.position()
+	if err != nil {
+		return wire.List[wire.AuditEvent]{}, err
+	}
+	filter := ops.AuditFilter{Action: in.Action, Subject: in.Subject, Actor: in.Actor, From: given(in.From), To: given(in.To)}
+	events, next, err := a.Ops.Audit(ctx, actor, filter, before, in.Limit)
+	return listOf(events, next, func(e ops.AuditEvent) wire.AuditEvent {
+		return wire.AuditEvent{
+			ID: idOut(e.ID), At: e.At, Actor: e.Actor, ActorKind: string(e.ActorKind), Action: e.Action, Subject: e.Subject,
+			Denied: e.Denied, Before: e.Before, After: e.After, RequestID: e.RequestID,
+		}
+	}), err
+}
+
+// given is nil for a time that the query left out.
+func given(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return &t
+}

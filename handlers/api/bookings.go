@@ -1,0 +1,149 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/berth-gpu/berth/internal/booking"
+	"github.com/berth-gpu/berth/internal/booking/schedule"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/money"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
+)
+
+func (a *api) bookingRoutes() {
+	handleFully(a, route{method: http.MethodPost, path: "/bookings", id: "create-booking", summary: "Book GPUs", status: http.StatusCreated}, a.createBooking)
+	handle(a, route{method: http.MethodPost, path: "/quotes", id: "quote", summary: "See what a request would get"}, a.quote)
+	handle(a, route{method: http.MethodGet, path: "/bookings", id: "list-bookings", summary: "List bookings, newest first"}, a.listBookings)
+	handle(a, route{method: http.MethodGet, path: "/bookings/{id}", id: "get-booking", summary: "Get a booking"}, a.getBooking)
+	handle(a, route{method: http.MethodPatch, path: "/bookings/{id}", id: "edit-booking", summary: "Move, resize, extend or rename a booking"}, a.editBooking)
+	handle(a, route{method: http.MethodPost, path: "/bookings/{id}/release", id: "release-booking", summary: "End or cancel a booking"}, a.releaseBooking)
+	handle(a, route{method: http.MethodGet, path: "/bookings/{id}/events", id: "list-booking-events", summary: "Get a booking's history"}, a.bookingEvents)
+}
+
+func (a *api) createBooking(ctx context.Context, actor access.Actor, in *struct {
+	Key  string `header:"Idempotency-Key" doc:"Sending the same key and request again answers 200 with the same booking."`
+	Body wire.BookingRequest
+},
+) (*answer[wire.Booking], error) {
+	b, created, err := a.Bookings.Create(ctx, actor, requestIn(in.Body), in.Key)
+	status := http.StatusOK
+	if created {
+		status = http.StatusCreated
+	}
+	return &answer[wire.Booking]{status, bookingOut(b)}, err
+}
+
+func (a *api) quote(ctx context.Context, actor access.Actor, in *struct{ Body wire.BookingRequest }) (wire.Quote, error) {
+	q, err := a.Bookings.Quote(ctx, actor, requestIn(in.Body))
+	return quoteOut(q), err
+}
+
+func (a *api) listBookings(ctx context.Context, actor access.Actor, in *struct {
+	State []schedule.State `query:"state" doc:"One or more, separated by commas."`
+	Team  string           `query:"team"`
+	Pool  string           `query:"pool"`
+	Paging
+},
+) (wire.List[wire.Booking], error) {
+	before, err := in.position()
+	if err != nil {
+		return wire.List[wire.Booking]{}, err
+	}
+	page, next, err := a.Bookings.List(ctx, actor, booking.Filter{States: in.State, Team: in.Team, Pool: in.Pool}, before, in.Limit)
+	return listOf(page, next, bookingOut), err
+}
+
+// onBooking presents the booking that an operation on the path's id returns.
+func onBooking(in ByID, operation func(id int64) (booking.Booking, error)) (wire.Booking, error) {
+	id, err := booking.ParseID(in.ID)
+	if err != nil {
+		return wire.Booking{}, err
+	}
+	b, err := operation(id)
+	return bookingOut(b), err
+}
+
+func (a *api) getBooking(ctx context.Context, actor access.Actor, in *ByID) (wire.Booking, error) {
+	return onBooking(*in, func(id int64) (booking.Booking, error) { return a.Bookings.Get(ctx, actor, id) })
+}
+
+func (a *api) editBooking(ctx context.Context, actor access.Actor, in *struct {
+	ByID
+	Body wire.BookingEdit
+},
+) (wire.Booking, error) {
+	return onBooking(in.ByID, func(id int64) (booking.Booking, error) {
+		return a.Bookings.Edit(ctx, actor, id, booking.EditInput(in.Body))
+	})
+}
+
+func (a *api) releaseBooking(ctx context.Context, actor access.Actor, in *ByID) (wire.Booking, error) {
+	return onBooking(*in, func(id int64) (booking.Booking, error) { return a.Bookings.Release(ctx, actor, id) })
+}
+
+func (a *api) bookingEvents(ctx context.Context, actor access.Actor, in *struct {
+	ByID
+	Paging
+},
+) (wire.List[wire.Event], error) {
+	id, err := booking.ParseID(in.ID)
+	if err != nil {
+		return wire.List[wire.Event]{}, err
+	}
+	events, err := a.Bookings.History(ctx, actor, id)
+	if err != nil {
+		return wire.List[wire.Event]{}, err
+	}
+	return pageOf(events, in.Paging, func(e booking.Event) wire.Event { return wire.Event{At: e.At, Kind: string(e.Kind), Text: e.Text} })
+}
+
+func requestIn(r wire.BookingRequest) booking.Input {
+	return booking.Input{
+		Team: r.Team, Pool: r.Pool, GPUs: r.GPUs, Duration: r.Duration, Start: r.Start, Class: r.Class,
+		Interruptible: r.Interruptible, StartEarly: schedule.Early(r.StartEarly), Name: r.Name, Project: r.Project,
+	}
+}
+
+func requestOut(in booking.Input) wire.BookingRequest {
+	return wire.BookingRequest{
+		Team: in.Team, Pool: in.Pool, GPUs: in.GPUs, Duration: in.Duration, Start: in.Start, Class: in.Class,
+		Interruptible: in.Interruptible, StartEarly: string(in.StartEarly), Name: in.Name, Project: in.Project,
+	}
+}
+
+func bookingOut(b booking.Booking) wire.Booking {
+	out := wire.Booking{
+		ID: idOut(b.ID), State: string(b.State), Name: b.Name, Team: b.Team, Project: b.Project, Owner: b.Owner, Pool: b.Pool,
+		GPUs: b.GPUs, Duration: period.FormatDuration(b.Duration), Class: b.Class, Interruptible: b.Interruptible,
+		StartEarly: string(b.StartEarly), Start: b.Start, End: b.End, PromisedStart: b.PromisedStart, ExpectedStart: b.ExpectedStart,
+		Borrowed: b.Borrowed, Reason: reasonOut(b.Reason), Placement: []wire.Placement{}, CreatedAt: b.CreatedAt,
+	}
+	for _, on := range b.Placement {
+		placement := wire.Placement{Node: on.Node}
+		for _, gpu := range on.GPUs {
+			placement.GPUUUIDs = append(placement.GPUUUIDs, gpu.UUID)
+		}
+		out.Placement = append(out.Placement, placement)
+	}
+	return out
+}
+
+func quoteOut(q booking.Quote) wire.Quote {
+	out := wire.Quote{
+		Start: q.Start, End: q.End, PromisedStart: q.PromisedStart, Borrowed: q.Borrowed, Currency: q.Currency.Code,
+		GPUHours: money.GPUHours(q.GPUSeconds).StringFixed(hourPlaces), Reason: reasonOut(q.Reason),
+	}
+	if q.Cost != nil {
+		out.Cost = new(q.Currency.Plain(*q.Cost))
+	}
+	return out
+}
+
+func reasonOut(r *booking.Reason) *wire.Reason {
+	if r == nil {
+		return nil
+	}
+	return &wire.Reason{Code: r.Code(), Text: r.Text, Short: r.Short, Until: r.Until}
+}

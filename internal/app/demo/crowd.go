@@ -1,0 +1,124 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/internal/app/server"
+	"github.com/berth-gpu/berth/internal/booking"
+	"github.com/berth-gpu/berth/internal/booking/schedule"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/org"
+)
+
+// crowd is the simulated people. They book through the same operations as anyone.
+type crowd struct {
+	portal *server.Portal
+	ids    map[string]int64
+}
+
+// wish is a booking that someone makes: as soon as possible, or from the full hour that many hours ahead.
+type wish struct {
+	who        string
+	hoursAhead int
+	booking.Input
+}
+
+// opening fills the site so that every page has something to show: GPUs that
+// are free, held and waited for, and room left for the visitor.
+var opening = []wish{
+	{who: "omar", Input: booking.Input{Pool: "h100", GPUs: 16, Duration: "2d", Name: "pretrain 7B", Project: "atlas"}},
+	{who: "priya", Input: booking.Input{Pool: "h100", GPUs: 8, Duration: "5h", Name: "long-context tuning", Project: "atlas"}},
+	{who: "yuki", Input: booking.Input{Pool: "h100", GPUs: 8, Duration: "9h", Name: "video diffusion", Project: "frames"}},
+	{who: "rita", Input: booking.Input{Pool: "h100", GPUs: 2, Duration: "3h", Name: "segmentation ablation", Project: "frames"}},
+	{who: "mei", Input: booking.Input{Pool: "h100", GPUs: 4, Duration: "90m", Name: "grasp policy"}},
+	{who: "priya", Input: booking.Input{Pool: "h100", GPUs: 4, Duration: "6h", Name: "reward model", Project: "atlas"}},
+	{who: "jonas", Input: booking.Input{Pool: "h100", GPUs: 8, Duration: "12h", Name: "world model"}},
+	{who: "jonas", Input: booking.Input{Pool: "a100", GPUs: 8, Duration: "20h", Name: "sim-to-real sweep"}},
+	{who: "leo", Input: booking.Input{Pool: "a100", GPUs: 4, Duration: "4h", Name: "depth baseline"}},
+	{who: "yuki", Input: booking.Input{Pool: "a100", GPUs: 6, Duration: "7h", Name: "detector retrain", Project: "frames"}},
+	{who: "omar", Input: booking.Input{Pool: "a100", GPUs: 2, Duration: "45m", Name: "tokenizer eval"}},
+	{who: "rita", Input: booking.Input{Pool: "a100", GPUs: 4, Duration: "8h", Name: "augmentation search", Project: "frames"}},
+	{who: "mei", Input: booking.Input{Pool: "l40s", GPUs: 4, Duration: "6h", Name: "scene rendering"}},
+	{who: "priya", Input: booking.Input{Pool: "l40s", GPUs: 1, Duration: "8h", Name: "notebook"}},
+	{who: "yuki", Input: booking.Input{Pool: "l40s", GPUs: 2, Duration: "2h", Name: "labelling service"}},
+	{who: "rita", hoursAhead: 26, Input: booking.Input{Pool: "h100", GPUs: 8, Duration: "1d", Name: "paper deadline run", Project: "frames"}},
+}
+
+// errands are the small bookings that keep coming.
+var errands = []string{"eval", "debugging", "batch inference", "embedding job", "smoke test"}
+
+func newCrowd(ctx context.Context, portal *server.Portal, issuer string) (*crowd, error) {
+	c := &crowd{portal: portal, ids: map[string]int64{}}
+	return c, portal.DB.Do(ctx, access.AsSystem(), "demo.people", func(tx *change.Tx) error {
+		for _, p := range slices.Concat(personas, colleagues) {
+			id, err := org.PutPerson(ctx, tx, org.Identity{Issuer: issuer, Subject: p.Subject, Name: p.Name, Email: p.Email, Groups: &p.Groups})
+			if err != nil {
+				return err
+			}
+			if err := org.SetUnixUsers(ctx, tx, id, []string{p.PreferredUsername}); err != nil {
+				return err
+			}
+			c.ids[p.Subject] = id
+		}
+		return nil
+	})
+}
+
+// arrive makes the opening bookings, unless those of an earlier start are still going.
+func (c *crowd) arrive(ctx context.Context) error {
+	const enough = 8
+	filter := booking.Filter{States: []schedule.State{schedule.Active, schedule.Queued}}
+	live, _, err := c.portal.Features.Bookings.List(ctx, access.AsSystem(), filter, 0, enough)
+	if err != nil || len(live) == enough {
+		return err
+	}
+	for _, w := range opening {
+		if err := c.book(ctx, w); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepBusy has a colleague book something short now and then, until ctx ends.
+func (c *crowd) keepBusy(ctx context.Context) error {
+	tick := time.NewTicker(90 * time.Second)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick.C:
+		}
+		w := wish{who: pick(colleagues).Subject, Input: booking.Input{
+			Pool: pick([]string{"a100", "l40s", "l40s"}), GPUs: pick([]int{1, 1, 2}), Duration: pick([]string{"5m", "10m", "15m"}), Name: pick(errands),
+		}}
+		if err := errors.Join(c.book(ctx, w), c.arrive(ctx)); err != nil && ctx.Err() == nil {
+			c.portal.Log.WarnContext(ctx, "a simulated booking failed", "error", err)
+		}
+	}
+}
+
+// book takes no for an answer, since a visitor may have changed quotas or teams.
+func (c *crowd) book(ctx context.Context, w wish) error {
+	actor, err := org.ActorOf(ctx, c.portal.DB, c.ids[w.who])
+	if err != nil || len(actor.Teams) == 0 {
+		return err
+	}
+	w.Team = actor.Teams[0].Team
+	if w.hoursAhead > 0 {
+		w.Start = new(c.portal.DB.Now().Truncate(time.Hour).Add(time.Duration(w.hoursAhead) * time.Hour))
+	}
+	if _, _, err = c.portal.Features.Bookings.Create(ctx, actor, w.Input, ""); problem.Is(err, problem.Internal) {
+		return err
+	}
+	return nil
+}
+
+func pick[T any](from []T) T { return from[rand.IntN(len(from))] }

@@ -1,0 +1,142 @@
+// Package demo runs the whole product on loopback: the ordinary portal, a
+// built-in identity provider, simulated nodes and simulated colleagues.
+package demo
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/berth-gpu/berth/agent"
+	"github.com/berth-gpu/berth/agent/sim"
+	"github.com/berth-gpu/berth/internal/app/demo/idp"
+	"github.com/berth-gpu/berth/internal/app/server"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/site/auth"
+)
+
+// reportEvery is shorter than a real agent's, so that the fleet answers a visitor quickly.
+const reportEvery = 5 * time.Second
+
+// Run serves the demo until ctx ends. Of the settings it takes only the address,
+// the data folder, the bootstrap token and the log level, so that it cannot touch a real portal.
+func Run(ctx context.Context, given server.Settings, options server.Options, out io.Writer) (err error) {
+	if host, _, _ := net.SplitHostPort(given.Listen); host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		return fmt.Errorf("BERTH_LISTEN: anyone can sign in to the demo as an admin, so it listens on loopback only, not on %s", given.Listen)
+	}
+	s := server.Settings{Listen: given.Listen, PostgresBin: given.PostgresBin, LogLevel: given.LogLevel}
+	if s.LogLevel == slog.LevelInfo {
+		s.LogLevel = slog.LevelWarn
+	}
+	if s.DataDir, err = dataDir(given.DataDir); err != nil {
+		return err
+	}
+	listener, url, err := server.Listen(ctx, s)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	signIn := idp.Config{ClientID: "berth-demo", ClientSecret: rand.Text(), RedirectURI: url + auth.CallbackPath, Personas: personas}
+	provider, err := newProvider(ctx, s.DataDir, signIn)
+	if err != nil {
+		return err
+	}
+	s.SignIn = auth.Config{
+		Issuer: provider.Issuer(), ClientID: signIn.ClientID, ClientSecret: signIn.ClientSecret,
+		UnixClaim: "preferred_username", AdminGroups: []string{adminGroup}, BootstrapToken: given.SignIn.BootstrapToken,
+	}
+	options.Simulated = true
+	portal, err := server.Open(ctx, s, listener, url, options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, portal.Close()) }()
+
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return portal.Serve(running) })
+	group.Go(func() error { return provider.Serve(running) })
+	group.Go(func() error {
+		err := simulate(running, group, portal, provider.Issuer(), options.Version, func() {
+			fmt.Fprintf(out, "The Berth demo is running, with a simulated fleet.\n\n    %s\n\nIts data is in %s. Ctrl-C stops it.\n", url, s.DataDir)
+		})
+		// Whatever a stop cuts short is no failure.
+		if running.Err() != nil {
+			err = nil
+		}
+		return err
+	})
+	return group.Wait()
+}
+
+// simulate sets the site up, calls ready, and keeps the colleagues booking.
+func simulate(ctx context.Context, group *errgroup.Group, portal *server.Portal, issuer, version string, ready func()) error {
+	f, system := portal.Features, access.AsSystem()
+	teams, err := f.Org.Teams(ctx, system)
+	if err != nil {
+		return err
+	}
+	// What a visitor has changed since the first start stays.
+	fresh := len(teams) == 0
+	if fresh {
+		if _, err := f.OrgFile.Apply(ctx, system, orgFile, false); err != nil {
+			return err
+		}
+	}
+	nodes := fleet()
+	join, err := f.Auth.CreateJoinToken(ctx, system, auth.JoinTokenInput{ExpiresIn: "1h", Uses: new(len(nodes))})
+	if err != nil {
+		return err
+	}
+	for _, node := range nodes {
+		config := agent.Config{
+			URL: portal.URL, Node: node.Name, JoinToken: join.Token, Source: sim.New(node),
+			Interval: reportEvery, Version: version, Log: portal.Log,
+		}
+		group.Go(func() error { return config.Run(ctx) })
+	}
+	crowd, err := newCrowd(ctx, portal, issuer)
+	if err != nil {
+		return err
+	}
+	if err := awaitFleet(ctx, portal, len(nodes)); err != nil {
+		return err
+	}
+	if err := crowd.arrive(ctx); err != nil {
+		return err
+	}
+	ready()
+	return crowd.keepBusy(ctx)
+}
+
+// awaitFleet returns when that many nodes have reported since the start.
+func awaitFleet(ctx context.Context, portal *server.Portal, count int) error {
+	tick := time.NewTicker(100 * time.Millisecond)
+	defer tick.Stop()
+	for began := portal.DB.Now(); ; {
+		nodes, err := portal.Features.Fleet.Nodes(ctx, access.AsSystem())
+		if err != nil {
+			return err
+		}
+		heard := 0
+		for _, node := range nodes {
+			if node.HeardAt != nil && !node.HeardAt.Before(began.Add(-reportEvery)) {
+				heard++
+			}
+		}
+		if heard >= count {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-tick.C:
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/berth-gpu/berth/internal/site/auth"
+)
+
+const (
+	defaultListen     = "127.0.0.1:8080"
+	minBootstrapToken = 32
+)
+
+// Settings are what the environment says about a portal.
+type Settings struct {
+	Listen string
+	// URL is empty to derive it from the address that the portal listens on.
+	URL string
+	// DatabaseURL is empty for the embedded server, which keeps its data in DataDir.
+	DatabaseURL, DataDir, PostgresBin string
+	SignIn                            auth.Config
+	LogLevel                          slog.Level
+}
+
+// ReadSettings reads and checks the settings. Its error names every one that is wrong.
+func ReadSettings(getenv func(string) string) (Settings, error) {
+	get := func(name string) string { return strings.TrimSpace(getenv(name)) }
+	s := Settings{
+		Listen:      cmp.Or(get("BERTH_LISTEN"), defaultListen),
+		URL:         strings.TrimRight(get("BERTH_URL"), "/"),
+		DatabaseURL: get("BERTH_DATABASE_URL"),
+		DataDir:     get("BERTH_DATA_DIR"),
+		PostgresBin: get("BERTH_POSTGRES_BIN"),
+		SignIn: auth.Config{
+			Issuer:         get("BERTH_OIDC_ISSUER"),
+			ClientID:       get("BERTH_OIDC_CLIENT_ID"),
+			ClientSecret:   get("BERTH_OIDC_CLIENT_SECRET"),
+			Scopes:         words(get("BERTH_OIDC_SCOPES")),
+			GroupsClaim:    get("BERTH_OIDC_GROUPS_CLAIM"),
+			UnixClaim:      get("BERTH_OIDC_UNIX_CLAIM"),
+			AdminGroups:    commaList(get("BERTH_ADMIN_GROUPS")),
+			AdminEmails:    words(get("BERTH_ADMIN_EMAILS")),
+			BootstrapToken: get("BERTH_BOOTSTRAP_TOKEN"),
+		},
+	}
+	var errs []error
+	wrong := func(name, format string, args ...any) {
+		errs = append(errs, fmt.Errorf("%s: %s", name, fmt.Sprintf(format, args...)))
+	}
+	_, port, err := net.SplitHostPort(s.Listen)
+	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil {
+		wrong("BERTH_LISTEN", "must be an address and port such as %s, not %q", defaultListen, s.Listen)
+	}
+	if u := webURL(s.URL); s.URL != "" && (u == nil || u.Path != "") {
+		wrong("BERTH_URL", "must be such as https://berth.example.org, without a path")
+	}
+	if level := get("BERTH_LOG_LEVEL"); level != "" && s.LogLevel.UnmarshalText([]byte(level)) != nil {
+		wrong("BERTH_LOG_LEVEL", "must be debug, info, warn or error, not %q", level)
+	}
+	checkSignIn(s.SignIn, wrong)
+	return s, errors.Join(errs...)
+}
+
+func checkSignIn(c auth.Config, wrong func(name, format string, args ...any)) {
+	switch {
+	case c.Issuer != "" && webURL(c.Issuer) == nil:
+		wrong("BERTH_OIDC_ISSUER", "must be a URL such as https://login.example.org")
+	case c.Issuer == "" && c.ClientID+c.ClientSecret != "":
+		wrong("BERTH_OIDC_ISSUER", "is required with BERTH_OIDC_CLIENT_ID and BERTH_OIDC_CLIENT_SECRET")
+	case c.Issuer != "" && c.ClientID == "":
+		wrong("BERTH_OIDC_CLIENT_ID", "is required with BERTH_OIDC_ISSUER")
+	}
+	for _, email := range c.AdminEmails {
+		if !strings.Contains(email, "@") {
+			wrong("BERTH_ADMIN_EMAILS", "%q is not an email address", email)
+		}
+	}
+	if n := len(c.BootstrapToken); n > 0 && n < minBootstrapToken {
+		wrong("BERTH_BOOTSTRAP_TOKEN", "must have at least %d characters, not %d", minBootstrapToken, n)
+	}
+}
+
+// webURL is nil unless text is a plain http or https URL.
+func webURL(text string) *url.URL {
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(text, "?#") {
+		return nil
+	}
+	return u
+}
+
+func words(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+// commaList keeps the spaces inside an item, which group names may have.
+func commaList(text string) []string {
+	var items []string
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}

@@ -1,0 +1,65 @@
+// Package web is the portal's router: what is mounted where, and the middleware that every request passes.
+package web
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
+
+	"github.com/berth-gpu/berth/handlers/api"
+	"github.com/berth-gpu/berth/handlers/pages"
+	"github.com/berth-gpu/berth/internal/features"
+	"github.com/berth-gpu/berth/web/static"
+)
+
+// maxFormBytes bounds the body of a request to a page. The API's routes have bounds of their own.
+const maxFormBytes = 1 << 20
+
+// Config is what the router needs besides the features.
+type Config struct {
+	PublicURL string
+	Version   string
+	// Simulated has every page say that the fleet is.
+	Simulated bool
+	Log       *slog.Logger
+}
+
+// New returns the handler of the whole portal.
+func New(f *features.All, config Config) (http.Handler, error) {
+	public, err := url.Parse(config.PublicURL)
+	if err != nil {
+		return nil, fmt.Errorf("read the public URL: %w", err)
+	}
+	// A proxy may have changed Host, so the portal's own origin is named as well.
+	crossSite := http.NewCrossOriginProtection()
+	if err := crossSite.AddTrustedOrigin(public.Scheme + "://" + public.Host); err != nil {
+		return nil, fmt.Errorf("trust the public URL: %w", err)
+	}
+	metrics := newMetrics(f)
+
+	router := chi.NewRouter()
+	router.Use(identify, observe(config.Log, metrics), recoverPanic(config.Log), secureHeaders(public.Scheme == "https"))
+	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	router.Get("/readyz", ready(f))
+	router.Get("/metrics", metrics.serve)
+	router.Handle("/static/*", static.Handler())
+	// The API takes no cookies, so another site gains nothing by calling it.
+	router.Mount(api.Root, api.New(f, config.Version, config.Log))
+	router.With(crossSite.Handler, middleware.RequestSize(maxFormBytes)).
+		Mount("/", pages.New(f, pages.Config{PublicURL: config.PublicURL, Simulated: config.Simulated, Log: config.Log}))
+	return router, nil
+}
+
+func ready(f *features.All) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if f.Ops.Ready(r.Context()) != nil {
+			http.Error(w, "the database cannot be reached", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	}
+}
