@@ -1,7 +1,8 @@
 -- name: InsertReadings :exec
 WITH fresh AS (
     INSERT INTO readings
-    SELECT * FROM jsonb_populate_recordset(NULL::readings, @readings::jsonb)
+    SELECT r.gpu_id, r.from_at, r.to_at, r.digest, r.failed, r.fault, r.utilization, r.memory_used_mib, r.processes
+    FROM jsonb_populate_recordset(NULL::readings, @readings::jsonb) r
     ON CONFLICT DO NOTHING
     RETURNING gpu_id, from_at
 )

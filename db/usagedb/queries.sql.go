@@ -11,7 +11,8 @@ import (
 const insertReadings = `-- name: InsertReadings :exec
 WITH fresh AS (
     INSERT INTO readings
-    SELECT jsonb_populate_recordset FROM jsonb_populate_recordset(NULL::readings, $1::jsonb)
+    SELECT r.gpu_id, r.from_at, r.to_at, r.digest, r.failed, r.fault, r.utilization, r.memory_used_mib, r.processes
+    FROM jsonb_populate_recordset(NULL::readings, $1::jsonb) r
     ON CONFLICT DO NOTHING
     RETURNING gpu_id, from_at
 )

@@ -97,7 +97,9 @@ func simulate(ctx context.Context, group *errgroup.Group, portal *server.Portal,
 	for _, node := range nodes {
 		config := agent.Config{
 			URL: portal.URL, Node: node.Name, JoinToken: join.Token, Source: sim.New(node),
-			Interval: reportEvery, Version: version, Log: portal.Log,
+			Interval: reportEvery, Version: version,
+			// The simulated faults are for the pages to show, not the terminal.
+			Log: slog.New(slog.DiscardHandler),
 		}
 		group.Go(func() error { return config.Run(ctx) })
 	}
