@@ -48,7 +48,7 @@ func (r *Refusal) Unwrap() error { return r.problem }
 func (s scene) refuse(reason planner.Reason, now time.Time) *Refusal {
 	refusal := &Refusal{Reason: s.explain(reason)}
 	if until := refusal.Reason.Until; until != nil {
-		refusal.Reason.Text += " It would fit from " + s.moment(*until, now) + "."
+		refusal.Reason.Text += " It would fit from " + s.moment(nextMinute(*until), now) + "."
 	}
 	refusal.problem = problem.New(refusal.Reason.code(), "%s", refusal.Reason.Text)
 	return refusal
@@ -68,6 +68,11 @@ func (b *Bookings) withAlternatives(ctx context.Context, r request, refusal *Ref
 	}
 	if r.Start != nil {
 		if start, found := plan.NearestStart(planned); found {
+			// People pick starts in whole minutes.
+			rounded := planned
+			if rounded.Start = planner.At(nextMinute(start.UTC())); rounded.Start != planned.Start && plan.Admits(rounded) {
+				start = rounded.Start
+			}
 			offer(OtherTime, func(in *Input) { in.Start = new(start.UTC()) })
 		}
 	} else if planned.Interruptible = true; !r.Interruptible && plan.Admits(planned) {
@@ -113,4 +118,8 @@ func (b *Bookings) otherPool(ctx context.Context, r request) (string, error) {
 		}
 	}
 	return "", nil
+}
+
+func nextMinute(t time.Time) time.Time {
+	return t.Add(time.Minute - time.Second).Truncate(time.Minute)
 }

@@ -17,8 +17,9 @@ import (
 	"github.com/berth-gpu/berth/internal/core/period"
 )
 
-// PostEvery is how often time that is still running is posted. Posting it at
-// every sweep would only make the ledger long.
+// PostEvery is how long time that is still running may go unposted. Posting it
+// at every sweep would only make the ledger long. It is posted sooner whenever
+// it has doubled, so that a new booking's cost is never far behind.
 const PostEvery = 15 * time.Minute
 
 // Day is one date of one pool: the unit in which charges are worked out.
@@ -56,13 +57,13 @@ func Settle(ctx context.Context, tx *change.Tx, day Day, dues []Due) error {
 	}
 	type balance struct {
 		Due
-		charges    int64
-		lastPosted time.Time
+		posted, charges int64
+		lastPosted      time.Time
 	}
 	balances := map[string]balance{}
 	for _, row := range posted {
 		due := Due{TeamID: row.TeamID, PayerID: row.PayerID, BookingID: row.BookingID, Project: row.Project, UnitPrice: row.UnitPrice, GPUSeconds: -row.GPUSeconds}
-		balances[due.key(day)] = balance{due, row.Charges, row.LastPosted}
+		balances[due.key(day)] = balance{due, row.GPUSeconds, row.Charges, row.LastPosted}
 	}
 	for _, due := range dues {
 		b := balances[due.key(day)]
@@ -78,7 +79,7 @@ func Settle(ctx context.Context, tx *change.Tx, day Day, dues []Due) error {
 		b := balances[key]
 		switch {
 		case b.GPUSeconds == 0:
-		case b.Running && b.GPUSeconds > 0 && tx.Now().Sub(b.lastPosted) < PostEvery:
+		case b.Running && b.GPUSeconds > 0 && b.GPUSeconds < b.posted && tx.Now().Sub(b.lastPosted) < PostEvery:
 			settled = false
 		default:
 			charges = append(charges, ledgerdb.InsertChargesParams{
