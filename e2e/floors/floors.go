@@ -34,7 +34,7 @@ var table = []string{
 
 	"agent/nvml/nvmltest", "agent/nvml", "agent/sim", "agent", "agent/...",
 	"internal/protocol/client", "internal/protocol/wire",
-	"internal/core/replay", "internal/core/planner", "internal/core/forecast", "internal/core/access",
+	"internal/core/replay", "internal/core/planner/plannertest", "internal/core/planner", "internal/core/forecast", "internal/core/access",
 	"internal/core/tabular", "internal/core/task", "internal/core/money", "internal/core/period", "internal/core/problem",
 
 	"internal/testneed",
@@ -52,7 +52,7 @@ const (
 // testSupport is imported only by test files, by e2e, and by other test support.
 var testSupport = []string{
 	"e2e", "e2e/...", "internal/app/server/servertest", "internal/app/sitetest",
-	"db/dbtest", "agent/nvml/nvmltest", "internal/testneed",
+	"db/dbtest", "agent/nvml/nvmltest", "internal/core/planner/plannertest", "internal/testneed",
 }
 
 // floorOf is a package's place in the table, or -1.

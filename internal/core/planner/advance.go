@@ -101,7 +101,7 @@ func (p *Plan) interrupt(b *booking) {
 	b.resumes = true
 	p.updateNeed(b)
 	p.touch(b)
-	p.emit(b, Event{Kind: Interrupted, Is: b.promisedStart()})
+	p.emit(b, Event{Kind: Interrupted, Is: b.promisedStart(), Lost: redone})
 }
 
 func (p *Plan) endRun(b *booking) {

@@ -90,7 +90,6 @@ func (p *Plan) addNodes(nodes []Node) {
 func (p *Plan) addTeams(teams []Team) {
 	for _, given := range teams {
 		t := &team{Team: given, byPerson: map[PersonID]*calendar{}}
-		t.Boosts = slices.DeleteFunc(slices.Clone(t.Boosts), func(b Boost) bool { return b.End <= p.now })
 		for _, boost := range t.Boosts {
 			t.promised.add(p.now, boost.Start, boost.End, -boost.GPUs)
 		}

@@ -38,6 +38,14 @@ type Class struct {
 	Overtakes bool
 }
 
+// The classes of a new portal, and of a replay.
+var (
+	Urgent     = Class{Rank: 40, Overtakes: true}
+	Production = Class{Rank: 30}
+	Standard   = Class{Rank: 20}
+	Spot       = Class{Rank: 10, NoPromise: true}
+)
+
 // Wish narrows where a booking may run.
 type Wish struct {
 	WholeNodes bool
@@ -115,6 +123,8 @@ type Event struct {
 	Was, Is Time
 	// Cause is set for Broken.
 	Cause BreakCause
+	// Lost is, with Interrupted, the work that must be redone.
+	Lost Seconds
 }
 
 // EventKind is the sort of an Event.

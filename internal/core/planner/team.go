@@ -21,6 +21,8 @@ type team struct {
 	lent int
 	// share is fair share's figure as of the plan's time. Lower goes first.
 	share float64
+	// boostAhead adds up the boosts that are not over by the plan's time.
+	boostAhead int
 }
 
 // tally counts the bookings that each step of planning looks for, so that a
@@ -73,10 +75,7 @@ func (t *team) personal(b *booking) *calendar {
 
 // couldHold reports whether b would fit the quota if the team had nothing else.
 func (t *team) couldHold(b *booking) bool {
-	most := t.Quota
-	for _, boost := range t.Boosts {
-		most += boost.GPUs
-	}
+	most := t.Quota + t.boostAhead
 	return b.GPUs <= most && (t.personal(b) == nil || b.GPUs <= t.PersonCap)
 }
 
@@ -135,6 +134,12 @@ func (p *Plan) setTime(now Time) {
 	p.now = now
 	for _, t := range p.teams {
 		t.share = t.borrowingAt(now, p.rules.HalfLife).GPUSeconds / cmp.Or(t.Weight, 1)
+		t.boostAhead = 0
+		for _, boost := range t.Boosts {
+			if boost.End > now {
+				t.boostAhead += boost.GPUs
+			}
+		}
 	}
 }
 
