@@ -79,7 +79,8 @@ func (b Booking) MayChange(actor access.Actor) bool {
 	return actor.IsPrincipal() && actor.ID == b.OwnerID || actor.Leads(b.TeamID)
 }
 
-func (b Booking) requireChanger(actor access.Actor) error {
+// RequireChanger admits those who may change the booking.
+func (b Booking) RequireChanger(actor access.Actor) error {
 	if err := actor.RequireViewer(); err != nil || b.MayChange(actor) {
 		return err
 	}

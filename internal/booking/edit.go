@@ -73,7 +73,7 @@ func (b *Bookings) change(ctx context.Context, actor access.Actor, action string
 		if err != nil {
 			return err
 		}
-		if err := was.requireChanger(actor); err != nil {
+		if err := was.RequireChanger(actor); err != nil {
 			return err
 		}
 		plan, err := schedule.Open(ctx, tx, was.PoolID)

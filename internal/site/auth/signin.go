@@ -43,7 +43,7 @@ func (a *Auth) Begin(ctx context.Context, returnTo string) (Redirect, error) {
 	state := rand.Text()
 	attempt := authdb.InsertAttemptParams{
 		StateHash: hash(state), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(),
-		ReturnTo: localPath(returnTo), ExpiresAt: a.db.Now().Add(AttemptLifetime),
+		ReturnTo: LocalPath(returnTo), ExpiresAt: a.db.Now().Add(AttemptLifetime),
 	}
 	if err := authdb.New(a.db).InsertAttempt(ctx, attempt); err != nil {
 		return Redirect{}, fmt.Errorf("store a sign-in attempt: %w", err)
@@ -105,9 +105,9 @@ func (a *Auth) provider(ctx context.Context) (*provider, error) {
 	return a.discovery.provider(ctx)
 }
 
-// localPath keeps a target only if no browser would read another host into it.
+// LocalPath keeps a target only if no browser would read another host into it.
 // Browsers take a backslash for a slash, and drop tabs and line ends.
-func localPath(target string) string {
+func LocalPath(target string) string {
 	const longest = 2000
 	path, _, _ := strings.Cut(target, "?")
 	if len(target) > longest || !utf8.ValidString(target) || strings.ContainsFunc(target, unicode.IsControl) ||
