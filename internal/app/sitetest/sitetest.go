@@ -13,6 +13,7 @@ import (
 	"github.com/berth-gpu/berth/db/dbtest"
 	"github.com/berth-gpu/berth/internal/booking"
 	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/features"
 	"github.com/berth-gpu/berth/internal/site/auth"
 	"github.com/berth-gpu/berth/internal/site/org"
@@ -166,4 +167,19 @@ func (s *Site) Sweep() {
 	require.NoError(s.t, s.Schedule.RefreshOutlooks(ctx, system))
 	require.NoError(s.t, s.Spans.Rebuild(ctx, system))
 	require.NoError(s.t, s.Chargeback.Post(ctx, system))
+}
+
+// Count is the number of rows that a FROM clause, such as "runs WHERE finished", picks.
+func (s *Site) Count(from string) (rows int) {
+	s.t.Helper()
+	require.NoError(s.t, s.DB.QueryRow(s.t.Context(), "SELECT count(*) FROM "+from).Scan(&rows))
+	return rows
+}
+
+// RequireProblem requires err to be a problem with the given code, and returns it.
+func RequireProblem(t testing.TB, err error, code problem.Code) *problem.Error {
+	t.Helper()
+	require.Error(t, err)
+	require.Equal(t, code, problem.From(err).Code, "%v", err)
+	return problem.From(err)
 }
