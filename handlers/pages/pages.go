@@ -2,22 +2,78 @@
 package pages
 
 import (
+	"cmp"
 	"log/slog"
 	"net/http"
+	"strings"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
 
+	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/features"
+	"github.com/berth-gpu/berth/internal/site/auth"
 )
 
 // Config is what the pages need to know about the portal that they are part of.
 type Config struct {
+	// PublicURL is where people reach the portal. If it is https, cookies are Secure.
 	PublicURL string
+	// Simulated has every page say that the fleet is not real.
 	Simulated bool
 	Log       *slog.Logger
 }
 
-// New returns every page, the sign-in flow under /auth, and the page for paths that do not exist.
-func New(_ *features.All, _ Config) http.Handler {
-	return chi.NewRouter()
+type portal struct {
+	*features.All
+	Config
+	cookies jar
 }
+
+// New returns every page, the sign-in flow under /auth, and the page for paths that do not exist.
+func New(f *features.All, config Config) http.Handler {
+	config.PublicURL, config.Log = strings.TrimSuffix(config.PublicURL, "/"), cmp.Or(config.Log, slog.Default())
+	p := &portal{All: f, Config: config, cookies: jar{secure: strings.HasPrefix(config.PublicURL, "https:")}}
+
+	r := chi.NewRouter()
+	r.Use(middleware.GetHead, middleware.StripSlashes)
+	r.NotFound(p.public(notFound))
+	r.MethodNotAllowed(p.public(notFound))
+
+	r.Get(signInPath, p.public(p.signIn))
+	r.Get(startPath, p.public(p.startSignIn))
+	r.Get(auth.CallbackPath, p.public(p.finishSignIn))
+	r.Post("/auth/sign-out", p.public(p.signOut))
+
+	r.Get("/", p.private(p.home))
+	r.Get("/book", p.private(p.bookForm))
+	r.Get("/book/quote", p.private(p.quote))
+	r.Post("/book", p.private(p.book))
+	r.Get("/bookings", p.private(p.bookings))
+	r.Get("/bookings/{id}", p.private(p.booking))
+	r.Get("/bookings/{id}/edit", p.private(p.editForm))
+	r.Post("/bookings/{id}/edit", p.private(p.edit))
+	r.Post("/bookings/{id}/extend", p.private(p.extend))
+	r.Post("/bookings/{id}/release", p.private(p.release))
+	r.Get("/queue", p.private(p.queue))
+	r.Get("/fleet", p.private(p.fleet))
+	r.Get("/teams", p.private(p.teams))
+	r.Get("/teams/{name}", p.private(p.team))
+	r.Post("/teams/{name}/members", p.private(p.addMember))
+	r.Post("/teams/{name}/members/{id}/remove", p.private(p.removeMember))
+	r.Post("/teams/{name}/service-accounts", p.private(p.createServiceAccount))
+	r.Post("/teams/{name}/service-accounts/{id}/revoke", p.private(p.revokeServiceAccount))
+	r.Get("/chargeback", p.private(p.chargeback))
+	r.Get("/admin", p.private(p.admin))
+	r.Post("/admin/join-tokens", p.private(p.createJoinToken))
+	r.Post("/admin/join-tokens/{id}/revoke", p.private(p.revokeJoinToken))
+	r.Post("/admin/teams", p.private(p.createTeam))
+	r.Get("/preferences", p.private(p.preferences))
+	r.Post("/preferences/zone", p.private(p.setZone))
+	r.Post("/preferences/theme", p.private(p.setTheme))
+	return r
+}
+
+func notFound(*visit) error { return errNoPage }
+
+var errNoPage = problem.New(problem.NotFound, "There is no page at this address.")

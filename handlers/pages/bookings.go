@@ -1,0 +1,64 @@
+package pages
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/berth-gpu/berth/internal/booking"
+	"github.com/berth-gpu/berth/internal/booking/schedule"
+	"github.com/berth-gpu/berth/views"
+)
+
+const (
+	pageSize = 50
+	// mostSorted bounds the bookings that are loaded to find the soonest.
+	mostSorted = 1000
+)
+
+var liveStates = slices.DeleteFunc(slices.Clone(schedule.States), schedule.State.Over)
+
+func (p *portal) bookings(v *visit) error {
+	filter := booking.Filter{Team: v.Param("team"), Pool: v.Param("pool")}
+	if state := v.Param("state"); state == views.LiveStates {
+		filter.States = liveStates
+	} else if state != "" {
+		filter.States = []schedule.State{schedule.State(state)}
+	}
+	if v.Param("owner") == "me" {
+		filter.OwnerID = v.Actor.ID
+	}
+	before, err := parseCount("before", cmp.Or(v.Param("before"), "0"))
+	if err != nil {
+		return err
+	}
+	var page views.BookingsPage
+	if page.Bookings, page.Next, err = p.Bookings.List(v.ctx, v.Actor, filter, int64(before), pageSize); err != nil {
+		return err
+	}
+	if page.Teams, err = p.Org.Teams(v.ctx, v.Actor); err != nil {
+		return err
+	}
+	if page.Pools, err = p.Fleet.Pools(v.ctx, v.Actor); err != nil {
+		return err
+	}
+	return v.show(views.Bookings(v.Frame, page))
+}
+
+// liveBookings is a page of the filter's bookings, by default all that are not over, in the order of their starts.
+func (p *portal) liveBookings(v *visit, filter booking.Filter) ([]booking.Booking, error) {
+	if filter.States == nil {
+		filter.States = liveStates
+	}
+	bookings, _, err := p.Bookings.List(v.ctx, v.Actor, filter, 0, mostSorted)
+	start := func(b booking.Booking) int64 {
+		if b.Start == nil {
+			return math.MaxInt64
+		}
+		return b.Start.Unix()
+	}
+	slices.SortFunc(bookings, func(a, b booking.Booking) int {
+		return cmp.Or(cmp.Compare(start(a), start(b)), cmp.Compare(a.ID, b.ID))
+	})
+	return bookings[:min(len(bookings), pageSize)], err
+}

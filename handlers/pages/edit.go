@@ -1,0 +1,76 @@
+package pages
+
+import (
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/berth-gpu/berth/internal/booking"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/views"
+	"github.com/berth-gpu/berth/views/ui"
+)
+
+func (p *portal) editForm(v *visit) error {
+	b, err := p.bookingInPath(v)
+	if err != nil {
+		return err
+	}
+	if err := b.RequireChanger(v.Actor); err != nil {
+		return err
+	}
+	fields := map[string]string{"name": b.Name, "gpus": strconv.Itoa(b.GPUs), "duration": period.FormatDuration(b.Duration)}
+	if b.FixedStart != nil {
+		fields["start"] = v.Local(*b.FixedStart)
+	}
+	values := url.Values{}
+	for name, value := range fields {
+		values.Set(name, value)
+		values.Set("was_"+name, value)
+	}
+	return v.show(views.Edit(v.Frame, b, ui.Form{Values: values}))
+}
+
+func (p *portal) edit(v *visit) error {
+	b, err := p.bookingInPath(v)
+	if err != nil {
+		return err
+	}
+	in, note, err := readEdit(v)
+	if err == nil {
+		_, err = p.Bookings.Edit(v.ctx, v.Actor, b.ID, in)
+	}
+	switch {
+	case err == nil:
+		return v.redirect(ui.BookingURL(b.ID), strings.TrimSpace("Saved. "+note))
+	case mendable(err):
+		return v.render(statusOf(v.rejected(err)), views.Edit(v.Frame, b, v.rejected(err)))
+	default:
+		return err
+	}
+}
+
+// readEdit takes only the fields that the person changed. A new name then
+// needs no room, and does not undo what someone else changed meanwhile.
+func readEdit(v *visit) (in booking.EditInput, note string, err error) {
+	changed := func(name string) bool {
+		return v.r.PostForm.Has(name) && (!v.r.PostForm.Has("was_"+name) || v.field(name) != v.field("was_"+name))
+	}
+	if changed("name") {
+		in.Name = new(v.field("name"))
+	}
+	if changed("duration") {
+		in.Duration = new(v.field("duration"))
+	}
+	if changed("gpus") {
+		gpus, err := parseCount("gpus", v.field("gpus"))
+		if err != nil {
+			return in, "", err
+		}
+		in.GPUs = &gpus
+	}
+	if changed("start") {
+		in.Start, note, err = parseStart(v.field("start"), v.Actor.Zone)
+	}
+	return in, note, err
+}

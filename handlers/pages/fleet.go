@@ -1,0 +1,26 @@
+package pages
+
+import (
+	"slices"
+
+	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/views"
+)
+
+func (p *portal) fleet(v *visit) (err error) {
+	page := views.FleetPage{State: span.State(v.Param("state"))}
+	if page.State != "" && !slices.Contains(span.States, page.State) {
+		return problem.Field("state", "there is no state %.40q; try busy, idle or free", page.State)
+	}
+	if page.GPUs, err = p.Spans.Now(v.ctx, v.Actor, span.Where{Pool: v.Param("pool")}); err != nil {
+		return err
+	}
+	if page.Nodes, err = p.Fleet.Nodes(v.ctx, v.Actor); err != nil {
+		return err
+	}
+	if page.Pools, err = p.Fleet.Pools(v.ctx, v.Actor); err != nil {
+		return err
+	}
+	return v.show(views.Fleet(v.Frame, page))
+}

@@ -1,0 +1,158 @@
+package views
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
+	"github.com/berth-gpu/berth/internal/site/fleet"
+	"github.com/berth-gpu/berth/views/ui"
+)
+
+// FleetPage answers "what is each GPU doing?".
+type FleetPage struct {
+	Pools []fleet.Stock
+	Nodes []fleet.Node
+	// GPUs are those of the chosen pool, in physical order.
+	GPUs []span.GPU
+	// State is the one that the reader looks for, or empty.
+	State span.State
+}
+
+var legendOrder = []span.State{span.Busy, span.Idle, span.Free, span.Unbooked, span.Occupied, span.Failed, span.Unknown, span.Maintenance}
+
+func (p FleetPage) count(state span.State) (n int) {
+	for _, gpu := range p.GPUs {
+		if gpu.State == state {
+			n++
+		}
+	}
+	return n
+}
+
+// racks cuts the GPUs into those of each node, and keeps the nodes that have the state looked for.
+func (p FleetPage) racks() (racks [][]span.GPU) {
+	for i, gpu := range p.GPUs {
+		if i == 0 || gpu.Node != p.GPUs[i-1].Node {
+			racks = append(racks, nil)
+		}
+		racks[len(racks)-1] = append(racks[len(racks)-1], gpu)
+	}
+	return slices.DeleteFunc(racks, func(rack []span.GPU) bool { return !slices.ContainsFunc(rack, p.sought) })
+}
+
+func (p FleetPage) sought(gpu span.GPU) bool { return p.State == "" || gpu.State == p.State }
+
+func (p FleetPage) toggle(f ui.Frame, state span.State) string {
+	if p.State == state {
+		state = ""
+	}
+	return f.With("state", string(state))
+}
+
+// exception is something about a node, or some of its GPUs, that needs a look.
+type exception struct {
+	mark             ui.Mark
+	word, node, text string
+	gpus             []string
+}
+
+// mostExceptions keeps an outage from pushing the fleet off its own page.
+const mostExceptions = 8
+
+// exceptions lists nodes in trouble, and then the GPUs of other nodes, those with the same trouble together.
+func (p FleetPage) exceptions(f ui.Frame) (found []exception) {
+	shown, troubled := map[string]bool{}, map[string]bool{}
+	for _, gpu := range p.GPUs {
+		shown[gpu.Node] = true
+	}
+	for _, node := range p.Nodes {
+		if mark, word, text := nodeHealth(f, node); text != "" && (shown[node.Name] || f.Param("pool") == "") {
+			troubled[node.Name] = true
+			found = append(found, exception{mark: mark, word: word, node: node.Name, text: text})
+		}
+	}
+	for _, gpu := range p.GPUs {
+		e, amiss := gpuException(gpu)
+		if !amiss || troubled[gpu.Node] {
+			continue
+		}
+		i := slices.IndexFunc(found, func(other exception) bool { return other.node == e.node && other.text == e.text })
+		if i < 0 {
+			i, found = len(found), append(found, e)
+		}
+		found[i].gpus = append(found[i].gpus, fmt.Sprint(gpu.Index))
+	}
+	milder := func(e exception) int { return slices.Index([]ui.Tone{ui.Bad, ui.Warn, ui.Plain}, e.mark.Tone) }
+	slices.SortStableFunc(found, func(a, b exception) int { return cmp.Compare(milder(a), milder(b)) })
+	return found
+}
+
+func gpuException(gpu span.GPU) (exception, bool) {
+	e := exception{mark: ui.GPUMarks[gpu.State], word: ui.Capital(string(gpu.State)), node: gpu.Node}
+	switch {
+	case gpu.State == span.Failed:
+		e.text = sentence(cmp.Or(gpu.Fault, "withdrawn from booking"))
+	case gpu.State == span.Occupied:
+		e.text = "Someone else’s process is on it, and none of the holder’s."
+	case gpu.State == span.Unbooked:
+		e.text = "In use without a booking" + byWhom(gpu.Processes) + "."
+	case gpu.State == span.Unknown:
+		e.text = "No recent report says what it is doing."
+	case gpu.Health == wire.HealthWarning:
+		e.mark, e.word, e.text = ui.MarkWarning, "Warning", sentence(cmp.Or(gpu.Fault, "its agent reports a warning"))
+	}
+	return e, e.text != ""
+}
+
+func byWhom(processes []wire.Process) string {
+	if len(processes) == 0 || processes[0].User == "" {
+		return ""
+	}
+	return ", by " + processes[0].User
+}
+
+var driverWords = map[wire.DriverState]string{
+	wire.DriverLibraryNotFound: "No driver", wire.DriverNotLoaded: "Driver not loaded",
+	wire.DriverMismatch: "Driver mismatch", wire.DriverUnresponsive: "Driver hangs",
+}
+
+// nodeHealth sums a node up. The trouble is empty if there is none.
+func nodeHealth(f ui.Frame, node fleet.Node) (mark ui.Mark, word, trouble string) {
+	switch {
+	case node.HeardAt == nil:
+		return ui.MarkUnknown, "No report yet", "It enrolled " + f.Ago(node.EnrolledAt) + ", and has not reported."
+	case node.Silent:
+		return ui.MarkFailed, "Silent", "Its last report came " + f.Ago(*node.HeardAt) + ". It gets no new starts."
+	case node.Driver.State != "" && node.Driver.State != wire.DriverOK:
+		return ui.MarkFailed, cmp.Or(driverWords[node.Driver.State], "Driver error"), sentence(cmp.Or(node.Driver.Message, "its GPUs cannot be read"))
+	default:
+		return ui.MarkWorking, "Reporting", ""
+	}
+}
+
+func sentence(text string) string { return ui.Capital(strings.TrimSuffix(text, ".")) + "." }
+
+func poolsOf(rack []span.GPU) string {
+	var pools []string
+	for _, gpu := range rack {
+		if !slices.Contains(pools, gpu.Pool) {
+			pools = append(pools, gpu.Pool)
+		}
+	}
+	return strings.Join(pools, ", ")
+}
+
+func gpuTitle(f ui.Frame, gpu span.GPU) string {
+	title := fmt.Sprintf("%s GPU %d, %s: %s", gpu.Node, gpu.Index, gpu.Model, gpu.State)
+	if h := gpu.Holder; h != nil {
+		title += fmt.Sprintf("\n%s, held by %s for %s", cmp.Or(h.BookingName, fmt.Sprint("Booking ", h.BookingID)), h.Owner, h.Team)
+		if h.Until != nil {
+			title += " until " + f.Moment(*h.Until)
+		}
+	}
+	return title
+}
