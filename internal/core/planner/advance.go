@@ -9,6 +9,12 @@ func (p *Plan) Advance(now Time) {
 		p.settle()
 	}
 	p.setTime(max(p.now, now))
+	// The fleet, and with time fair share, may have changed since the loans were cut.
+	for _, n := range p.nodes {
+		if len(n.loans) > 0 {
+			p.markStale(n)
+		}
+	}
 	p.fill()
 }
 

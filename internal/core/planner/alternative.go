@@ -7,7 +7,6 @@ const earlierAttempts = 64
 
 // Admits reports whether Book would accept r. It changes nothing.
 func (p *Plan) Admits(r Request) bool {
-	defer p.settle()
 	return p.could(func() bool {
 		_, refusal := p.admit(p.candidate(r))
 		return refusal == nil
@@ -23,7 +22,6 @@ func (p *Plan) NearestStart(r Request) (Time, bool) {
 		return 0, false
 	}
 	nearest := p.explain(b, asked, length).Until
-	p.settle()
 
 	// The latest start that fits before some claim ends just as that claim begins.
 	var earlier []Time
@@ -42,7 +40,6 @@ func (p *Plan) NearestStart(r Request) (Time, bool) {
 			break
 		}
 	}
-	p.settle()
 	return nearest, nearest != Forever
 }
 

@@ -6,7 +6,6 @@ func (p *Plan) Book(r Request) *Reason {
 	b := p.candidate(r)
 	overtaken, refusal := p.admit(b)
 	if refusal != nil {
-		p.settle()
 		return refusal
 	}
 	p.join(b)

@@ -116,6 +116,27 @@ func (c *calendar) firstOver(from, to Time, limit int) Time {
 	return to
 }
 
+// firstFull is the whole of the first stretch with a count above limit that
+// reaches into [from, to). It is empty if there is none.
+func (c *calendar) firstFull(from, to Time, limit int) interval {
+	first := max(0, c.after(from)-1)
+	for first < len(c.steps) && c.steps[first].load <= limit && c.steps[first].at < to {
+		first++
+	}
+	if first == len(c.steps) || c.steps[first].at >= to {
+		return interval{}
+	}
+	// The last step is back at zero, which no limit given here is below.
+	last := first
+	for c.steps[last].load > limit {
+		last++
+	}
+	for c.before(first) > limit {
+		first--
+	}
+	return interval{c.steps[first].at, c.steps[last].at}
+}
+
 // firstFit is the first start from from on at which the count stays within limit
 // for length. It gives up at deadline, and then returns some time not before
 // deadline that is no later than the true answer.

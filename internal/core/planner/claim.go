@@ -154,6 +154,7 @@ func (p *Plan) list(c *claim, sign int) {
 			s.node.addSeat(s)
 		} else {
 			s.node.removeSeat(s)
+			p.freed++
 		}
 		if c.kind != loan {
 			s.node.promised.add(p.now, c.start, c.end, sign*s.count)
@@ -200,7 +201,7 @@ func (p *Plan) updateNeed(b *booking) {
 // try keeps what attempt does to claims and requests if it returns true, and
 // undoes it otherwise. An attempt must emit no event.
 func (p *Plan) try(attempt func() bool) bool {
-	mark := len(p.undo)
+	mark, stale := len(p.undo), len(p.stale)
 	p.tries++
 	ok := attempt()
 	p.tries--
@@ -213,6 +214,7 @@ func (p *Plan) try(attempt func() bool) bool {
 			undo()
 		}
 		p.tries = tries
+		p.forgetStale(stale)
 	}
 	if p.tries == 0 {
 		p.undo = p.undo[:0]

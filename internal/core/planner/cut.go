@@ -13,11 +13,12 @@ func (p *Plan) markStale(n *node) {
 	}
 }
 
-func (p *Plan) forgetStale() {
-	for _, n := range p.stale {
+// forgetStale unmarks all but the first kept of the stale nodes.
+func (p *Plan) forgetStale(kept int) {
+	for _, n := range p.stale[kept:] {
 		n.stale = false
 	}
-	p.stale = p.stale[:0]
+	p.stale = p.stale[:kept]
 }
 
 // cutLoans works out afresh the ends of the loans on the stale nodes, and on
@@ -25,31 +26,41 @@ func (p *Plan) forgetStale() {
 // leaves no cut that only another needless cut calls for.
 func (p *Plan) cutLoans() {
 	var lifted []*booking
+	// A cut that reaches a further node may make those already there needless.
+	for reached := 0; reached != len(p.stale); {
+		lifted = append(lifted, p.liftCuts()...)
+		reached = len(p.stale)
+		for at := p.nextClash(); at != Forever; at = p.nextClash() {
+			p.cutAt(at)
+		}
+	}
+	for _, b := range lifted {
+		b.safeUntil = Forever
+	}
+	p.forgetStale(0)
+}
+
+func (p *Plan) liftCuts() (lifted []*booking) {
 	// Lifting a cut makes more nodes stale, so the list grows as it is read.
 	for i := 0; i < len(p.stale); i++ {
 		n := p.stale[i]
 		for j := range n.loans {
 			if b := n.loans[j].claim.booking; b.isCut() {
-				b.safeUntil = b.run.end
+				b.safeUntil = min(b.safeUntil, b.run.end)
 				lifted = append(lifted, b)
 				p.endLoanAt(b, b.finish())
 			}
 		}
 	}
-	for {
-		at := Forever
-		for _, n := range p.stale {
-			at = min(at, p.firstClash(n))
-		}
-		if at == Forever {
-			break
-		}
-		p.cutAt(at)
+	return lifted
+}
+
+func (p *Plan) nextClash() Time {
+	at := Forever
+	for _, n := range p.stale {
+		at = min(at, p.firstClash(n))
 	}
-	for _, b := range lifted {
-		b.safeUntil = Forever
-	}
-	p.forgetStale()
+	return at
 }
 
 func (p *Plan) endLoanAt(b *booking, end Time) {

@@ -172,9 +172,7 @@ func (p *Plan) resize(b *booking, r Request, keep []GPUID) *claim {
 	s := p.makeShape(r.GPUs, r.Wish)
 	for i := range s.parts {
 		pt := &s.parts[i]
-		offers := p.offers(pt, p.now, p.now.Until(b.finish()))
-		slices.SortFunc(offers, compareOffers)
-		offers = slices.DeleteFunc(offers, func(o offer) bool { return b.run.countOn(o.node)+c.countOn(o.node) > 0 })
+		offers := p.bestOffers(pt, p.now, p.now.Until(b.finish()), func(n *node) bool { return b.run.countOn(n)+c.countOn(n) > 0 })
 		for range pt.take {
 			var next seat
 			switch {

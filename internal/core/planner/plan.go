@@ -31,6 +31,8 @@ type Plan struct {
 	// sketch says that the plan is only an estimate, which needs no real GPUs.
 	sketch bool
 	starts []Time
+	// freed counts the claims that have been taken off a node.
+	freed int
 
 	touched []*booking
 	changes Changes
@@ -64,11 +66,7 @@ func New(pool Pool, bookings []Booking, now Time) *Plan {
 	}
 	p.setTime(now)
 	p.TakeChanges()
-	// The stored cuts are right as they stand, unless the fleet has changed.
-	p.forgetStale()
-	for _, n := range p.troubled {
-		p.markStale(n)
-	}
+	p.forgetStale(0)
 	return p
 }
 

@@ -5,7 +5,6 @@ import "slices"
 // addWindows lists the windows as claims. Those that overlap on a GPU are
 // joined first, so that no GPU is counted twice.
 func (p *Plan) addWindows(windows []Window) {
-	type interval struct{ start, end Time }
 	byGPU := map[GPUID]*calendar{}
 	for _, w := range windows {
 		for _, id := range w.GPUs {

@@ -60,19 +60,20 @@ func (p *Plan) earliest(s *shape, from Time, length Seconds, deadline Time, also
 // earliestFor is a time before which too few nodes have room for a part. If it
 // is from itself, enough have room then.
 func (p *Plan) earliestFor(pt *part, from Time, length Seconds, deadline Time) Time {
-	need, recall := pt.rivals+pt.take, p.recall()
+	need := pt.rivals + pt.take
 	// soonest holds the earliest starts seen, in order, at most need of them.
 	soonest := p.starts[:0]
-	for _, n := range pt.among {
-		if !pt.suits(n) {
+	for i, full := range p.fullStretches(pt) {
+		if full.end >= deadline && full.start < from.Add(length) {
 			continue
 		}
-		start := n.earliest(from, length, pt.gpus, recall, deadline)
+		start := p.earliestOn(pt, i, from, length, deadline)
 		if start >= deadline {
 			continue
 		}
-		i, _ := slices.BinarySearch(soonest, start)
-		soonest = slices.Insert(soonest[:min(len(soonest), need-1)], min(i, need-1), start)
+		soonest = soonest[:min(len(soonest), need-1)]
+		place, _ := slices.BinarySearch(soonest, start)
+		soonest = slices.Insert(soonest, place, start)
 		if len(soonest) == need {
 			if deadline = soonest[need-1]; deadline == from {
 				break
@@ -80,6 +81,41 @@ func (p *Plan) earliestFor(pt *part, from Time, length Seconds, deadline Time) T
 		}
 	}
 	return deadline
+}
+
+// fullStretches lets a search pass over most of a crowded pool's nodes without
+// opening their calendars: where there was no room, more claims make none.
+func (p *Plan) fullStretches(pt *part) []interval {
+	if pt.full == nil || pt.asOf != p.freed {
+		pt.full, pt.asOf = pt.full[:0], p.freed
+		for _, n := range pt.among {
+			if pt.suits(n) {
+				pt.full = append(pt.full, interval{})
+			} else {
+				pt.full = append(pt.full, interval{0, Forever})
+			}
+		}
+	}
+	return pt.full
+}
+
+// earliestOn is node.earliest for the part's node i. It uses and renews what is remembered.
+func (p *Plan) earliestOn(pt *part, i int, from Time, length Seconds, deadline Time) Time {
+	n, full := pt.among[i], &pt.full[i]
+	for from < deadline {
+		if end := from.Add(length); full.end <= from || full.start >= end {
+			next := n.promised.firstFull(from, end, n.capacity-pt.gpus)
+			if next.end == 0 && (from >= p.recall() || len(n.loans) == 0) {
+				return from
+			}
+			if next.end == 0 {
+				return n.earliest(from, length, pt.gpus, p.recall(), deadline)
+			}
+			*full = next
+		}
+		from = full.end
+	}
+	return from
 }
 
 func (n *node) nextEnd(after Time) Time {
@@ -115,21 +151,36 @@ func compareOffers(a, b offer) int {
 	return compareTurns(b.victim, a.victim)
 }
 
-func (p *Plan) offers(pt *part, start Time, length Seconds) []offer {
-	var offers []offer
-	end, recall := start.Add(length), p.recall()
-	for _, n := range pt.among {
-		if !pt.suits(n) || n.earliest(start, length, pt.gpus, recall, start+1) != start {
+// bestOffers returns, best first, as many nodes as a part takes, or all that
+// have room for it if there are fewer. It leaves out those that skip picks.
+func (p *Plan) bestOffers(pt *part, start Time, length Seconds, skip func(*node) bool) []offer {
+	best, end := make([]offer, 0, pt.take+1), start.Add(length)
+	for i, full := range p.fullStretches(pt) {
+		if full.end > start && full.start < end || p.earliestOn(pt, i, start, length, start+1) != start || skip(pt.among[i]) {
 			continue
 		}
-		o := offer{node: n, slack: n.capacity - pt.gpus - n.promised.peak(start, end)}
-		if len(n.loans) > 0 {
-			spare := n.capacity - pt.gpus - n.busy.peak(start, end)
-			o.slack, o.victim = min(o.slack, max(spare, 0)), n.victim(start, -spare)
+		o := pt.among[i].offer(pt.gpus, start, end)
+		if len(best) == pt.take && compareOffers(o, best[pt.take-1]) > 0 {
+			continue
 		}
-		offers = append(offers, o)
+		place, _ := slices.BinarySearchFunc(best, o, compareOffers)
+		if best = slices.Insert(best, place, o); len(best) >= pt.take {
+			best = best[:pt.take]
+			if worst := best[pt.take-1]; worst.slack == 0 && worst.victim == nil {
+				break
+			}
+		}
 	}
-	return offers
+	return best
+}
+
+func (n *node) offer(gpus int, start, end Time) offer {
+	o := offer{node: n, slack: n.capacity - gpus - n.promised.peak(start, end)}
+	if len(n.loans) > 0 {
+		spare := n.capacity - gpus - n.busy.peak(start, end)
+		o.slack, o.victim = min(o.slack, max(spare, 0)), n.victim(start, -spare)
+	}
+	return o
 }
 
 // promiseAt gives b, which has no promise, one on the best nodes that have room
@@ -159,18 +210,11 @@ func (p *Plan) choose(b *booking, start Time, length Seconds, but []*node) *clai
 	s := p.shapeOf(b)
 	for i := range s.parts {
 		pt := &s.parts[i]
-		offers := slices.DeleteFunc(p.offers(pt, start, length), func(o offer) bool {
-			return c.countOn(o.node) > 0 || slices.Contains(but, o.node)
-		})
+		offers := p.bestOffers(pt, start, length, func(n *node) bool { return c.countOn(n) > 0 || slices.Contains(but, n) })
 		if len(offers) < pt.take {
 			return nil
 		}
-		if pt.take == 1 {
-			offers[0] = slices.MinFunc(offers, compareOffers)
-		} else {
-			slices.SortFunc(offers, compareOffers)
-		}
-		for _, o := range offers[:pt.take] {
+		for _, o := range offers {
 			c.onPart(o.node, pt)
 		}
 	}

@@ -20,6 +20,11 @@ type part struct {
 	rivals int
 	// exact, if not empty, is the very GPUs wanted on the only node.
 	exact gpuSet
+
+	// full remembers, for each node, a stretch in which it has no room for the
+	// part. It holds for as long as Plan.freed equals asOf.
+	full []interval
+	asOf int
 }
 
 func (s *shape) nodeCount() int {

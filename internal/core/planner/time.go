@@ -22,6 +22,8 @@ const (
 	dayBegins, dayEnds = 8, 20
 )
 
+type interval struct{ start, end Time }
+
 // At converts t, dropping fractions of a second.
 func At(t time.Time) Time { return min(Time(t.Unix()), Forever) }
 
