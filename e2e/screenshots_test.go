@@ -1,0 +1,119 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth-gpu/berth/e2e/browser"
+)
+
+// album takes each picture three times: light, dark, and as wide as a phone.
+type album struct {
+	t    *testing.T
+	page *browser.Page
+	dir  string
+}
+
+// openAlbum skips the test unless BERTH_SCREENSHOTS names a folder for the pictures:
+//
+//	BERTH_SCREENSHOTS=/tmp/pictures go test ./e2e -run Screenshots
+func openAlbum(t *testing.T) album {
+	t.Helper()
+	dir := os.Getenv("BERTH_SCREENSHOTS")
+	if dir == "" {
+		t.Skip("set BERTH_SCREENSHOTS to a folder to take pictures of the pages")
+	}
+	return album{t, openBrowser(t), dir}
+}
+
+func (a album) take(name string) {
+	a.t.Helper()
+	browser.Eval[bool](a.page, "document.fonts.ready.then(() => true)")
+	a.page.SetViewport(390, 800)
+	assert.LessOrEqual(a.t, browser.Eval[int](a.page, "document.documentElement.scrollWidth"), 390, "%s scrolls sideways on a phone", name)
+	a.page.Screenshot(filepath.Join(a.dir, name+"-phone.png"))
+	a.page.SetViewport(1280, 800)
+	for _, scheme := range []browser.Scheme{browser.Dark, browser.Light} {
+		a.page.SetScheme(scheme)
+		a.page.Screenshot(filepath.Join(a.dir, name+"-"+string(scheme)+".png"))
+	}
+}
+
+func (a album) visit(url, name string) {
+	a.t.Helper()
+	a.page.Go(url)
+	a.take(name)
+}
+
+// demo runs "berth demo", and returns the URL that it prints.
+func demo(t *testing.T) string {
+	t.Helper()
+	// Under root, Postgres runs as nobody, who cannot reach into t.TempDir.
+	dir, err := os.MkdirTemp("", "berth-demo") //nolint:usetesting // See above.
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
+	p := start(t, []string{"BERTH_LISTEN=127.0.0.1:0", "BERTH_DATA_DIR=" + dir}, build(t, "berth"), "demo")
+	printed := regexp.MustCompile(`(?m)^\s+(http://\S+)\n`)
+	p.await(t, func() bool { return printed.MatchString(p.written()) })
+	return printed.FindStringSubmatch(p.written())[1]
+}
+
+func TestScreenshotsOfTheDemo(t *testing.T) {
+	a := openAlbum(t)
+	url, page := demo(t), a.page
+	become := func(persona string) {
+		page.Follow("text=Sign in with your organisation")
+		a.take("personas")
+		page.Follow("button[value=" + persona + "]")
+	}
+	a.visit(url, "sign-in")
+	become("rita")
+	a.visit(url+"/book?pool=l40s&gpus=2", "book")
+	page.Fill("label=Name", "Ablation, second seed")
+	page.Follow("button[form=book]")
+	page.ReloadUntil("Busy for")
+	page.ReloadUntil("GPU-hours. Running")
+	a.take("booking")
+	page.Click("text=Release")
+	a.take("booking-release")
+	a.visit(page.URL()+"/edit", "edit")
+	a.visit(url+"/book?pool=h100&gpus=20&duration=1d", "book-refused")
+	a.visit(url+"/book?pool=h100&gpus=8&duration=1d", "book-waits")
+	page.Follow("button[form=book]")
+	a.take("booking-queued")
+	page.Go(url + "/book?when=fixed&duration=soon")
+	page.Follow("button[form=book]")
+	a.take("book-error")
+	a.visit(url, "home")
+	for _, name := range []string{"bookings", "queue", "fleet", "teams", "preferences"} {
+		a.visit(url+"/"+name, name)
+	}
+	a.visit(url+"/admin", "forbidden")
+
+	page.Follow("text=Sign out")
+	become("ada")
+	a.visit(url+"/chargeback", "chargeback")
+	a.visit(url+"/chargeback?team=vision", "chargeback-team")
+	page.Go(url + "/teams/vision")
+	page.Fill("#accounts [name=name]", "nightly-ci")
+	page.Follow("text=Make an account")
+	a.take("team")
+	page.Go(url + "/admin")
+	page.Follow("text=Make a join token")
+	a.take("admin")
+}
+
+func TestScreenshotsOfANewSite(t *testing.T) {
+	a := openAlbum(t)
+	s := serve(t, false)
+	s.signIn(a.page, admin, "/")
+	a.take("empty-home")
+	for _, name := range []string{"book", "bookings", "queue", "fleet", "teams", "chargeback", "admin"} {
+		a.visit(s.url+"/"+name, "empty-"+name)
+	}
+}
