@@ -116,25 +116,42 @@ func (c *calendar) firstOver(from, to Time, limit int) Time {
 	return to
 }
 
-// firstFull is the whole of the first stretch with a count above limit that
-// reaches into [from, to). It is empty if there is none.
-func (c *calendar) firstFull(from, to Time, limit int) interval {
-	first := max(0, c.after(from)-1)
-	for first < len(c.steps) && c.steps[first].load <= limit && c.steps[first].at < to {
-		first++
+// stretch is an interval that begins and ends without room, and has room in
+// between for no longer than gap at a time.
+type stretch struct {
+	interval
+	gap Seconds
+}
+
+// blocks reports whether the stretch leaves no room for length from from on.
+func (s stretch) blocks(from Time, length Seconds) bool {
+	return from < s.end && s.start < from.Add(length) && length > s.gap
+}
+
+// firstFull is a stretch with counts above limit that blocks [from, to); it is
+// empty if there is none. It reaches as far as it can without a gap above bridge.
+func (c *calendar) firstFull(from, to Time, limit int, bridge Seconds) stretch {
+	steps := c.steps
+	full := max(0, c.after(from)-1)
+	for full < len(steps) && steps[full].load <= limit && steps[full].at < to {
+		full++
 	}
-	if first == len(c.steps) || c.steps[first].at >= to {
-		return interval{}
+	if full == len(steps) || steps[full].at >= to {
+		return stretch{}
 	}
 	// The last step is back at zero, which no limit given here is below.
-	last := first
-	for c.steps[last].load > limit {
-		last++
+	s := stretch{interval: interval{steps[full].at, steps[full+1].at}}
+	for i := full + 1; i < len(steps) && Seconds(steps[i].at-s.end) <= bridge; i++ {
+		if steps[i].load > limit {
+			s.gap, s.end = max(s.gap, Seconds(steps[i].at-s.end)), steps[i+1].at
+		}
 	}
-	for c.before(first) > limit {
-		first--
+	for i := full - 1; i >= 0 && Seconds(s.start-steps[i+1].at) <= bridge; i-- {
+		if steps[i].load > limit {
+			s.gap, s.start = max(s.gap, Seconds(s.start-steps[i+1].at)), steps[i].at
+		}
 	}
-	return interval{c.steps[first].at, c.steps[last].at}
+	return s
 }
 
 // firstFit is the first start from from on at which the count stays within limit

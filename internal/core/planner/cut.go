@@ -160,8 +160,12 @@ func (p *Plan) spare(b *booking) {
 				continue
 			}
 			p.try(func() bool {
+				// With the cut in place, the promise's own node would look harmless.
+				p.endLoanAt(b, b.finish())
 				p.setPromise(c.booking, nil)
-				return p.putBackElsewhere(c) && !slices.ContainsFunc(c.booking.promise.seats, func(s *seat) bool {
+				moved := p.putBackElsewhere(c)
+				p.endLoanAt(b, at)
+				return moved && !slices.ContainsFunc(c.booking.promise.seats, func(s *seat) bool {
 					return s.node == own.node || p.firstClash(s.node) != Forever
 				})
 			})

@@ -51,6 +51,7 @@ func New(pool Pool, bookings []Booking, now Time) *Plan {
 		gpus:            map[GPUID]gpuPlace{},
 		shapes:          map[int]*shape{},
 		bookings:        make(map[BookingID]*booking, len(bookings)),
+		touched:         make([]*booking, 0, len(bookings)),
 		waitingPromises: map[PersonID]int{},
 	}
 	p.addNodes(pool.Nodes)
@@ -65,7 +66,11 @@ func New(pool Pool, bookings []Booking, now Time) *Plan {
 		p.restore(stored)
 	}
 	p.setTime(now)
-	p.TakeChanges()
+	// None of this is news.
+	for _, b := range p.touched {
+		b.touched = false
+	}
+	p.touched = p.touched[:0]
 	p.forgetStale(0)
 	return p
 }

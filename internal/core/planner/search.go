@@ -64,7 +64,7 @@ func (p *Plan) earliestFor(pt *part, from Time, length Seconds, deadline Time) T
 	// soonest holds the earliest starts seen, in order, at most need of them.
 	soonest := p.starts[:0]
 	for i, full := range p.fullStretches(pt) {
-		if full.end >= deadline && full.start < from.Add(length) {
+		if full.end >= deadline && full.blocks(from, length) {
 			continue
 		}
 		start := p.earliestOn(pt, i, from, length, deadline)
@@ -85,14 +85,14 @@ func (p *Plan) earliestFor(pt *part, from Time, length Seconds, deadline Time) T
 
 // fullStretches lets a search pass over most of a crowded pool's nodes without
 // opening their calendars: where there was no room, more claims make none.
-func (p *Plan) fullStretches(pt *part) []interval {
+func (p *Plan) fullStretches(pt *part) []stretch {
 	if pt.full == nil || pt.asOf != p.freed {
 		pt.full, pt.asOf = pt.full[:0], p.freed
 		for _, n := range pt.among {
 			if pt.suits(n) {
-				pt.full = append(pt.full, interval{})
+				pt.full = append(pt.full, stretch{})
 			} else {
-				pt.full = append(pt.full, interval{0, Forever})
+				pt.full = append(pt.full, stretch{interval: interval{0, Forever}})
 			}
 		}
 	}
@@ -103,8 +103,9 @@ func (p *Plan) fullStretches(pt *part) []interval {
 func (p *Plan) earliestOn(pt *part, i int, from Time, length Seconds, deadline Time) Time {
 	n, full := pt.among[i], &pt.full[i]
 	for from < deadline {
-		if end := from.Add(length); full.end <= from || full.start >= end {
-			next := n.promised.firstFull(from, end, n.capacity-pt.gpus)
+		if !full.blocks(from, length) {
+			// Bridging longer gaps would serve fewer of the requests to come.
+			next := n.promised.firstFull(from, from.Add(length), n.capacity-pt.gpus, length/4)
 			if next.end == 0 && (from >= p.recall() || len(n.loans) == 0) {
 				return from
 			}
@@ -156,7 +157,7 @@ func compareOffers(a, b offer) int {
 func (p *Plan) bestOffers(pt *part, start Time, length Seconds, skip func(*node) bool) []offer {
 	best, end := make([]offer, 0, pt.take+1), start.Add(length)
 	for i, full := range p.fullStretches(pt) {
-		if full.end > start && full.start < end || p.earliestOn(pt, i, start, length, start+1) != start || skip(pt.among[i]) {
+		if full.blocks(start, length) || p.earliestOn(pt, i, start, length, start+1) != start || skip(pt.among[i]) {
 			continue
 		}
 		o := pt.among[i].offer(pt.gpus, start, end)

@@ -23,7 +23,7 @@ type part struct {
 
 	// full remembers, for each node, a stretch in which it has no room for the
 	// part. It holds for as long as Plan.freed equals asOf.
-	full []interval
+	full []stretch
 	asOf int
 }
 
