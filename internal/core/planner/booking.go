@@ -4,9 +4,9 @@ package planner
 type booking struct {
 	run, promise *claim
 	Request
-	used    Seconds
-	resumes bool
-	noticed bool
+	used              Seconds
+	resumes, replaced bool
+	noticed           bool
 
 	team  *team
 	shape *shape
@@ -88,11 +88,11 @@ func (b *booking) nextEarlyStart(t Time) Time {
 
 // mayGetPromise is false for a booking that can only ever borrow.
 func (b *booking) mayGetPromise() bool {
-	return !b.Class.NoPromise && (b.OutsideQuota || b.team.couldHold(b))
+	return !b.Class.NoPromise && b.team.couldHold(b)
 }
 
 func (b *booking) export() Booking {
-	out := Booking{Request: b.Request, Used: b.used, Resumes: b.resumes}
+	out := Booking{Request: b.Request, Used: b.used, Resumes: b.resumes, Replaced: b.replaced}
 	if c := b.promise; c != nil {
 		out.Promise = &Promise{Start: c.start, End: c.end, GPUs: c.gpuIDs()}
 	}

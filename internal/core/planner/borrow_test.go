@@ -181,3 +181,18 @@ func TestAPoolCanConfineBorrowingToWhereARunCanBeStopped(t *testing.T) {
 	spot.Supervised = true
 	assert.Equal(t, gpus(10), s.run(s.book(spot)).GPUs)
 }
+
+func TestFallingBackLateInAPromiseStillRecallsItsGPUs(t *testing.T) {
+	s := newSite(t, 1, 1, 1)
+	on := func(node planner.NodeID) planner.Wish { return planner.Wish{Nodes: []planner.NodeID{node}} }
+	s.book(request{GPUs: 1, Duration: 10 * minute})
+	s.book(request{GPUs: 1, Start: at(10, 0), Duration: 9 * hour, Wish: on(2)})
+	s.book(request{GPUs: 1, Duration: 9 * hour, Wish: on(3)})
+	first := s.book(request{GPUs: 1, Duration: 130 * minute, Interruptible: true})
+	s.until(at(8, 10))
+	guest := s.book(request{GPUs: 1, Duration: 9 * hour, Class: planner.Spot})
+
+	s.until(at(10, 0))
+	assert.Equal(t, planner.Run{Start: at(10, 0), End: at(10, 10), GPUs: gpus(10)}, s.run(first), "its promise began long before the little that is left")
+	assert.True(t, s.waits(guest))
+}

@@ -183,11 +183,11 @@ func (p *Plan) updateNeed(b *booking) {
 	if c == nil {
 		return
 	}
-	from, to := c.start, min(c.end, c.start.Add(b.left()))
+	from, length := max(c.start, p.now), b.left()
 	if b.run != nil {
-		from = max(c.start, b.run.end)
-		to = min(c.end, from.Add(p.rest(b)))
+		from, length = max(c.start, b.run.end), p.rest(b)
 	}
+	to := min(c.end, from.Add(length))
 	if from >= to {
 		from, to = Forever, Forever
 	}

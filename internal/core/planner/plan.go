@@ -103,7 +103,7 @@ func (p *Plan) addTeams(teams []Team) {
 
 func (p *Plan) restore(stored Booking) {
 	b := p.enter(stored.Request)
-	b.used, b.resumes = stored.Used, stored.Resumes
+	b.used, b.resumes, b.replaced = stored.Used, stored.Resumes, stored.Replaced
 	if run := stored.Run; run != nil {
 		kind := firmRun
 		if run.Borrowed {

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-gpu/berth/internal/core/planner"
 )
@@ -12,6 +13,11 @@ func (s *site) window(start, end planner.Time, ids ...planner.GPUID) {
 	s.with(func(pool *planner.Pool) {
 		pool.Windows = append(pool.Windows, planner.Window{GPUs: ids, Start: start, End: end})
 	})
+}
+
+func (s *site) replaceable() planner.BookingID {
+	id, _ := s.Replaceable()
+	return id
 }
 
 func TestAWindowEndsARunAndPromisesItTheRest(t *testing.T) {
@@ -90,4 +96,33 @@ func TestAHolderOfAFailedGPUMovesOnlyByTheirOwnChoice(t *testing.T) {
 
 	s.Requeue(id)
 	assert.Equal(t, planner.Run{Start: at(9, 0), End: at(10, 0), GPUs: gpus(11, 12)}, s.run(id))
+}
+
+func TestAServiceGetsItsReplacementFirstAndOutsideItsQuota(t *testing.T) {
+	s := newSite(t, 2, 2).quotas(2)
+	service := s.book(request{GPUs: 2, Duration: planner.Open, Class: planner.Production})
+	s.window(at(12, 0), at(13, 0), 10, 11)
+
+	require.Equal(t, service, s.replaceable())
+	s.Replace(service, 99)
+	assert.Equal(t, planner.Promise{Start: at(11, 45), End: planner.Forever, GPUs: gpus(20, 21)}, s.promise(99))
+	assert.Zero(t, s.replaceable())
+	assert.Empty(t, s.saw(service, planner.Broken))
+
+	s.until(at(12, 0))
+	assert.Len(t, s.saw(service, planner.Ended), 1)
+	assert.Equal(t, at(11, 45), s.run(99).Start)
+}
+
+func TestAServiceOnAFailedGPUIsReplacedAsSoonAsThereIsRoom(t *testing.T) {
+	s := newSite(t, 1, 1)
+	service := s.book(request{GPUs: 1, Duration: 10 * hour, Class: planner.Production})
+	s.book(request{GPUs: 1, Duration: hour})
+	s.outage(planner.Failed, 10)
+
+	require.Equal(t, service, s.replaceable())
+	s.Replace(service, 99)
+	assert.Equal(t, planner.Promise{Start: at(9, 0), End: at(18, 0), GPUs: gpus(20)}, s.promise(99))
+	assert.Equal(t, at(9, 15), s.run(service).End)
+	assert.Zero(t, s.replaceable(), "it has its replacement")
 }

@@ -24,8 +24,6 @@ type Request struct {
 	Supervised bool
 	// Overtime says that the booking ends, and does not wait, when it loses its GPUs.
 	Overtime bool
-	// OutsideQuota is for a replacement, which overlaps the booking that it replaces.
-	OutsideQuota bool
 }
 
 // Class is the planner's part of a priority class.
@@ -36,12 +34,14 @@ type Class struct {
 	NoPromise bool
 	// Overtakes lets a request push back waiting promises of lower rank.
 	Overtakes bool
+	// AlwaysOn classes are for services, which get a replacement before they lose their GPUs.
+	AlwaysOn bool
 }
 
 // The classes of a new portal, and of a replay.
 var (
 	Urgent     = Class{Rank: 40, Overtakes: true}
-	Production = Class{Rank: 30}
+	Production = Class{Rank: 30, AlwaysOn: true}
 	Standard   = Class{Rank: 20}
 	Spot       = Class{Rank: 10, NoPromise: true}
 )
@@ -77,6 +77,8 @@ type Booking struct {
 	Used Seconds
 	// Resumes says that it has been interrupted, and so waits as soon as possible.
 	Resumes bool
+	// Replaced says that another booking is to take over from it.
+	Replaced bool
 	// Promise is a reservation that the booking has not taken up yet.
 	Promise *Promise
 	// Run is what it holds now. A run that is not borrowed is its own promise.
@@ -144,6 +146,7 @@ const (
 	Interrupted EventKind = "interrupted"
 	Ended       EventKind = "ended"
 	Cancelled   EventKind = "cancelled"
+	Replaced    EventKind = "replaced"
 )
 
 // BreakCause is why a promise got later without its owner's asking.

@@ -81,9 +81,6 @@ func (t *team) couldHold(b *booking) bool {
 
 // earliest is the first start from from on that the quota and the personal cap allow b.
 func (t *team) earliest(b *booking, from Time, length Seconds, deadline Time) Time {
-	if b.OutsideQuota {
-		return from
-	}
 	own := t.personal(b)
 	for {
 		start := t.promised.firstFit(from, length, t.Quota-b.GPUs, deadline)
@@ -99,9 +96,6 @@ func (t *team) earliest(b *booking, from Time, length Seconds, deadline Time) Ti
 // room is how many GPUs the quota and the personal cap leave b throughout
 // [from, to), if b gives up the promise that it has.
 func (t *team) room(b *booking, from, to Time) (quota, personal int) {
-	if b.OutsideQuota {
-		return Unlimited, Unlimited
-	}
 	size := 0
 	if b.promise != nil {
 		size = b.promise.size()
@@ -118,22 +112,21 @@ func (t *team) allows(b *booking, from, to Time) bool {
 	return b.GPUs <= min(quota, personal)
 }
 
-// borrowingAt is the team's decayed borrowing at now, given that it has
-// borrowed the same number of GPUs since the figure was last brought up to date.
-func (t *team) borrowingAt(now Time, halfLife Seconds) Borrowing {
-	if now <= t.Borrowing.At {
-		return t.Borrowing
+// After is b at now, for a team that has been borrowing gpus since b.At.
+func (b Borrowing) After(now Time, gpus int, halfLife Seconds) Borrowing {
+	if now <= b.At {
+		return b
 	}
-	kept := math.Exp2(-float64(now-t.Borrowing.At) / float64(halfLife))
-	added := float64(t.lent) * float64(halfLife) / math.Ln2 * (1 - kept)
-	// The conversion forbids a fused multiply-add, which would differ between processors.
-	return Borrowing{GPUSeconds: float64(t.Borrowing.GPUSeconds*kept) + added, At: now}
+	kept := math.Exp2(-float64(now-b.At) / float64(halfLife))
+	added := float64(gpus) * float64(halfLife) / math.Ln2 * (1 - kept)
+	// The conversions forbid a fused multiply-add, which would differ between processors.
+	return Borrowing{GPUSeconds: float64(b.GPUSeconds*kept) + float64(added), At: now}
 }
 
 func (p *Plan) setTime(now Time) {
 	p.now = now
 	for _, t := range p.teams {
-		t.share = t.borrowingAt(now, p.rules.HalfLife).GPUSeconds / cmp.Or(t.Weight, 1)
+		t.share = t.Borrowing.After(now, t.lent, p.rules.HalfLife).GPUSeconds / cmp.Or(t.Weight, 1)
 		t.boostAhead = 0
 		for _, boost := range t.Boosts {
 			if boost.End > now {
@@ -145,7 +138,7 @@ func (p *Plan) setTime(now Time) {
 
 // accrue must be called before the number of GPUs that t borrows changes.
 func (p *Plan) accrue(t *team) {
-	t.Borrowing = t.borrowingAt(p.now, p.rules.HalfLife)
+	t.Borrowing = t.Borrowing.After(p.now, t.lent, p.rules.HalfLife)
 }
 
 // compareTurns orders bookings for spare GPUs and earlier starts: by class rank,
