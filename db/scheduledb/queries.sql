@@ -88,7 +88,8 @@ WHERE id = $1;
 -- name: SaveWaits :exec
 UPDATE bookings b SET expected_start = nullif(w.expected, '9999-01-01 00:00+00'), reason = w.reason::jsonb
 FROM (SELECT unnest(@booking_ids::bigint[]) AS id, unnest(@expected::timestamptz[]) AS expected, unnest(@reasons::text[]) AS reason) w
-WHERE b.id = w.id AND b.state IN ('scheduled', 'queued') AND b.reason IS DISTINCT FROM w.reason::jsonb;
+WHERE b.id = w.id AND b.state IN ('scheduled', 'queued')
+  AND (b.reason, coalesce(b.expected_start, '9999-01-01 00:00+00')) IS DISTINCT FROM (w.reason::jsonb, w.expected);
 
 -- name: SaveBorrowing :exec
 INSERT INTO borrowing (pool_id, team_id, gpu_seconds, at) VALUES ($1, $2, $3, $4)

@@ -439,7 +439,8 @@ func (q *Queries) SavePlan(ctx context.Context, poolID int64, plannedAt time.Tim
 const saveWaits = `-- name: SaveWaits :exec
 UPDATE bookings b SET expected_start = nullif(w.expected, '9999-01-01 00:00+00'), reason = w.reason::jsonb
 FROM (SELECT unnest($1::bigint[]) AS id, unnest($2::timestamptz[]) AS expected, unnest($3::text[]) AS reason) w
-WHERE b.id = w.id AND b.state IN ('scheduled', 'queued') AND b.reason IS DISTINCT FROM w.reason::jsonb
+WHERE b.id = w.id AND b.state IN ('scheduled', 'queued')
+  AND (b.reason, coalesce(b.expected_start, '9999-01-01 00:00+00')) IS DISTINCT FROM (w.reason::jsonb, w.expected)
 `
 
 func (q *Queries) SaveWaits(ctx context.Context, bookingIDs []int64, expected []time.Time, reasons []string) error {

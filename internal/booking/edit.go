@@ -95,12 +95,15 @@ func (b *Bookings) change(ctx context.Context, actor access.Actor, action string
 // replan does the part of an edit that needs the planner. An edit that changes
 // no time and no GPU needs none, and so is bound by no limit.
 func replan(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Booking, in EditInput) error {
-	if in.Start == nil && in.Duration == nil && in.ExtendBy == nil && in.GPUs == nil {
-		return nil
-	}
 	now, live := plan.Booking(planner.BookingID(was.ID))
 	if !live {
+		if in.onlyRenames(was) {
+			return nil
+		}
 		return problem.New(problem.Conflict, "This booking is over, so only its name can change.")
+	}
+	if in == (EditInput{Name: in.Name}) {
+		return nil
 	}
 	class, err := policy.FindClass(ctx, tx, was.Class)
 	if err != nil {
@@ -121,6 +124,17 @@ func replan(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Booking
 	return bookingdb.New(tx).InsertEvent(ctx, bookingdb.InsertEventParams{
 		BookingID: was.ID, At: tx.Now(), Kind: string(edited), Cause: describeEdit(now.Request, edit),
 	})
+}
+
+// onlyRenames allows for a form, which sends the values that stay, too.
+func (in EditInput) onlyRenames(b Booking) bool {
+	if in.Duration != nil {
+		if d, err := period.ParseDuration(*in.Duration); err != nil || d != b.Duration {
+			return false
+		}
+	}
+	sameStart := in.Start == nil || b.FixedStart != nil && in.Start.Equal(*b.FixedStart)
+	return sameStart && in.ExtendBy == nil && *cmp.Or(in.GPUs, &b.GPUs) == b.GPUs
 }
 
 func (in EditInput) toPlanner(b planner.Booking, class policy.Class, now planner.Time) (edit planner.Edit, err error) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth-gpu/berth/db/bookingdb"
@@ -41,6 +42,7 @@ func (b *Bookings) List(ctx context.Context, actor access.Actor, filter Filter, 
 	}
 	params := bookingdb.BookingIDsParams{States: []string{}, OwnerID: filter.OwnerID, BeforeID: before, RowLimit: int64(limit) + 1}
 	for _, state := range filter.States {
+		state = schedule.State(strings.ToLower(strings.TrimSpace(string(state))))
 		if !slices.Contains(schedule.States, state) {
 			return nil, 0, problem.Field("state", "there is no state %q; try scheduled, queued, active, ended or cancelled", state)
 		}
