@@ -34,6 +34,8 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
+	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: unmarshalJSON}
+	config.Formats = map[string]huma.Format{"application/json": format, "json": format}
 
 	router := chi.NewRouter()
 	router.Use(assumeJSON)
@@ -50,6 +52,7 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.chargebackRoutes()
 	a.adminRoutes()
 	a.agentRoutes()
+	boundIntegers(config.Components.Schemas)
 	return router
 }
 

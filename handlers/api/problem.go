@@ -28,6 +28,9 @@ func (a *api) present(ctx context.Context, err error) *wire.Problem {
 	p := problemFrom(err)
 	if p.Status >= http.StatusInternalServerError && ctx.Err() == nil {
 		a.log.ErrorContext(ctx, "request failed", "error", err)
+		if a.Ops.Ready(ctx) != nil {
+			return problemFrom(problem.New(problem.Unavailable, "The portal cannot reach its database. Try again shortly."))
+		}
 	}
 	return p
 }
@@ -65,6 +68,9 @@ func frameworkProblem(status int, message string, details ...error) *wire.Proble
 		code, details = problem.Internal, nil
 	}
 	p := &wire.Problem{Status: status, Title: http.StatusText(status), Code: string(code), Detail: message}
+	if message == "request body is required" {
+		p.Field, p.Detail = "body", "body: is required"
+	}
 	if len(details) == 0 {
 		return p
 	}

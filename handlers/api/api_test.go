@@ -1,0 +1,139 @@
+package api_test
+
+import (
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth-gpu/berth/handlers/api"
+	"github.com/berth-gpu/berth/internal/app/sitetest"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
+)
+
+// described lists the routes in the OpenAPI document, as "GET /path".
+func described(p portal) (routes []string) {
+	document := decode[struct {
+		Paths map[string]map[string]json.RawMessage
+	}](p.admin.as("").get("/openapi.json"), http.StatusOK)
+	for path, methods := range document.Paths {
+		for method := range methods {
+			routes = append(routes, strings.ToUpper(method)+" "+path)
+		}
+	}
+	return routes
+}
+
+// try sends a route something well formed, so that only the token decides.
+func try(c caller, route string) reply {
+	c.t.Helper()
+	method, path, _ := strings.Cut(strings.Replace(route, "{id}", "1", 1), " ")
+	body := map[string]string{
+		"POST /bookings": twoGPUs + "}", "POST /quotes": twoGPUs + "}", "PATCH /bookings/{id}": `{"name": "mine"}`,
+		"PUT /organisation":      `{"yaml": "e30="}`,
+		"POST /service-accounts": `{"name": "another", "team": "vision"}`,
+		"POST /agent/enroll":     `{"node": "n2"}`,
+		"POST /agent/reports":    `{"reports": []}`,
+	}[route]
+	if path == "/accounting" {
+		path += "?from=2026-03-01T00:00:00Z&to=2026-03-02T00:00:00Z"
+	}
+	return c.send(method, path, body)
+}
+
+func TestTheOpenAPIDocumentNeedsNoTokenAndDescribesEveryRoute(t *testing.T) {
+	t.Parallel()
+	p := newPortal(t)
+	router, ok := api.New(p.All, "test", slog.Default()).(chi.Routes)
+	require.True(t, ok)
+	var served []string
+	require.NoError(t, chi.Walk(router, func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
+		if !strings.HasPrefix(path, "/openapi") {
+			served = append(served, method+" "+path)
+		}
+		return nil
+	}))
+
+	assert.ElementsMatch(t, served, described(p))
+	assert.Subset(t, served, []string{
+		"POST /bookings", "POST /quotes", "GET /bookings", "GET /bookings/{id}", "PATCH /bookings/{id}", "POST /bookings/{id}/release",
+		"GET /gpus", "GET /accounting", "GET /chargeback", "GET /audit", "POST /service-accounts", "POST /join-tokens",
+		"POST /agent/enroll", "POST /agent/reports",
+	})
+}
+
+func TestEveryRouteNeedsAKnownToken(t *testing.T) {
+	t.Parallel()
+	p := newPortal(t)
+	for _, route := range described(p) {
+		for _, token := range []string{"", "berth_sa_unknown"} {
+			refused := try(p.admin.as(token), route)
+			refused.problem(http.StatusUnauthorized, "unauthenticated")
+			assert.Equal(t, "Bearer", refused.header.Get("WWW-Authenticate"))
+		}
+	}
+}
+
+func TestNodeAndJoinTokensAreGoodForOneRouteEach(t *testing.T) {
+	t.Parallel()
+	p := newPortal(t, sitetest.Basic)
+	node := p.Node("n1", 2)
+	p.admin.post("/bookings", twoGPUs+"}")
+	for token, own := range map[string]string{node.Token: "POST /agent/reports", tokenOf(p.admin.post("/join-tokens", "")): "POST /agent/enroll"} {
+		for _, route := range described(p) {
+			if answer := try(p.admin.as(token), route); route == own {
+				assert.Less(t, answer.status, http.StatusMultipleChoices, answer.body)
+			} else {
+				answer.problem(http.StatusForbidden, "forbidden")
+			}
+		}
+		try(p.admin, own).problem(http.StatusForbidden, "forbidden")
+	}
+}
+
+func TestAServiceAccountIsOnlyAMemberOfItsTeamUntilRevoked(t *testing.T) {
+	t.Parallel()
+	p := newPortal(t, sitetest.Basic)
+	p.Node("n1", 2)
+	p.admin.post("/bookings", twoGPUs+"}")
+	account := decode[wire.ServiceAccount](p.admin.post("/service-accounts", `{"name": "ci", "team": "language", "unix_users": ["ci"]}`), http.StatusCreated)
+	bot := p.admin.as(account.Token)
+
+	for _, route := range []string{
+		"POST /bookings", "POST /quotes", "PATCH /bookings/{id}", "POST /bookings/{id}/release", "GET /chargeback?team=vision",
+		"GET /audit", "GET /organisation", "PUT /organisation", "POST /join-tokens", "POST /service-accounts",
+	} {
+		try(bot, route).problem(http.StatusForbidden, "forbidden")
+	}
+	for _, route := range []string{"GET /bookings/{id}", "GET /bookings/{id}/events", "GET /gpus", "GET /pools", "GET /nodes", "GET /accounting"} {
+		assert.Equal(t, http.StatusOK, try(bot, route).status, route)
+	}
+
+	p.admin.send(http.MethodDelete, "/service-accounts/"+account.ID, "").is(http.StatusOK, "{}")
+	bot.get("/gpus").problem(http.StatusUnauthorized, "unauthenticated")
+}
+
+func TestWhatDoesNotExistIsAProblemToo(t *testing.T) {
+	t.Parallel()
+	p := newPortal(t)
+	for _, route := range []string{
+		"GET /bookings/{id}", "GET /bookings/abc", "GET /bookings/99999999999999999999", "PATCH /bookings/{id}",
+		"POST /bookings/{id}/release", "GET /bookings/{id}/events", "DELETE /join-tokens/{id}", "GET /nothing",
+	} {
+		try(p.admin, route).problem(http.StatusNotFound, "not_found")
+	}
+	try(p.admin, "DELETE /bookings/{id}").problem(http.StatusMethodNotAllowed, "invalid")
+}
+
+func TestWithoutItsDatabaseThePortalAnswers503(t *testing.T) {
+	t.Parallel()
+	p := newPortal(t)
+	p.DB.Close()
+
+	p.admin.get("/gpus").problem(http.StatusServiceUnavailable, "unavailable")
+}
