@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -23,7 +24,8 @@ import (
 
 const (
 	// jobTimeout lets a sweep catch up after a long pause. What it has committed by then stays.
-	jobTimeout = 5 * time.Minute
+	jobTimeout    = 5 * time.Minute
+	recordTimeout = 5 * time.Second
 	// Sweeps finish every few seconds, and say nothing that the sweeps table does not.
 	keepCompleted = 10 * time.Minute
 )
@@ -89,15 +91,17 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 
 // Sweep does one round of the named sweep, and records how it went.
 func Sweep(ctx context.Context, f *features.All, name string) error {
-	for _, sweep := range ops.Sweeps {
-		if sweep.Name != name {
-			continue
-		}
-		var failure error
-		for _, step := range steps(f, sweep) {
-			failure = errors.Join(failure, step(ctx, access.AsSystem()))
-		}
-		return errors.Join(failure, f.Ops.RecordSweep(ctx, access.AsSystem(), sweep, failure))
+	i := slices.IndexFunc(ops.Sweeps, func(sweep ops.Sweep) bool { return sweep.Name == name })
+	if i < 0 {
+		return fmt.Errorf("there is no sweep %q", name)
 	}
-	return fmt.Errorf("there is no sweep %q", name)
+	sweep := ops.Sweeps[i]
+	var failure error
+	for _, step := range steps(f, sweep) {
+		failure = errors.Join(failure, step(ctx, access.AsSystem()))
+	}
+	// A round that has run out of time is the one that most needs recording.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
+	defer cancel()
+	return errors.Join(failure, f.Ops.RecordSweep(ctx, access.AsSystem(), sweep, failure))
 }

@@ -1,6 +1,6 @@
 -- name: SweepSucceeded :exec
 INSERT INTO sweeps (name, succeeded_at) VALUES ($1, $2)
-ON CONFLICT (name) DO UPDATE SET succeeded_at = excluded.succeeded_at;
+ON CONFLICT (name) DO UPDATE SET succeeded_at = excluded.succeeded_at, failure = '';
 
 -- name: SweepFailed :exec
 INSERT INTO sweeps (name, failed_at, failure) VALUES ($1, $2, $3)

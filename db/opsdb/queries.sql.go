@@ -20,7 +20,7 @@ func (q *Queries) SweepFailed(ctx context.Context, name string, failedAt *time.T
 
 const sweepSucceeded = `-- name: SweepSucceeded :exec
 INSERT INTO sweeps (name, succeeded_at) VALUES ($1, $2)
-ON CONFLICT (name) DO UPDATE SET succeeded_at = excluded.succeeded_at
+ON CONFLICT (name) DO UPDATE SET succeeded_at = excluded.succeeded_at, failure = ''
 `
 
 func (q *Queries) SweepSucceeded(ctx context.Context, name string, succeededAt *time.Time) error {

@@ -85,9 +85,7 @@ func (o *Ops) SweepStatuses(ctx context.Context, actor access.Actor) ([]SweepSta
 			if status.SucceededAt = row.SucceededAt; row.SucceededAt != nil {
 				last = *row.SucceededAt
 			}
-			if row.FailedAt != nil && (row.SucceededAt == nil || row.FailedAt.After(*row.SucceededAt)) {
-				status.Failure = row.Failure
-			}
+			status.Failure = row.Failure
 		}
 		status.Stalled = o.db.Now().Sub(last) > 3*sweep.Every+time.Minute
 		statuses[i] = status

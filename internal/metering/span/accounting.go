@@ -42,6 +42,9 @@ func (s *Spans) Account(ctx context.Context, actor access.Actor, during period.I
 	if now := s.db.Now(); during.To.After(now) {
 		during.To = now
 	}
+	if during.From.After(during.To) {
+		during.From = during.To
+	}
 	a := Accounting{Interval: during, Seconds: Seconds{}}
 	err = s.db.Snapshot(ctx, func(tx pgx.Tx) error {
 		q := spandb.New(tx)

@@ -87,6 +87,9 @@ func (inv *Inventory) Take(ctx context.Context, report wire.Report) ([]Sighting,
 		case gpu.keeper != "":
 			return nil, problem.Field(fmt.Sprintf("gpus[%d].uuid", i), "%s is reported by the node %s", seen.UUID, gpu.keeper)
 		case newest:
+			if gpu.NodeID != inv.node.ID || gpu.RetiredAt != nil {
+				refilled = append(refilled, seen.Index)
+			}
 			gpu.NodeID, gpu.Index, gpu.Health, gpu.Fault, gpu.RetiredAt = inv.node.ID, seen.Index, string(seen.Health), seen.Fault, nil
 			if seen.MemoryMiB != nil && (gpu.MemoryMiB == nil || *gpu.MemoryMiB != *seen.MemoryMiB) {
 				gpu.MemoryMiB = seen.MemoryMiB
@@ -105,7 +108,7 @@ func (inv *Inventory) Take(ctx context.Context, report wire.Report) ([]Sighting,
 }
 
 // takeAbsent deals with the node's GPUs that a report leaves out. One whose slot
-// a new card has taken is retired; any other has failed.
+// another card has taken is retired; any other has failed.
 func (inv *Inventory) takeAbsent(report wire.Report, newest bool, refilled []int) []Sighting {
 	var sightings []Sighting
 	for _, gpu := range inv.gpus {

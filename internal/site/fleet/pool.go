@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -166,13 +167,32 @@ func findOrMakePool(ctx context.Context, tx *change.Tx, in PoolInput) (Pool, cha
 	if in.Match == nil {
 		return Pool{}, change.Unchanged, problem.Field("match", `a new pool needs one, such as {model: "*H100*"}`)
 	}
-	for _, row := range rows {
-		if home := bestPool(rows, row.MatchModel); row.Automatic && home.ID == row.ID && matches(*in.Match, row.MatchModel) {
-			return poolFrom(row), change.Created, nil
-		}
+	row, err := poolToAdopt(ctx, q, rows, *in.Match)
+	if err == nil && row.ID == 0 {
+		row, err = q.InsertPool(ctx, in.Name, *in.Match, false)
 	}
-	row, err := q.InsertPool(ctx, in.Name, *in.Match, false)
 	return poolFrom(row), change.Created, err
+}
+
+// poolToAdopt picks, among the pools that made themselves for a model that fits
+// the pattern, one with bookings, since the others' GPUs are free to move. It
+// returns the zero Pool if none fits.
+func poolToAdopt(ctx context.Context, q *fleetdb.Queries, pools []fleetdb.Pool, pattern string) (fleetdb.Pool, error) {
+	gpus, err := q.GPUHomes(ctx)
+	if err != nil {
+		return fleetdb.Pool{}, fmt.Errorf("list GPUs: %w", err)
+	}
+	var first fleetdb.Pool
+	for _, pool := range pools {
+		if !pool.Automatic || !matches(pattern, pool.MatchModel) || bestPool(pools, pool.MatchModel).ID != pool.ID {
+			continue
+		}
+		if slices.ContainsFunc(gpus, func(gpu fleetdb.GPUHomesRow) bool { return gpu.PoolID == pool.ID && gpu.BookingID != 0 }) {
+			return pool, nil
+		}
+		first = cmp.Or(first, pool)
+	}
+	return first, nil
 }
 
 // Rehome moves every GPU to the pool that fits it best. A booking cannot follow
