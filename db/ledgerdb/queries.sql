@@ -38,3 +38,6 @@ WHERE c.month BETWEEN @first_month::date AND @last_month::date
 GROUP BY c.month, c.team_id, t.id, c.project, p.id, c.booking_id, b.id, pools.id, c.unit_price
 HAVING sum(c.gpu_seconds) <> 0
 ORDER BY c.month, lower(t.name), c.booking_id, c.unit_price;
+
+-- name: HasPriced :one
+SELECT EXISTS (SELECT FROM charges WHERE unit_price IS NOT NULL);

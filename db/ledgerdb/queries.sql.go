@@ -34,6 +34,17 @@ func (q *Queries) DirtyDays(ctx context.Context) ([]DirtyDay, error) {
 	return items, nil
 }
 
+const hasPriced = `-- name: HasPriced :one
+SELECT EXISTS (SELECT FROM charges WHERE unit_price IS NOT NULL)
+`
+
+func (q *Queries) HasPriced(ctx context.Context) (bool, error) {
+	row := q.db.QueryRow(ctx, hasPriced)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 type InsertChargesParams struct {
 	SourceKey  string
 	PostedAt   time.Time

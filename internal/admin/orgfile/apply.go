@@ -12,6 +12,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/core/task"
 	"github.com/berth-gpu/berth/internal/site/fleet"
+	"github.com/berth-gpu/berth/internal/site/ledger"
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/policy"
 	"github.com/berth-gpu/berth/internal/site/pricing"
@@ -108,6 +109,9 @@ func (a *applying) file(ctx context.Context, f file) error {
 }
 
 func (a *applying) settings(ctx context.Context, s settings) error {
+	if err := a.checkCurrency(ctx, s.Currency); err != nil {
+		return s.locate(err)
+	}
 	changed, err := org.PutSettings(ctx, a.tx, org.SettingsInput{
 		Currency: s.Currency, Timezone: s.Timezone, WaitingPromises: s.WaitingPromises, WorkingPercent: s.WorkingPercent,
 	})
@@ -117,6 +121,26 @@ func (a *applying) settings(ctx context.Context, s settings) error {
 		outcome, err = change.Updated, a.tx.Enqueue(ctx, task.Reprice{}, time.Time{})
 	}
 	return a.note(s.place, "settings", outcome, err)
+}
+
+// checkCurrency keeps amounts in the ledger, which have no currency of their own, from changing their meaning.
+func (a *applying) checkCurrency(ctx context.Context, code *string) error {
+	if code == nil {
+		return nil
+	}
+	wanted, err := money.ParseCurrency(*code)
+	if err != nil {
+		return problem.Field("currency", "%v", err)
+	}
+	present, err := org.LoadSettings(ctx, a.tx)
+	if err != nil || present.Currency.Code == wanted.Code {
+		return err
+	}
+	if charged, err := ledger.HasMoney(ctx, a.tx); err != nil || !charged {
+		return err
+	}
+	return problem.Field("currency", "cannot change from %s to %s, since charges have been posted in %[1]s and would not be converted",
+		present.Currency.Code, wanted.Code)
 }
 
 func (a *applying) pool(ctx context.Context, p pool) error {

@@ -6,10 +6,16 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"regexp"
 	"slices"
+	"sort"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/berth-gpu/berth/internal/core/problem"
 )
@@ -45,38 +51,67 @@ func parse(text []byte) (file, error) {
 	if len(text) > MaxBytes {
 		return f, problem.New(problem.TooLarge, "The file is larger than %d MB.", MaxBytes>>20)
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	var document, second yaml.Node
-	switch err := decoder.Decode(&document); {
-	case errors.Is(err, io.EOF):
-		return f, problem.New(problem.Invalid, "line 1: the file is empty")
-	case err != nil:
-		return f, syntaxMistake(err)
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err != nil {
+		return f, problem.New(problem.Invalid, "line 1: save the file as UTF-8")
 	}
-	if err := decoder.Decode(&second); err == nil && second.Content[0].Tag != "!!null" {
-		return f, mistake(&second, "a second document begins here; the file may have only one")
-	} else if err != nil && !errors.Is(err, io.EOF) {
-		return f, syntaxMistake(err)
+	documents, err := readDocuments(text)
+	switch {
+	case err != nil:
+		return f, syntaxMistake(text, err)
+	case len(documents) == 0:
+		return f, problem.New(problem.Invalid, "line 1: the file is empty")
+	case len(documents) > 1:
+		return f, mistake(documents[1], "a second document begins here; the file may have only one")
 	}
 	d := decoding{budget: 2 * len(text) * maxExpansion}
-	return f, d.decode(document.Content[0], reflect.ValueOf(&f).Elem(), "the file")
+	return f, d.decode(documents[0].Content[0], reflect.ValueOf(&f).Elem(), "the file")
 }
 
-func syntaxMistake(err error) error {
-	text := strings.TrimPrefix(err.Error(), "yaml: ")
-	if !strings.HasPrefix(text, "line ") {
-		text = "line 1: " + text
+// readDocuments leaves out the empty ones.
+func readDocuments(text []byte) (documents []*yaml.Node, err error) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		document := new(yaml.Node)
+		if err := decoder.Decode(document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if document.Content[0].Tag != "!!null" {
+			documents = append(documents, document)
+		}
 	}
-	return problem.New(problem.Invalid, "%s", text)
+}
+
+var libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
+// syntaxMistake names the first line up to which the file already has the error.
+// The library names no line, or the one where the enclosing entry began.
+func syntaxMistake(text []byte, err error) error {
+	lines := bytes.SplitAfter(text, []byte("\n"))
+	index := sort.Search(len(lines), func(i int) bool {
+		_, early := readDocuments(bytes.Join(lines[:i+1], nil))
+		return early != nil && early.Error() == err.Error()
+	})
+	message := libraryPrefix.ReplaceAllString(err.Error(), "")
+	switch {
+	case !utf8.Valid(lines[index]):
+		message = "this is not UTF-8; save the file as UTF-8"
+	case bytes.Contains(lines[index], []byte(": *")):
+		message += `; a value that begins with * needs quotes, as in "*H100*"`
+	}
+	return problem.New(problem.Invalid, "line %d: %s", index+1, message)
 }
 
 // maxExpansion bounds how much larger aliases may make a file.
 const maxExpansion = 4
 
 // decoding fills the file's structs. The library's own decoding would do, but its
-// messages speak of Go types, and it lets 1.5 pass for 1.
+// messages speak of Go types, and it takes 1.5 for 1 and 010 for 8.
 type decoding struct {
 	budget int
+	// following has the aliases that lead to the node at hand.
+	following []*yaml.Node
 }
 
 func (d *decoding) decode(node *yaml.Node, into reflect.Value, name string) error {
@@ -84,6 +119,11 @@ func (d *decoding) decode(node *yaml.Node, into reflect.Value, name string) erro
 		return mistake(node, "aliases make this file too large")
 	}
 	if node.Kind == yaml.AliasNode {
+		if slices.Contains(d.following, node) {
+			return mistake(node, "the alias *%s refers to itself", node.Value)
+		}
+		d.following = append(d.following, node)
+		defer func() { d.following = d.following[:len(d.following)-1] }()
 		return d.decode(node.Alias, into, name)
 	}
 	if node.Tag == "!!null" && into.Kind() != reflect.Struct {
@@ -103,9 +143,11 @@ func (d *decoding) decode(node *yaml.Node, into reflect.Value, name string) erro
 		}
 		into.SetString(strings.TrimSpace(node.Value))
 	case reflect.Int:
-		if node.Tag != "!!int" || node.Decode(into.Addr().Interface()) != nil {
+		number, err := strconv.ParseInt(strings.TrimSpace(node.Value), 10, 64)
+		if err != nil {
 			return mistake(node, "%s must be a whole number, not %q", name, node.Value)
 		}
+		into.SetInt(number)
 	default:
 		if node.Decode(into.Addr().Interface()) != nil {
 			return mistake(node, "%s cannot be %q", name, node.Value)
@@ -136,6 +178,9 @@ func (d *decoding) decodeEntry(node *yaml.Node, into reflect.Value, name string)
 	if node.Kind != yaml.MappingNode {
 		return mistake(node, "%s must have keys and values (%s)", name, known)
 	}
+	if err := d.decodeMerged(node, into, name); err != nil {
+		return err
+	}
 	if placed, ok := into.Addr().Interface().(interface{ setNode(*yaml.Node) }); ok {
 		placed.setNode(node)
 	}
@@ -144,6 +189,8 @@ func (d *decoding) decodeEntry(node *yaml.Node, into reflect.Value, name string)
 		key := pair[0]
 		field := slices.Index(keys, key.Value)
 		switch {
+		case key.Tag == mergeTag:
+			continue
 		case field < 0 || key.Value == "-":
 			return mistake(key, "%s has no key %q; it has %s", name, key.Value, known)
 		case slices.Contains(seen, key.Value):
@@ -152,6 +199,27 @@ func (d *decoding) decodeEntry(node *yaml.Node, into reflect.Value, name string)
 		seen = append(seen, key.Value)
 		if err := d.decode(pair[1], into.Field(field), key.Value); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+const mergeTag = "!!merge"
+
+// decodeMerged fills an entry from those that its "<<" names, of which the first counts most.
+func (d *decoding) decodeMerged(node *yaml.Node, into reflect.Value, name string) error {
+	for pair := range slices.Chunk(node.Content, 2) {
+		if pair[0].Tag != mergeTag {
+			continue
+		}
+		sources := pair[1:]
+		if pair[1].Kind == yaml.SequenceNode {
+			sources = pair[1].Content
+		}
+		for _, source := range slices.Backward(sources) {
+			if err := d.decode(source, into, name); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

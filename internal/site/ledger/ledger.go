@@ -138,3 +138,12 @@ func DirtyDays(ctx context.Context, q ledgerdb.DBTX) ([]Day, error) {
 	}
 	return days, nil
 }
+
+// HasMoney reports whether any charge has a price. It takes LockCharges, so the
+// answer holds until the transaction ends.
+func HasMoney(ctx context.Context, tx *change.Tx) (bool, error) {
+	if err := tx.Lock(ctx, change.LockCharges); err != nil {
+		return false, err
+	}
+	return ledgerdb.New(tx).HasPriced(ctx)
+}
