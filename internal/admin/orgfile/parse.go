@@ -93,14 +93,27 @@ func syntaxMistake(text []byte, err error) error {
 		_, early := readDocuments(bytes.Join(lines[:i+1], nil))
 		return early != nil && early.Error() == err.Error()
 	})
-	message := libraryPrefix.ReplaceAllString(err.Error(), "")
+	return problem.New(problem.Invalid, "line %d: %s%s", index+1, libraryPrefix.ReplaceAllString(err.Error(), ""), advice(lines, index))
+}
+
+// advice names the usual causes of a syntax error, which the library's words do not.
+func advice(lines [][]byte, index int) string {
+	line := string(lines[index])
 	switch {
-	case !utf8.Valid(lines[index]):
-		message = "this is not UTF-8; save the file as UTF-8"
-	case bytes.Contains(lines[index], []byte(": *")):
-		message += `; a value that begins with * needs quotes, as in "*H100*"`
+	case !utf8.ValidString(line):
+		return "; save the file as UTF-8"
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		return "; indent with spaces, not tabs"
+	case strings.HasPrefix(line, "```"):
+		return "; remove the Markdown fence"
+	case strings.Contains(line, ": *"):
+		return `; a value that begins with * needs quotes, as in "*H100*"`
 	}
-	return problem.New(problem.Invalid, "line %d: %s", index+1, message)
+	// Such a space turns its line into text, which fails only on a later one.
+	if i := slices.IndexFunc(lines[:index+1], func(l []byte) bool { return bytes.ContainsRune(l, '\u00a0') }); i >= 0 {
+		return fmt.Sprintf("; line %d has a non-breaking space", i+1)
+	}
+	return ""
 }
 
 // maxExpansion bounds how much larger aliases may make a file.

@@ -35,7 +35,7 @@ with the admin's token in BERTH_TOKEN.`,
 			}
 			applied, err := portal.Apply(cmd.Context(), text, dryRun)
 			if p, ok := errors.AsType[*wire.Problem](err); ok && p.Code == string(problem.Invalid) {
-				return fmt.Errorf("%s: %w", path, err)
+				return fmt.Errorf("%s: %w", fileName(path), err)
 			} else if err != nil {
 				return err
 			}
@@ -57,7 +57,7 @@ func (env Env) readOrgFile(path string) ([]byte, error) {
 	defer from.Close()
 	text, err := io.ReadAll(io.LimitReader(from, orgfile.MaxBytes+1))
 	if len(text) > orgfile.MaxBytes {
-		return nil, fmt.Errorf("%s is larger than %d MB", path, orgfile.MaxBytes>>20)
+		return nil, fmt.Errorf("%s is larger than %d MB", fileName(path), orgfile.MaxBytes>>20)
 	}
 	return text, err
 }
@@ -68,6 +68,13 @@ func (env Env) open(path string) (io.ReadCloser, error) {
 		return io.NopCloser(env.Stdin), nil
 	}
 	return os.Open(path)
+}
+
+func fileName(path string) string {
+	if path == "-" {
+		return "standard input"
+	}
+	return path
 }
 
 func printApplied(out io.Writer, applied wire.Applied) {
