@@ -47,7 +47,7 @@ func TestAResearcherBooksTwoGPUsUsesThemAndTheTeamPays(t *testing.T) {
 	require.Contains(t, page.Text(".pool"), "2 of 2 free now")
 	page.Fill("label=GPUs", "3")
 	page.WaitText("Needs 3 h100; the pool has only 2.")
-	page.Fill("label=GPUs", "2")
+	page.Click("[data-fill=gpus][value='2']")
 	page.Fill("label=Duration", "90 min")
 	page.Fill("label=Name", "First <run>")
 	page.WaitText("€10,800.00")

@@ -64,6 +64,7 @@ func run(t *testing.T, env []string, program string, args ...string) {
 // process is a program that runs beside a test.
 type process struct {
 	name   string
+	cancel context.CancelFunc
 	exited chan struct{}
 
 	mu     sync.Mutex
@@ -73,26 +74,30 @@ type process struct {
 // start runs a program until the test ends, when Ctrl-C must stop it cleanly.
 func start(t *testing.T, env []string, program string, args ...string) *process {
 	t.Helper()
-	p := &process{name: fmt.Sprint(filepath.Base(program), " ", args[0]), exited: make(chan struct{})}
-	ctx, stop := context.WithCancel(context.WithoutCancel(t.Context()))
+	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
+	p := &process{name: fmt.Sprint(filepath.Base(program), " ", args[0]), cancel: cancel, exited: make(chan struct{})}
 	cmd := command(ctx, env, program, args...)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = p, p, patience
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) }
-	t.Cleanup(stop)
 	require.NoError(t, cmd.Start())
 	go func() {
 		_ = cmd.Wait() // The clean-up reads the exit status.
 		close(p.exited)
 	}()
 	t.Cleanup(func() {
-		stop()
-		<-p.exited
+		p.stop()
 		assert.Zero(t, cmd.ProcessState.ExitCode(), "exit status of %s", p.name)
 		if t.Failed() {
 			t.Logf("%s wrote:\n%s", p.name, p.written())
 		}
 	})
 	return p
+}
+
+// stop presses Ctrl-C, and waits for the program to end.
+func (p *process) stop() {
+	p.cancel()
+	<-p.exited
 }
 
 func (p *process) Write(b []byte) (int, error) {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -90,9 +91,13 @@ func TestScreenshotsOfTheDemo(t *testing.T) {
 	page.Follow("button[form=book]")
 	a.take("book-error")
 	a.visit(url, "home")
+	// The README's picture, docs/images/home.png, is the first screen alone.
+	page.SetViewport(1200, 712)
+	require.NoError(t, os.WriteFile(filepath.Join(a.dir, "readme.png"), browser.Run(page, chromedp.CaptureScreenshot()), 0o644))
 	for _, name := range []string{"bookings", "queue", "fleet", "teams", "preferences"} {
 		a.visit(url+"/"+name, name)
 	}
+	a.visit(url+"/fleet?state=idle", "fleet-idle")
 	a.visit(url+"/admin", "forbidden")
 
 	page.Follow("text=Sign out")

@@ -31,6 +31,7 @@ type site struct {
 	url      string
 	berth    string
 	provider *idp.Provider
+	portal   *process
 }
 
 func serve(t *testing.T, claimsInIDToken bool) *site {
@@ -49,12 +50,12 @@ func serve(t *testing.T, claimsInIDToken bool) *site {
 	s.provider = idp.Start(t, client)
 	require.NoError(t, held.Close())
 
-	portal := start(t, []string{
+	s.portal = start(t, []string{
 		"BERTH_LISTEN=" + held.Addr().String(), "BERTH_DATABASE_URL=" + database,
 		"BERTH_OIDC_ISSUER=" + s.provider.Issuer, "BERTH_OIDC_CLIENT_ID=" + client.ClientID, "BERTH_OIDC_CLIENT_SECRET=" + client.ClientSecret,
 		"BERTH_ADMIN_GROUPS=" + admin.Groups[0], "BERTH_BOOTSTRAP_TOKEN=" + bootstrapToken,
 	}, s.berth, "serve")
-	portal.await(t, s.ready)
+	s.portal.await(t, s.ready)
 	return s
 }
 

@@ -107,7 +107,7 @@ func (p BookingPage) againURL() string {
 
 func (p BookingPage) stop() ui.Question {
 	q := ui.Question{
-		ID: "release", Class: "danger", Action: ui.BookingURL(p.ID) + "/release", Button: "Cancel", Yes: "Cancel the booking",
+		ID: "release", Class: "danger", Action: ui.BookingURL(p.ID) + "/release", Button: "Cancel booking", Yes: "Cancel it now",
 		Title: "Cancel this booking?", Text: "It gives up its promise and its place. Time that it has not held costs nothing.",
 	}
 	if p.State == schedule.Active {

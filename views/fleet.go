@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-gpu/berth/internal/booking"
 	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 	"github.com/berth-gpu/berth/internal/site/fleet"
@@ -42,6 +43,22 @@ func (p FleetPage) racks() (racks [][]span.GPU) {
 		racks[len(racks)-1] = append(racks[len(racks)-1], gpu)
 	}
 	return slices.DeleteFunc(racks, func(rack []span.GPU) bool { return !slices.ContainsFunc(rack, p.sought) })
+}
+
+// neighbours joins the adjacent GPUs of one booking, so that its holder is named once.
+// No block crosses a multiple of four, where a narrow page wraps.
+func neighbours(rack []span.GPU) (blocks [][]span.GPU) {
+	for i, gpu := range rack {
+		if i%4 == 0 || gpu.Holder == nil || rack[i-1].Holder == nil || gpu.Holder.BookingID != rack[i-1].Holder.BookingID {
+			blocks = append(blocks, nil)
+		}
+		blocks[len(blocks)-1] = append(blocks[len(blocks)-1], gpu)
+	}
+	return blocks
+}
+
+func holderTitle(h *span.Holder) string {
+	return booking.Booking{ID: h.BookingID, Name: h.BookingName}.Title()
 }
 
 func (p FleetPage) sought(gpu span.GPU) bool { return p.State == "" || gpu.State == p.State }
@@ -149,7 +166,7 @@ func poolsOf(rack []span.GPU) string {
 func gpuTitle(f ui.Frame, gpu span.GPU) string {
 	title := fmt.Sprintf("%s GPU %d, %s: %s", gpu.Node, gpu.Index, gpu.Model, gpu.State)
 	if h := gpu.Holder; h != nil {
-		title += fmt.Sprintf("\n%s, held by %s for %s", cmp.Or(h.BookingName, fmt.Sprint("Booking ", h.BookingID)), h.Owner, h.Team)
+		title += fmt.Sprintf("\n%s, held by %s for %s", holderTitle(h), h.Owner, h.Team)
 		if h.Until != nil {
 			title += " until " + f.Moment(*h.Until)
 		}

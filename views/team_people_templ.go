@@ -399,7 +399,7 @@ func teamAccounts(f ui.Frame, p TeamPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Input(p.AccountForm, ui.Field{Name: "name", Label: "Name", Placeholder: "nightly-ci"}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Input(p.AccountForm, ui.Field{Name: "name", Label: "Name", Hint: "Such as nightly-ci."}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -70,7 +70,8 @@ func (p *portal) showBookForm(v *visit, values url.Values, failure error) error 
 		return v.show(views.Book(v.Frame, page))
 	}
 	// The quote tells of a refusal, unless room has opened since.
-	if _, refused := errors.AsType[*booking.Refusal](failure); !refused || page.Answer.Refusal == nil {
+	_, refused := errors.AsType[*booking.Refusal](failure)
+	if page.Refused = refused && page.Answer.Refusal != nil; !page.Refused {
 		page.Form.Problem = problem.From(failure)
 	}
 	return v.render(problem.From(failure).Code.Status(), views.Book(v.Frame, page))

@@ -64,5 +64,5 @@ func Explain(label string, p *problem.Error) string {
 
 // Describe is Explain for a problem whose field is not on the page.
 func Describe(p *problem.Error) string {
-	return Explain(Capital(strings.ReplaceAll(p.Field, "_", " ")), p)
+	return Explain(Capital(strings.NewReplacer("_", " ", "gpus", "GPUs").Replace(p.Field)), p)
 }

@@ -22,7 +22,7 @@ const focusable = "a[href], button, input, select, [tabindex]";
 function inUse(region) {
   const selection = getSelection();
   const typed = [...region.querySelectorAll("input")].some((input) => input.value !== input.defaultValue);
-  return typed || region.querySelector("input:focus, :popover-open") !== null ||
+  return typed || region.querySelector("input:focus, :active, :popover-open") !== null ||
     (!selection.isCollapsed && region.contains(selection.anchorNode));
 }
 
@@ -52,9 +52,12 @@ on("htmx:beforeSwap", "[data-live]", (region, event) => {
   if (event.detail.shouldSwap) region.addEventListener("htmx:afterSwap", remember(region), { once: true });
 });
 
+for (const failure of ["htmx:sendError", "htmx:timeout", "htmx:responseError"]) {
+  on(failure, "body", () => (document.getElementById("stale").hidden = false));
+}
+
 on("htmx:afterRequest", "body", (_, event) => {
-  const replaced = event.detail.xhr.readyState === XMLHttpRequest.UNSENT;
-  if (!replaced) document.getElementById("stale").hidden = Boolean(event.detail.successful);
+  if (event.detail.successful) document.getElementById("stale").hidden = true;
 });
 
 // Forms.
