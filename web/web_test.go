@@ -61,7 +61,9 @@ func TestEveryAnswerHasTheSecurityHeaders(t *testing.T) {
 func TestAFormFromAnotherSiteIsRefused(t *testing.T) {
 	t.Parallel()
 	_, send := newPortal(t, "https://berth.example.org")
-	refused := func(route string, headers ...string) bool { return send(route, headers...).Code == http.StatusForbidden }
+	refused := func(route string, headers ...string) bool {
+		return send(route, headers...).Code == http.StatusForbidden
+	}
 
 	assert.True(t, refused("POST /book", "Sec-Fetch-Site: cross-site", "Origin: https://example.com"))
 	assert.True(t, refused("POST /book", "Sec-Fetch-Site: same-site", "Origin: https://wiki.example.org"))

@@ -17,8 +17,9 @@ import (
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
+// This variable is huma's only way to set the shape of its errors.
 func init() {
-	huma.NewError = func(status int, message string, details ...error) huma.StatusError { //nolint:reassign // It is huma's way to set the shape of errors.
+	huma.NewError = func(status int, message string, details ...error) huma.StatusError {
 		return frameworkProblem(status, message, details...)
 	}
 }

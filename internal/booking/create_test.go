@@ -184,9 +184,9 @@ func TestARequestLargerThanThePoolOrTheQuotaIsRefusedAndNotQueued(t *testing.T) 
 	s.limitVision(2)
 
 	_, err := s.Try(s.omar, soon(5, "1h"))
-	assert.Equal(t, "Needs 5 h100; the pool has only 4.", requireRefusal(t, err, problem.Capacity).Error())
+	assert.Equal(t, "Needs 5 h100; the pool has only 4.", requireRefusal(t, err, problem.Capacity).Reason.Text)
 	_, err = s.Try(s.rita, soon(3, "1h"))
-	assert.Equal(t, "Needs 3 h100; the quota of vision is 2.", requireRefusal(t, err, problem.Quota).Error())
+	assert.Equal(t, "Needs 3 h100; the quota of vision is 2.", requireRefusal(t, err, problem.Quota).Reason.Text)
 	assert.Zero(t, s.Count("bookings"))
 }
 

@@ -83,12 +83,12 @@ func clock(t *time.Time) string {
 	return t.UTC().Format("15:04")
 }
 
-func requireRefusal(t *testing.T, err error, code problem.Code) *booking.Refusal {
+func requireRefusal(t *testing.T, err error, code problem.Code) booking.Refusal {
 	t.Helper()
 	sitetest.RequireProblem(t, err, code)
 	var refusal *booking.Refusal
 	require.ErrorAs(t, err, &refusal)
-	return refusal
+	return *refusal
 }
 
 func assertBadField(t *testing.T, err error, field string) {

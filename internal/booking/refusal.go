@@ -15,7 +15,7 @@ import (
 const otherPoolsTried = 4
 
 // Refusal is the error of a request that cannot be promised.
-type Refusal struct {
+type Refusal struct { //nolint:errname // A refusal is an answer, and goes by that word everywhere.
 	Reason Reason
 	// Alternatives are up to three requests that would be accepted now.
 	Alternatives []Alternative

@@ -194,7 +194,7 @@ func (d *decoding) decodeEntry(node *yaml.Node, into reflect.Value, name string)
 	if err := d.decodeMerged(node, into, name); err != nil {
 		return err
 	}
-	if placed, ok := into.Addr().Interface().(interface{ setNode(*yaml.Node) }); ok {
+	if placed, ok := reflect.TypeAssert[interface{ setNode(*yaml.Node) }](into.Addr()); ok {
 		placed.setNode(node)
 	}
 	var seen []string

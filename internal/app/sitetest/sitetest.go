@@ -177,9 +177,9 @@ func (s *Site) Count(from string) (rows int) {
 }
 
 // RequireProblem requires err to be a problem with the given code, and returns it.
-func RequireProblem(t testing.TB, err error, code problem.Code) *problem.Error {
+func RequireProblem(t testing.TB, err error, code problem.Code) problem.Error {
 	t.Helper()
 	require.Error(t, err)
 	require.Equal(t, code, problem.From(err).Code, "%v", err)
-	return problem.From(err)
+	return *problem.From(err)
 }
