@@ -16,6 +16,9 @@ import (
 // DefaultRestartCost is the work that an interruption is taken to lose.
 const DefaultRestartCost = 5 * time.Minute
 
+// longestReplay keeps every wait within what a Duration holds.
+const longestReplay = 250 * 365 * 24 * time.Hour
+
 // Job is one row of a log. It is booked as soon as possible.
 type Job struct {
 	// Line is where it stands in its file, for messages.
@@ -32,8 +35,8 @@ type Job struct {
 type Config struct {
 	// Nodes has each node's number of GPUs.
 	Nodes []int
-	// Quotas are by team. A team without one may have the whole pool.
-	Quotas map[string]int
+	// A team without a quota may have the whole pool.
+	Quotas Quotas
 	// NoBorrow makes no job interruptible.
 	NoBorrow    bool
 	RestartCost time.Duration
@@ -123,6 +126,9 @@ func Replay(ctx context.Context, jobs []Job, config Config) (Result, error) {
 		if now == planner.Forever {
 			return Result{}, fmt.Errorf("%d jobs can never start", len(r.live))
 		}
+		if now.UTC().Sub(jobs[0].Submit) > longestReplay {
+			return Result{}, problem.New(problem.Invalid, "the jobs would keep these nodes busy for over 250 years: check that durations are in seconds")
+		}
 		r.plan.Advance(now)
 		r.observe()
 		for r.releases.next() <= now {
@@ -155,7 +161,7 @@ func start(jobs []Job, config Config) (*replaying, error) {
 	}
 	for _, job := range jobs {
 		if job.GPUs > len(r.gpus) {
-			return nil, problem.New(problem.Invalid, "line %d: the job needs %d GPUs, and the nodes have only %d", job.Line, job.GPUs, len(r.gpus))
+			return nil, problem.New(problem.Invalid, "line %d, column gpus: the job needs %d GPUs, and the nodes have only %d", job.Line, job.GPUs, len(r.gpus))
 		}
 		if _, known := r.people[job.User]; !known {
 			r.people[job.User] = planner.PersonID(len(r.people))
@@ -163,7 +169,7 @@ func start(jobs []Job, config Config) (*replaying, error) {
 		if r.teams[job.Team] == 0 {
 			r.teams[job.Team] = planner.TeamID(len(r.teams) + 1)
 			team := planner.Team{ID: r.teams[job.Team], Quota: planner.Unlimited, BorrowLimit: planner.Unlimited}
-			if quota, limited := config.Quotas[job.Team]; limited {
+			if quota, limited := config.Quotas.Of(job.Team); limited {
 				team.Quota = quota
 			}
 			pool.Teams = append(pool.Teams, team)
