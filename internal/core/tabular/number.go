@@ -34,11 +34,11 @@ var (
 // numberPattern has the groups sign, whole part, fraction and exponent. Digits
 // may be grouped in threes, or in the Indian way.
 func numberPattern(mark, otherMark string) *regexp.Regexp {
-	whole := `\d*`
+	wholes := []string{`\d*`}
 	for _, group := range []string{otherMark, ` `, `['’]`} {
-		whole += fmt.Sprintf(`|[1-9]\d{0,2}(?:%[1]s\d{3})+|[1-9]\d?(?:%[1]s\d\d)+%[1]s\d{3}`, group)
+		wholes = append(wholes, fmt.Sprintf(`[1-9]\d{0,2}(?:%[1]s\d{3})+|[1-9]\d?(?:%[1]s\d\d)+%[1]s\d{3}`, group))
 	}
-	return regexp.MustCompile(`^([+-]?)(` + whole + `)(?:` + mark + `(\d*))?(e[+-]?\d{1,2})?$`)
+	return regexp.MustCompile(`^([+-]?)(` + strings.Join(wholes, "|") + `)(?:` + mark + `(\d*))?(e[+-]?\d{1,2})?$`)
 }
 
 func parseNumber(text string, mark DecimalMark, separator string) (decimal.Decimal, error) {

@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -14,6 +15,8 @@ import (
 )
 
 const maxNameLength = 200
+
+var totalsLabels = []string{"total", "totals", "grandtotal", "sum"}
 
 // Row is one row of a table. It keeps the first fault that its methods find, so
 // read all the cells that you need, and then ask Err.
@@ -33,13 +36,16 @@ func (r *Row) Refuse(column, format string, args ...any) {
 	if r.err != nil {
 		return
 	}
-	value := "the cell"
+	value, hint := "the cell", ""
+	if slices.Contains(totalsLabels, columnKey(r.cells[0])) {
+		hint = "; if this is a row of totals, delete it"
+	}
 	if text := r.cell(column); utf8.RuneCountInString(text) > 60 {
 		value = fmt.Sprintf("%.60q…", text)
 	} else if text != "" {
 		value = fmt.Sprintf("%q", text)
 	}
-	r.err = problem.New(problem.Invalid, "line %d, column %s: %s %s", r.Line, column, value, fmt.Sprintf(format, args...))
+	r.err = problem.New(problem.Invalid, "line %d, column %s: %s %s%s", r.Line, column, value, fmt.Sprintf(format, args...), hint)
 }
 
 func (r *Row) cell(column string) string {

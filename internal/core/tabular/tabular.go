@@ -75,8 +75,8 @@ func (r *Reader) next() (*Row, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		// Files that were joined repeat their header.
-		if isEmpty(cells) || slices.Equal(cells, r.header.cells) {
+		// Files that were joined repeat their header, and one copied from a chat ends in a code fence.
+		if isEmpty(cells) || text == "```" || slices.Equal(cells, r.header.cells) {
 			continue
 		}
 		if width := len(r.header.cells); len(cells) > width && !isEmpty(cells[width:]) {

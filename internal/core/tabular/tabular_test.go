@@ -69,6 +69,7 @@ var spellings = map[string]struct {
 	"empty rows":           {"\nteam,gpu_count\n,\ncafé,8,,\n  \nnlp,1200\n,,,\n\n", 4, 6},
 	"a title":              {"\"Quotas; by team\nTeam,all\n\n" + clean, 5, 6},
 	"a cell of two lines":  {"team,note,gpu_count\r\ncafé,\"a, \"\"b\"\"\r\nc\",8\r\nnlp,5\" disk,1200\r\n", 2, 4},
+	"a code fence":         {"```csv\n" + clean + "```\n", 3, 4},
 	"short rows":           {"team,gpu_count,note\ncafé,8\nnlp,1200,x\n", 2, 3},
 	"two files joined":     {"\ufeffteam,gpu_count\ncafé,8\n\ufeffteam,gpu_count\nnlp,1200\n", 2, 4},
 }
@@ -85,7 +86,7 @@ func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
 func TestFaultsAreNamedWithTheirLines(t *testing.T) {
 	t.Parallel()
 	for file, want := range map[string]string{
-		" \n":                                     "the file is empty",
+		"\n\n":                                    "the file is empty",
 		"PK\x03\x04\x14\x00":                      "a spreadsheet (.xlsx, .ods)",
 		"\xd0\xcf\x11\xe0\xa1":                    "an Excel workbook",
 		"\x1f\x8b\x08":                            "compressed with gzip",
@@ -98,6 +99,7 @@ func TestFaultsAreNamedWithTheirLines(t *testing.T) {
 		clean + "\"a,1\n\"b\",2\n":                "line 4: text follows the quotation mark",
 		clean + "\n\na\n":                         "line 6, column gpu_count: the cell is empty",
 		clean + "a,-1\n":                          `line 4, column gpu_count: "-1" is negative`,
+		clean + "Total:,\n":                       "if this is a row of totals, delete it",
 		clean + "a,0\n":                           `"0" is less than 1`,
 		clean + "a,1e30\n":                        `"1e30" is more than 9999`,
 		clean + "a,1.5\n":                         `"1.5" is not a whole number`,
