@@ -67,7 +67,10 @@ func (s *simulation) run(ctx context.Context) error {
 	}
 	var runs *runsFile
 	if s.runsPath != "" {
-		if runs, err = createRunsFile(s.runsPath, s.jobsPath, s.quotasPath); err != nil {
+		if err := s.checkRunsPath(); err != nil {
+			return err
+		}
+		if runs, err = createRunsFile(s.runsPath); err != nil {
 			return err
 		}
 		defer runs.discard()

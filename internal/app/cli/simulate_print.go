@@ -172,7 +172,7 @@ func listed(names []string) string {
 func (s *simulation) printRefused(refused []replay.Outcome) {
 	slices.SortFunc(refused, func(a, b replay.Outcome) int { return a.Line - b.Line })
 	for _, o := range refused[:min(len(refused), maxListed)] {
-		why := "which these nodes cannot give in even parts"
+		why := "which these nodes cannot give"
 		if o.Refusal.Cause == planner.Quota {
 			why = fmt.Sprintf("and the quota of %s is %d", o.Team, o.Refusal.Limit)
 		}

@@ -23,17 +23,26 @@ type runsFile struct {
 	rows *csv.Writer
 }
 
-func createRunsFile(path string, inputs ...string) (*runsFile, error) {
-	if path == "-" {
-		return nil, errors.New("--runs needs a file, since the figures go to standard output")
+// checkRunsPath keeps the runs from replacing a file that the command otherwise uses.
+func (s *simulation) checkRunsPath() error {
+	existing, _ := os.Stat(s.runsPath)
+	replaces := func(info fs.FileInfo, err error) bool {
+		return err == nil && info.Mode().IsRegular() && os.SameFile(existing, info)
 	}
-	existing, err := os.Stat(path)
-	exists := err == nil
-	for _, input := range inputs {
-		if info, err := os.Stat(input); exists && err == nil && os.SameFile(existing, info) {
-			return nil, fmt.Errorf("--runs would overwrite the input %s", input)
+	if out, isFile := s.Stdout.(*os.File); s.runsPath == "-" || isFile && replaces(out.Stat()) {
+		return errors.New("--runs needs a file of its own, since the figures go to standard output")
+	}
+	for _, input := range []string{s.jobsPath, s.quotasPath} {
+		if replaces(os.Stat(input)) {
+			return fmt.Errorf("--runs would overwrite the input %s", input)
 		}
 	}
+	return nil
+}
+
+func createRunsFile(path string) (*runsFile, error) {
+	existing, err := os.Stat(path)
+	exists := err == nil
 	f := &runsFile{path: path}
 	if exists && !existing.Mode().IsRegular() {
 		// A pipe or a device must not be replaced.
