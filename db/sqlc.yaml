@@ -9,7 +9,11 @@ overrides:
       - {db_type: pg_catalog.int4, nullable: true, go_type: {type: int, pointer: true}}
       - {db_type: pg_catalog.numeric, go_type: github.com/shopspring/decimal.Decimal}
       - {db_type: pg_catalog.numeric, nullable: true, go_type: {import: github.com/shopspring/decimal, type: Decimal, pointer: true}}
+      - {column: nodes.labels, go_type: github.com/berth-gpu/berth/internal/core/planner.Labels}
+      - {column: pools.match_labels, go_type: github.com/berth-gpu/berth/internal/core/planner.Labels}
     rename:
+      class_ids: ClassIDs
+      nvlink_group: NVLinkGroup
       gpus: GPUs
       gpu_ids: GPUIDs
       team_ids: TeamIDs
@@ -45,3 +49,4 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: chargebackdb, gen: {go: {<<: *go, out: chargebackdb}}}
   - {engine: postgresql, schema: ../migrations, queries: insightdb, gen: {go: {<<: *go, out: insightdb}}}
   - {engine: postgresql, schema: ../migrations, queries: opsdb, gen: {go: {<<: *go, out: opsdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: notifydb, gen: {go: {<<: *go, out: notifydb}}}

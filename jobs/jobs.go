@@ -85,7 +85,7 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 	case ops.SweepCharges:
 		return []step{f.Chargeback.Post}
 	default:
-		return []step{f.Spans.Prune, f.Auth.Prune}
+		return []step{f.Spans.Prune, f.Auth.Prune, f.Inbox.Prune}
 	}
 }
 

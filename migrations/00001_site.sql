@@ -9,7 +9,11 @@ CREATE TABLE settings (
     currency         text    NOT NULL DEFAULT 'USD',
     timezone         text    NOT NULL DEFAULT 'UTC',
     waiting_promises integer NOT NULL DEFAULT 10 CHECK (waiting_promises > 0),
-    working_percent  integer NOT NULL DEFAULT 5 CHECK (working_percent BETWEEN 1 AND 100)
+    working_percent  integer NOT NULL DEFAULT 5 CHECK (working_percent BETWEEN 1 AND 100),
+    notice_s         bigint  NOT NULL DEFAULT 300 CHECK (notice_s > 0),
+    half_life_s      bigint  NOT NULL DEFAULT 604800 CHECK (half_life_s > 0),
+    -- How far ahead a fixed start may lie. Zero: any distance.
+    horizon_s        bigint  NOT NULL DEFAULT 0 CHECK (horizon_s >= 0)
 );
 INSERT INTO settings DEFAULT VALUES;
 
@@ -43,7 +47,8 @@ CREATE TABLE teams (
     cost_center      text   NOT NULL DEFAULT '',
     oidc_groups      text[] NOT NULL DEFAULT '{}',
     oidc_lead_groups text[] NOT NULL DEFAULT '{}',
-    monthly_budget   numeric CHECK (monthly_budget >= 0)
+    monthly_budget   numeric CHECK (monthly_budget >= 0),
+    weight           numeric NOT NULL DEFAULT 1 CHECK (weight > 0)
 );
 CREATE UNIQUE INDEX teams_name ON teams (lower(name));
 
@@ -147,7 +152,10 @@ CREATE TABLE pools (
     match_model   text NOT NULL,
     automatic     boolean NOT NULL,
     -- Null: the whole pool.
-    default_quota integer CHECK (default_quota >= 0)
+    default_quota integer CHECK (default_quota >= 0),
+    -- The labels that a GPU's node must have.
+    match_labels  jsonb   NOT NULL DEFAULT '{}',
+    stoppable_only boolean NOT NULL DEFAULT false
 );
 CREATE UNIQUE INDEX pools_name ON pools (lower(name));
 
@@ -163,7 +171,9 @@ CREATE TABLE nodes (
     driver_state   text NOT NULL DEFAULT 'ok',
     driver_message text NOT NULL DEFAULT '',
     driver_version text NOT NULL DEFAULT '',
-    cuda_version   text NOT NULL DEFAULT ''
+    cuda_version   text NOT NULL DEFAULT '',
+    enforcing      boolean NOT NULL DEFAULT false,
+    labels         jsonb NOT NULL DEFAULT '{}'
 );
 CREATE UNIQUE INDEX nodes_name ON nodes (lower(name));
 
@@ -183,7 +193,9 @@ CREATE TABLE gpus (
     health       text    NOT NULL CHECK (health IN ('ok', 'warning', 'failed')),
     fault        text    NOT NULL DEFAULT '',
     installed_at timestamptz NOT NULL,
-    retired_at   timestamptz
+    retired_at   timestamptz,
+    -- Equal, and not zero, for the GPUs of a node that NVLink joins.
+    nvlink_group integer NOT NULL DEFAULT 0
 );
 CREATE INDEX ON gpus (node_id);
 CREATE INDEX ON gpus (pool_id);
@@ -194,25 +206,87 @@ CREATE TABLE quotas (
     gpus         integer NOT NULL CHECK (gpus >= 0),
     -- Null: no limit.
     borrow_limit integer CHECK (borrow_limit >= 0),
+    -- Null: one person may have all of the quota.
+    person_cap   integer CHECK (person_cap > 0),
     PRIMARY KEY (pool_id, team_id)
 );
 
+-- Dates are in the organisation's zone, and both are included.
+CREATE TABLE boosts (
+    pool_id    bigint  NOT NULL,
+    team_id    bigint  NOT NULL,
+    gpus       integer NOT NULL CHECK (gpus > 0),
+    from_date  date    NOT NULL,
+    until_date date    NOT NULL CHECK (until_date >= from_date),
+    FOREIGN KEY (pool_id, team_id) REFERENCES quotas
+);
+CREATE INDEX ON boosts (pool_id, team_id);
+
+-- A cordon has no end until it is lifted; 9999-01-01 stands for that.
+CREATE TABLE maintenance (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    kind       text NOT NULL CHECK (kind IN ('cordon', 'window')),
+    pool_id    bigint REFERENCES pools,
+    node_id    bigint REFERENCES nodes,
+    gpu_id     bigint REFERENCES gpus,
+    starts_at  timestamptz NOT NULL,
+    ends_at    timestamptz NOT NULL CHECK (ends_at >= starts_at),
+    reason     text NOT NULL,
+    created_by text NOT NULL,
+    CHECK (num_nonnulls(pool_id, node_id, gpu_id) = 1)
+);
+CREATE INDEX ON maintenance (ends_at);
+
+CREATE VIEW maintained_gpus AS
+SELECT m.id AS maintenance_id, m.kind, m.starts_at, m.ends_at, g.id AS gpu_id, g.pool_id
+FROM maintenance m JOIN gpus g ON g.id = m.gpu_id OR g.node_id = m.node_id OR g.pool_id = m.pool_id
+WHERE m.ends_at > m.starts_at;
+
+CREATE TABLE messages (
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    principal_id bigint NOT NULL REFERENCES principals,
+    at           timestamptz NOT NULL,
+    kind         text NOT NULL,
+    title        text NOT NULL,
+    body         text NOT NULL,
+    -- A path in the portal.
+    link         text NOT NULL,
+    read_at      timestamptz
+);
+CREATE INDEX ON messages (principal_id, id);
+
 CREATE TABLE classes (
-    id        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    name      text    NOT NULL,
-    rank      integer NOT NULL,
-    promise   boolean NOT NULL,
-    overtakes boolean NOT NULL,
-    open_ended boolean NOT NULL,
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name         text    NOT NULL,
+    rank         integer NOT NULL,
+    price_factor numeric NOT NULL CHECK (price_factor >= 0),
+    -- Zero: any duration.
+    longest_s    bigint  NOT NULL DEFAULT 0 CHECK (longest_s >= 0),
+    promise      boolean NOT NULL,
+    overtakes    boolean NOT NULL,
+    open_ended   boolean NOT NULL,
+    exempt       boolean NOT NULL,
     -- Only for the teams that it is granted to.
-    restricted boolean NOT NULL
+    restricted   boolean NOT NULL
 );
 CREATE UNIQUE INDEX classes_name ON classes (lower(name));
-INSERT INTO classes (name, rank, promise, overtakes, open_ended, restricted) VALUES
-    ('urgent',     40, true,  true,  false, true),
-    ('production', 30, true,  false, true,  true),
-    ('standard',   20, true,  false, false, false),
-    ('spot',       10, false, false, false, false);
+INSERT INTO classes (name, rank, price_factor, promise, overtakes, open_ended, exempt, restricted) VALUES
+    ('urgent',     40, 1,   true,  true,  false, false, true),
+    ('production', 30, 1,   true,  false, true,  true,  true),
+    ('standard',   20, 1,   true,  false, false, false, false),
+    ('spot',       10, 0.5, false, false, false, false, false);
+
+-- A pool with rows here is kept for those teams, or those classes.
+CREATE TABLE pool_teams (
+    pool_id bigint NOT NULL REFERENCES pools,
+    team_id bigint NOT NULL REFERENCES teams,
+    PRIMARY KEY (pool_id, team_id)
+);
+CREATE TABLE pool_classes (
+    pool_id  bigint NOT NULL REFERENCES pools,
+    class_id bigint NOT NULL REFERENCES classes,
+    PRIMARY KEY (pool_id, class_id)
+);
 
 CREATE TABLE class_grants (
     class_id bigint NOT NULL REFERENCES classes,

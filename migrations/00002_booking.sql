@@ -14,6 +14,13 @@ CREATE TABLE plans (
     outlook_at      timestamptz NOT NULL
 );
 
+CREATE TABLE series (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    every      text NOT NULL CHECK (every IN ('day', 'week')),
+    until_date date NOT NULL,
+    timezone   text NOT NULL
+);
+
 CREATE TABLE bookings (
     id              bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     created_at      timestamptz NOT NULL,
@@ -23,8 +30,16 @@ CREATE TABLE bookings (
     class_id        bigint NOT NULL REFERENCES classes,
     name            text   NOT NULL,
     project         text   NOT NULL,
+    -- The class's, when the booking was made: a later change reprices nothing.
+    price_factor    numeric NOT NULL DEFAULT 1,
     idempotency_key text,
     request_hash    bytea,
+    series_id       bigint REFERENCES series,
+    -- The service that this booking takes over from.
+    replaces_id     bigint UNIQUE REFERENCES bookings,
+    -- Null: anywhere in the pool.
+    wish            jsonb,
+    supervised      boolean NOT NULL DEFAULT false,
 
     -- The request. The schedule writes these and all below, once the row exists.
     gpus            integer NOT NULL CHECK (gpus > 0),
@@ -54,6 +69,7 @@ CREATE TABLE bookings (
 CREATE INDEX bookings_live ON bookings (pool_id, id) WHERE state IN ('scheduled', 'queued', 'active');
 CREATE INDEX ON bookings (team_id, id);
 CREATE INDEX ON bookings (owner_id, id);
+CREATE INDEX ON bookings (series_id) WHERE series_id IS NOT NULL;
 
 -- Only present and future promises are kept. A run that is not borrowed has
 -- its promise here too, as taken up.
@@ -100,3 +116,22 @@ CREATE TABLE booking_events (
     cause      text   NOT NULL
 );
 CREATE INDEX ON booking_events (booking_id, id);
+
+-- Requests that were refused, or had to wait, for capacity planning.
+CREATE TABLE unmet_demand (
+    at         timestamptz NOT NULL,
+    pool_id    bigint  NOT NULL REFERENCES pools,
+    team_id    bigint  NOT NULL REFERENCES teams,
+    owner_id   bigint  NOT NULL REFERENCES principals,
+    -- Null if it was refused.
+    booking_id bigint  UNIQUE REFERENCES bookings,
+    gpus       integer NOT NULL,
+    -- Null: open-ended.
+    duration_s bigint,
+    wanted_at  timestamptz NOT NULL,
+    cause      text    NOT NULL,
+    short      integer NOT NULL,
+    -- Equal for a refused request that is tried again within the hour, which is no new demand.
+    attempt    text    UNIQUE
+);
+CREATE INDEX ON unmet_demand (at);

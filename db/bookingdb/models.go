@@ -4,6 +4,8 @@ package bookingdb
 
 import (
 	"time"
+
+	"github.com/shopspring/decimal"
 )
 
 type Booking struct {
@@ -15,8 +17,13 @@ type Booking struct {
 	ClassID        int64
 	Name           string
 	Project        string
+	PriceFactor    decimal.Decimal
 	IdempotencyKey *string
 	RequestHash    []byte
+	SeriesID       *int64
+	ReplacesID     *int64
+	Wish           []byte
+	Supervised     bool
 	GPUs           int
 	DurationS      *int64
 	FixedStart     *time.Time
@@ -33,4 +40,11 @@ type Booking struct {
 	EndsAt         *time.Time
 	ExpectedStart  *time.Time
 	Reason         []byte
+}
+
+type Series struct {
+	ID        int64
+	Every     string
+	UntilDate time.Time
+	Timezone  string
 }

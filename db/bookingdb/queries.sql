@@ -1,11 +1,12 @@
 -- name: InsertBooking :one
 INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, idempotency_key, request_hash,
-                      gpus, duration_s, fixed_start, start_early, timezone, interruptible, state)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+                      gpus, duration_s, fixed_start, start_early, timezone, interruptible, state,
+                      price_factor, series_id, wish, supervised)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
 RETURNING id;
 
 -- name: ByIdempotencyKey :one
-SELECT id, request_hash FROM bookings WHERE owner_id = $1 AND idempotency_key = $2;
+SELECT id, series_id, request_hash FROM bookings WHERE owner_id = $1 AND idempotency_key = $2;
 
 -- name: Rename :exec
 UPDATE bookings SET name = $2 WHERE id = $1;
@@ -14,6 +15,7 @@ UPDATE bookings SET name = $2 WHERE id = $1;
 SELECT id FROM bookings
 WHERE (cardinality(@states::text[]) = 0 OR state = ANY (@states::text[]))
   AND @team_id::bigint IN (0, team_id) AND @pool_id::bigint IN (0, pool_id) AND @owner_id::bigint IN (0, owner_id)
+  AND (@series_id::bigint = 0 OR series_id = @series_id)
   AND (@before_id::bigint = 0 OR id < @before_id)
 ORDER BY id DESC
 LIMIT @row_limit::bigint;
@@ -31,7 +33,8 @@ ORDER BY starts, id
 OFFSET @row_offset::bigint LIMIT @row_limit::bigint;
 
 -- name: Bookings :many
-SELECT sqlc.embed(bookings), o.name AS owner, t.name AS team, p.name AS pool, c.name AS class
+SELECT sqlc.embed(bookings), o.name AS owner, t.name AS team, p.name AS pool, c.name AS class,
+       coalesce((SELECT id FROM bookings successor WHERE successor.replaces_id = bookings.id), 0)::bigint AS replaced_by
 FROM bookings
 JOIN principals o ON o.id = bookings.owner_id
 JOIN teams t ON t.id = bookings.team_id
@@ -41,7 +44,8 @@ WHERE bookings.id = ANY (@booking_ids::bigint[]);
 
 -- A booking's placement is what it holds; else what it is promised; else what it last held.
 -- name: Placements :many
-SELECT booking_id, gpu_id, g.uuid, g.index, n.name AS node
+SELECT booking_id, gpu_id, g.uuid, g.index, n.name AS node,
+       (g.health = 'failed' OR n.silent OR n.driver_state <> 'ok')::boolean AS troubled
 FROM (
     SELECT booking_id, gpu_id, rank() OVER (PARTITION BY booking_id ORDER BY precedence, starts_at DESC) AS place
     FROM (
@@ -61,3 +65,32 @@ SELECT at, kind, was, becomes, cause FROM booking_events WHERE booking_id = $1 O
 
 -- name: InsertEvent :exec
 INSERT INTO booking_events (booking_id, at, kind, cause) VALUES ($1, $2, $3, $4);
+
+-- name: InsertSeries :one
+INSERT INTO series (every, until_date, timezone) VALUES ($1, $2, $3) RETURNING id;
+
+-- name: Series :one
+SELECT * FROM series WHERE id = $1;
+
+-- When the owner's bookings of the same class hold GPUs on this booking's nodes, this one included.
+-- name: Neighbours :many
+WITH claims AS (
+    SELECT b.id, b.id = this.id AS own, c.starts_at, c.ends_at, g.node_id
+    FROM bookings this
+    JOIN bookings b ON (b.owner_id, b.pool_id, b.class_id) = (this.owner_id, this.pool_id, this.class_id)
+    JOIN LATERAL (
+        SELECT gpu_id, starts_at, ends_at FROM promises WHERE booking_id = b.id
+        UNION ALL
+        SELECT gpu_id, starts_at, ends_at FROM runs WHERE booking_id = b.id
+    ) c ON true
+    JOIN gpus g ON g.id = c.gpu_id
+    WHERE this.id = @id AND b.replaces_id IS NULL AND (b.ends_at IS NULL OR b.ends_at > @since::timestamptz)
+)
+SELECT claims.id, min(starts_at)::timestamptz AS starts_at, max(ends_at)::timestamptz AS ends_at
+FROM claims JOIN (SELECT DISTINCT node_id FROM claims WHERE own) mine USING (node_id)
+GROUP BY claims.id ORDER BY 2;
+
+-- name: InsertUnmetDemand :exec
+INSERT INTO unmet_demand (at, pool_id, team_id, owner_id, booking_id, gpus, duration_s, wanted_at, cause, short, attempt)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+ON CONFLICT DO NOTHING;

@@ -6,15 +6,18 @@ package bookingdb
 import (
 	"context"
 	"time"
+
+	"github.com/shopspring/decimal"
 )
 
 const bookingIDs = `-- name: BookingIDs :many
 SELECT id FROM bookings
 WHERE (cardinality($1::text[]) = 0 OR state = ANY ($1::text[]))
   AND $2::bigint IN (0, team_id) AND $3::bigint IN (0, pool_id) AND $4::bigint IN (0, owner_id)
-  AND ($5::bigint = 0 OR id < $5)
+  AND ($5::bigint = 0 OR series_id = $5)
+  AND ($6::bigint = 0 OR id < $6)
 ORDER BY id DESC
-LIMIT $6::bigint
+LIMIT $7::bigint
 `
 
 type BookingIDsParams struct {
@@ -22,6 +25,7 @@ type BookingIDsParams struct {
 	TeamID   int64
 	PoolID   int64
 	OwnerID  int64
+	SeriesID int64
 	BeforeID int64
 	RowLimit int64
 }
@@ -32,6 +36,7 @@ func (q *Queries) BookingIDs(ctx context.Context, arg BookingIDsParams) ([]int64
 		arg.TeamID,
 		arg.PoolID,
 		arg.OwnerID,
+		arg.SeriesID,
 		arg.BeforeID,
 		arg.RowLimit,
 	)
@@ -54,7 +59,8 @@ func (q *Queries) BookingIDs(ctx context.Context, arg BookingIDsParams) ([]int64
 }
 
 const bookings = `-- name: Bookings :many
-SELECT bookings.id, bookings.created_at, bookings.owner_id, bookings.team_id, bookings.pool_id, bookings.class_id, bookings.name, bookings.project, bookings.idempotency_key, bookings.request_hash, bookings.gpus, bookings.duration_s, bookings.fixed_start, bookings.start_early, bookings.timezone, bookings.interruptible, bookings.overtime, bookings.state, bookings.used_s, bookings.resumes, bookings.borrowed, bookings.first_started, bookings.promised_start, bookings.ends_at, bookings.expected_start, bookings.reason, o.name AS owner, t.name AS team, p.name AS pool, c.name AS class
+SELECT bookings.id, bookings.created_at, bookings.owner_id, bookings.team_id, bookings.pool_id, bookings.class_id, bookings.name, bookings.project, bookings.price_factor, bookings.idempotency_key, bookings.request_hash, bookings.series_id, bookings.replaces_id, bookings.wish, bookings.supervised, bookings.gpus, bookings.duration_s, bookings.fixed_start, bookings.start_early, bookings.timezone, bookings.interruptible, bookings.overtime, bookings.state, bookings.used_s, bookings.resumes, bookings.borrowed, bookings.first_started, bookings.promised_start, bookings.ends_at, bookings.expected_start, bookings.reason, o.name AS owner, t.name AS team, p.name AS pool, c.name AS class,
+       coalesce((SELECT id FROM bookings successor WHERE successor.replaces_id = bookings.id), 0)::bigint AS replaced_by
 FROM bookings
 JOIN principals o ON o.id = bookings.owner_id
 JOIN teams t ON t.id = bookings.team_id
@@ -64,11 +70,12 @@ WHERE bookings.id = ANY ($1::bigint[])
 `
 
 type BookingsRow struct {
-	Booking Booking
-	Owner   string
-	Team    string
-	Pool    string
-	Class   string
+	Booking    Booking
+	Owner      string
+	Team       string
+	Pool       string
+	Class      string
+	ReplacedBy int64
 }
 
 func (q *Queries) Bookings(ctx context.Context, bookingIds []int64) ([]BookingsRow, error) {
@@ -89,8 +96,13 @@ func (q *Queries) Bookings(ctx context.Context, bookingIds []int64) ([]BookingsR
 			&i.Booking.ClassID,
 			&i.Booking.Name,
 			&i.Booking.Project,
+			&i.Booking.PriceFactor,
 			&i.Booking.IdempotencyKey,
 			&i.Booking.RequestHash,
+			&i.Booking.SeriesID,
+			&i.Booking.ReplacesID,
+			&i.Booking.Wish,
+			&i.Booking.Supervised,
 			&i.Booking.GPUs,
 			&i.Booking.DurationS,
 			&i.Booking.FixedStart,
@@ -111,6 +123,7 @@ func (q *Queries) Bookings(ctx context.Context, bookingIds []int64) ([]BookingsR
 			&i.Team,
 			&i.Pool,
 			&i.Class,
+			&i.ReplacedBy,
 		); err != nil {
 			return nil, err
 		}
@@ -123,18 +136,19 @@ func (q *Queries) Bookings(ctx context.Context, bookingIds []int64) ([]BookingsR
 }
 
 const byIdempotencyKey = `-- name: ByIdempotencyKey :one
-SELECT id, request_hash FROM bookings WHERE owner_id = $1 AND idempotency_key = $2
+SELECT id, series_id, request_hash FROM bookings WHERE owner_id = $1 AND idempotency_key = $2
 `
 
 type ByIdempotencyKeyRow struct {
 	ID          int64
+	SeriesID    *int64
 	RequestHash []byte
 }
 
 func (q *Queries) ByIdempotencyKey(ctx context.Context, ownerID int64, idempotencyKey *string) (ByIdempotencyKeyRow, error) {
 	row := q.db.QueryRow(ctx, byIdempotencyKey, ownerID, idempotencyKey)
 	var i ByIdempotencyKeyRow
-	err := row.Scan(&i.ID, &i.RequestHash)
+	err := row.Scan(&i.ID, &i.SeriesID, &i.RequestHash)
 	return i, err
 }
 
@@ -178,8 +192,9 @@ func (q *Queries) Events(ctx context.Context, bookingID int64) ([]EventsRow, err
 
 const insertBooking = `-- name: InsertBooking :one
 INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, idempotency_key, request_hash,
-                      gpus, duration_s, fixed_start, start_early, timezone, interruptible, state)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+                      gpus, duration_s, fixed_start, start_early, timezone, interruptible, state,
+                      price_factor, series_id, wish, supervised)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
 RETURNING id
 `
 
@@ -200,6 +215,10 @@ type InsertBookingParams struct {
 	Timezone       string
 	Interruptible  bool
 	State          string
+	PriceFactor    decimal.Decimal
+	SeriesID       *int64
+	Wish           []byte
+	Supervised     bool
 }
 
 func (q *Queries) InsertBooking(ctx context.Context, arg InsertBookingParams) (int64, error) {
@@ -220,6 +239,10 @@ func (q *Queries) InsertBooking(ctx context.Context, arg InsertBookingParams) (i
 		arg.Timezone,
 		arg.Interruptible,
 		arg.State,
+		arg.PriceFactor,
+		arg.SeriesID,
+		arg.Wish,
+		arg.Supervised,
 	)
 	var id int64
 	err := row.Scan(&id)
@@ -247,8 +270,102 @@ func (q *Queries) InsertEvent(ctx context.Context, arg InsertEventParams) error 
 	return err
 }
 
+const insertSeries = `-- name: InsertSeries :one
+INSERT INTO series (every, until_date, timezone) VALUES ($1, $2, $3) RETURNING id
+`
+
+func (q *Queries) InsertSeries(ctx context.Context, every string, untilDate time.Time, timezone string) (int64, error) {
+	row := q.db.QueryRow(ctx, insertSeries, every, untilDate, timezone)
+	var id int64
+	err := row.Scan(&id)
+	return id, err
+}
+
+const insertUnmetDemand = `-- name: InsertUnmetDemand :exec
+INSERT INTO unmet_demand (at, pool_id, team_id, owner_id, booking_id, gpus, duration_s, wanted_at, cause, short, attempt)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+ON CONFLICT DO NOTHING
+`
+
+type InsertUnmetDemandParams struct {
+	At        time.Time
+	PoolID    int64
+	TeamID    int64
+	OwnerID   int64
+	BookingID *int64
+	GPUs      int
+	DurationS *int64
+	WantedAt  time.Time
+	Cause     string
+	Short     int
+	Attempt   *string
+}
+
+func (q *Queries) InsertUnmetDemand(ctx context.Context, arg InsertUnmetDemandParams) error {
+	_, err := q.db.Exec(ctx, insertUnmetDemand,
+		arg.At,
+		arg.PoolID,
+		arg.TeamID,
+		arg.OwnerID,
+		arg.BookingID,
+		arg.GPUs,
+		arg.DurationS,
+		arg.WantedAt,
+		arg.Cause,
+		arg.Short,
+		arg.Attempt,
+	)
+	return err
+}
+
+const neighbours = `-- name: Neighbours :many
+WITH claims AS (
+    SELECT b.id, b.id = this.id AS own, c.starts_at, c.ends_at, g.node_id
+    FROM bookings this
+    JOIN bookings b ON (b.owner_id, b.pool_id, b.class_id) = (this.owner_id, this.pool_id, this.class_id)
+    JOIN LATERAL (
+        SELECT gpu_id, starts_at, ends_at FROM promises WHERE booking_id = b.id
+        UNION ALL
+        SELECT gpu_id, starts_at, ends_at FROM runs WHERE booking_id = b.id
+    ) c ON true
+    JOIN gpus g ON g.id = c.gpu_id
+    WHERE this.id = $1 AND b.replaces_id IS NULL AND (b.ends_at IS NULL OR b.ends_at > $2::timestamptz)
+)
+SELECT claims.id, min(starts_at)::timestamptz AS starts_at, max(ends_at)::timestamptz AS ends_at
+FROM claims JOIN (SELECT DISTINCT node_id FROM claims WHERE own) mine USING (node_id)
+GROUP BY claims.id ORDER BY 2
+`
+
+type NeighboursRow struct {
+	ID       int64
+	StartsAt time.Time
+	EndsAt   time.Time
+}
+
+// When the owner's bookings of the same class hold GPUs on this booking's nodes, this one included.
+func (q *Queries) Neighbours(ctx context.Context, iD int64, since time.Time) ([]NeighboursRow, error) {
+	rows, err := q.db.Query(ctx, neighbours, iD, since)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NeighboursRow
+	for rows.Next() {
+		var i NeighboursRow
+		if err := rows.Scan(&i.ID, &i.StartsAt, &i.EndsAt); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const placements = `-- name: Placements :many
-SELECT booking_id, gpu_id, g.uuid, g.index, n.name AS node
+SELECT booking_id, gpu_id, g.uuid, g.index, n.name AS node,
+       (g.health = 'failed' OR n.silent OR n.driver_state <> 'ok')::boolean AS troubled
 FROM (
     SELECT booking_id, gpu_id, rank() OVER (PARTITION BY booking_id ORDER BY precedence, starts_at DESC) AS place
     FROM (
@@ -270,6 +387,7 @@ type PlacementsRow struct {
 	UUID      string
 	Index     int
 	Node      string
+	Troubled  bool
 }
 
 // A booking's placement is what it holds; else what it is promised; else what it last held.
@@ -288,6 +406,7 @@ func (q *Queries) Placements(ctx context.Context, bookingIds []int64) ([]Placeme
 			&i.UUID,
 			&i.Index,
 			&i.Node,
+			&i.Troubled,
 		); err != nil {
 			return nil, err
 		}
@@ -359,4 +478,20 @@ UPDATE bookings SET name = $2 WHERE id = $1
 func (q *Queries) Rename(ctx context.Context, iD int64, name string) error {
 	_, err := q.db.Exec(ctx, rename, iD, name)
 	return err
+}
+
+const series = `-- name: Series :one
+SELECT id, every, until_date, timezone FROM series WHERE id = $1
+`
+
+func (q *Queries) Series(ctx context.Context, id int64) (Series, error) {
+	row := q.db.QueryRow(ctx, series, id)
+	var i Series
+	err := row.Scan(
+		&i.ID,
+		&i.Every,
+		&i.UntilDate,
+		&i.Timezone,
+	)
+	return i, err
 }

@@ -1,5 +1,5 @@
 -- name: HeldSeconds :many
-SELECT b.id AS booking_id, b.team_id, b.owner_id, b.project, (b.state = 'active')::boolean AS running,
+SELECT b.id AS booking_id, b.team_id, b.owner_id, b.project, b.price_factor, (b.state = 'active')::boolean AS running,
        sum(extract(epoch FROM least(s.to_at, @to_at::timestamptz) - greatest(s.from_at, @from_at::timestamptz)))::bigint AS gpu_seconds
 FROM bookings b
 JOIN spans s ON s.booking_id = b.id

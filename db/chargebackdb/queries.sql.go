@@ -6,10 +6,12 @@ package chargebackdb
 import (
 	"context"
 	"time"
+
+	"github.com/shopspring/decimal"
 )
 
 const heldSeconds = `-- name: HeldSeconds :many
-SELECT b.id AS booking_id, b.team_id, b.owner_id, b.project, (b.state = 'active')::boolean AS running,
+SELECT b.id AS booking_id, b.team_id, b.owner_id, b.project, b.price_factor, (b.state = 'active')::boolean AS running,
        sum(extract(epoch FROM least(s.to_at, $1::timestamptz) - greatest(s.from_at, $2::timestamptz)))::bigint AS gpu_seconds
 FROM bookings b
 JOIN spans s ON s.booking_id = b.id
@@ -18,12 +20,13 @@ GROUP BY b.id
 `
 
 type HeldSecondsRow struct {
-	BookingID  int64
-	TeamID     int64
-	OwnerID    int64
-	Project    string
-	Running    bool
-	GPUSeconds int64
+	BookingID   int64
+	TeamID      int64
+	OwnerID     int64
+	Project     string
+	PriceFactor decimal.Decimal
+	Running     bool
+	GPUSeconds  int64
 }
 
 func (q *Queries) HeldSeconds(ctx context.Context, toAt time.Time, fromAt time.Time, poolID int64) ([]HeldSecondsRow, error) {
@@ -40,6 +43,7 @@ func (q *Queries) HeldSeconds(ctx context.Context, toAt time.Time, fromAt time.T
 			&i.TeamID,
 			&i.OwnerID,
 			&i.Project,
+			&i.PriceFactor,
 			&i.Running,
 			&i.GPUSeconds,
 		); err != nil {

@@ -4,6 +4,8 @@ package fleetdb
 
 import (
 	"time"
+
+	"github.com/berth-gpu/berth/internal/core/planner"
 )
 
 type GPU struct {
@@ -18,6 +20,19 @@ type GPU struct {
 	Fault       string
 	InstalledAt time.Time
 	RetiredAt   *time.Time
+	NVLinkGroup int
+}
+
+type Maintenance struct {
+	ID        int64
+	Kind      string
+	PoolID    *int64
+	NodeID    *int64
+	GPUID     *int64
+	StartsAt  time.Time
+	EndsAt    time.Time
+	Reason    string
+	CreatedBy string
 }
 
 type Node struct {
@@ -32,12 +47,16 @@ type Node struct {
 	DriverMessage string
 	DriverVersion string
 	CUDAVersion   string
+	Enforcing     bool
+	Labels        planner.Labels
 }
 
 type Pool struct {
-	ID           int64
-	Name         string
-	MatchModel   string
-	Automatic    bool
-	DefaultQuota *int
+	ID            int64
+	Name          string
+	MatchModel    string
+	Automatic     bool
+	DefaultQuota  *int
+	MatchLabels   planner.Labels
+	StoppableOnly bool
 }

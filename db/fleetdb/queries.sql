@@ -17,13 +17,14 @@ SELECT * FROM pools WHERE lower(name) = lower(@name);
 INSERT INTO pools (name, match_model, automatic) VALUES ($1, $2, $3) RETURNING *;
 
 -- name: UpdatePool :exec
-UPDATE pools SET name = $2, match_model = $3, automatic = $4, default_quota = $5 WHERE id = $1;
+UPDATE pools SET name = $2, match_model = $3, automatic = $4, default_quota = $5, match_labels = $6, stoppable_only = $7
+WHERE id = $1;
 
 -- name: GPUHomes :many
-SELECT g.id, g.pool_id, g.model,
+SELECT g.id, g.pool_id, g.model, n.labels,
        coalesce((SELECT min(booking_id) FROM promises WHERE gpu_id = g.id),
                 (SELECT min(booking_id) FROM runs WHERE gpu_id = g.id AND NOT finished), 0)::bigint AS booking_id
-FROM gpus g WHERE g.retired_at IS NULL ORDER BY g.id;
+FROM gpus g JOIN nodes n ON n.id = g.node_id WHERE g.retired_at IS NULL ORDER BY g.id;
 
 -- name: MoveGPUs :exec
 UPDATE gpus SET pool_id = @pool_id WHERE id = ANY (@ids::bigint[]);
@@ -38,7 +39,7 @@ SELECT * FROM nodes WHERE id = $1 FOR NO KEY UPDATE;
 
 -- name: UpdateNode :exec
 UPDATE nodes SET heard_at = $2, reported_to = $3, silent = false, agent_version = $4,
-       driver_state = $5, driver_message = $6, driver_version = $7, cuda_version = $8
+       driver_state = $5, driver_message = $6, driver_version = $7, cuda_version = $8, enforcing = $9
 WHERE id = $1;
 
 -- name: KnownGPUs :many
@@ -52,7 +53,8 @@ INSERT INTO gpus (uuid, node_id, pool_id, index, model, memory_mib, health, faul
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING *;
 
 -- name: UpdateGPU :exec
-UPDATE gpus SET node_id = $2, index = $3, memory_mib = $4, health = $5, fault = $6, installed_at = $7, retired_at = $8
+UPDATE gpus SET node_id = $2, index = $3, memory_mib = $4, health = $5, fault = $6, installed_at = $7, retired_at = $8,
+       nvlink_group = $9
 WHERE id = $1;
 
 -- name: MarkSilent :many
@@ -63,3 +65,35 @@ SELECT sqlc.embed(nodes), count(g.id)::integer AS gpus, count(g.id) FILTER (WHER
 FROM nodes LEFT JOIN gpus g ON g.node_id = nodes.id AND g.retired_at IS NULL
 GROUP BY nodes.id
 ORDER BY lower(nodes.name);
+
+-- name: NodeByName :one
+SELECT * FROM nodes WHERE lower(name) = lower(@name);
+
+-- name: SetLabels :exec
+UPDATE nodes SET labels = $2 WHERE id = $1;
+
+-- name: GPUByUUID :one
+SELECT id, uuid, pool_id FROM gpus WHERE lower(uuid) = lower(@uuid) AND retired_at IS NULL;
+
+-- name: InsertMaintenance :one
+INSERT INTO maintenance (kind, pool_id, node_id, gpu_id, starts_at, ends_at, reason, created_by)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id;
+
+-- name: EndMaintenance :exec
+UPDATE maintenance SET ends_at = greatest(starts_at, @now::timestamptz) WHERE id = @id;
+
+-- name: ListMaintenance :many
+SELECT sqlc.embed(maintenance), p.name AS pool, n.name AS node, g.uuid AS gpu_uuid, g.index AS gpu_index, gn.name AS gpu_node
+FROM maintenance
+LEFT JOIN pools p ON p.id = maintenance.pool_id
+LEFT JOIN nodes n ON n.id = maintenance.node_id
+LEFT JOIN gpus g ON g.id = maintenance.gpu_id
+LEFT JOIN nodes gn ON gn.id = g.node_id
+WHERE ends_at > greatest(starts_at, @now::timestamptz) AND @id::bigint IN (0, maintenance.id)
+ORDER BY starts_at, maintenance.id;
+
+-- name: TargetGPUs :many
+SELECT g.id, g.pool_id, EXISTS (SELECT FROM runs WHERE gpu_id = g.id AND NOT finished) AS held
+FROM gpus g
+WHERE g.retired_at IS NULL AND (g.pool_id = sqlc.narg(pool_id) OR g.node_id = sqlc.narg(node_id) OR g.id = sqlc.narg(gpu_id))
+ORDER BY g.pool_id, g.id;

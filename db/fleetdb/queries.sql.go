@@ -6,7 +6,18 @@ package fleetdb
 import (
 	"context"
 	"time"
+
+	"github.com/berth-gpu/berth/internal/core/planner"
 )
+
+const endMaintenance = `-- name: EndMaintenance :exec
+UPDATE maintenance SET ends_at = greatest(starts_at, $1::timestamptz) WHERE id = $2
+`
+
+func (q *Queries) EndMaintenance(ctx context.Context, now time.Time, iD int64) error {
+	_, err := q.db.Exec(ctx, endMaintenance, now, iD)
+	return err
+}
 
 const enrollNode = `-- name: EnrollNode :one
 INSERT INTO nodes (name, enrolled_at) VALUES ($1, $2)
@@ -21,17 +32,35 @@ func (q *Queries) EnrollNode(ctx context.Context, name string, enrolledAt time.T
 	return id, err
 }
 
+const gPUByUUID = `-- name: GPUByUUID :one
+SELECT id, uuid, pool_id FROM gpus WHERE lower(uuid) = lower($1) AND retired_at IS NULL
+`
+
+type GPUByUUIDRow struct {
+	ID     int64
+	UUID   string
+	PoolID int64
+}
+
+func (q *Queries) GPUByUUID(ctx context.Context, uuid string) (GPUByUUIDRow, error) {
+	row := q.db.QueryRow(ctx, gPUByUUID, uuid)
+	var i GPUByUUIDRow
+	err := row.Scan(&i.ID, &i.UUID, &i.PoolID)
+	return i, err
+}
+
 const gPUHomes = `-- name: GPUHomes :many
-SELECT g.id, g.pool_id, g.model,
+SELECT g.id, g.pool_id, g.model, n.labels,
        coalesce((SELECT min(booking_id) FROM promises WHERE gpu_id = g.id),
                 (SELECT min(booking_id) FROM runs WHERE gpu_id = g.id AND NOT finished), 0)::bigint AS booking_id
-FROM gpus g WHERE g.retired_at IS NULL ORDER BY g.id
+FROM gpus g JOIN nodes n ON n.id = g.node_id WHERE g.retired_at IS NULL ORDER BY g.id
 `
 
 type GPUHomesRow struct {
 	ID        int64
 	PoolID    int64
 	Model     string
+	Labels    planner.Labels
 	BookingID int64
 }
 
@@ -48,6 +77,7 @@ func (q *Queries) GPUHomes(ctx context.Context) ([]GPUHomesRow, error) {
 			&i.ID,
 			&i.PoolID,
 			&i.Model,
+			&i.Labels,
 			&i.BookingID,
 		); err != nil {
 			return nil, err
@@ -62,7 +92,7 @@ func (q *Queries) GPUHomes(ctx context.Context) ([]GPUHomesRow, error) {
 
 const insertGPU = `-- name: InsertGPU :one
 INSERT INTO gpus (uuid, node_id, pool_id, index, model, memory_mib, health, fault, installed_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id, uuid, node_id, pool_id, index, model, memory_mib, health, fault, installed_at, retired_at
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id, uuid, node_id, pool_id, index, model, memory_mib, health, fault, installed_at, retired_at, nvlink_group
 `
 
 type InsertGPUParams struct {
@@ -102,12 +132,45 @@ func (q *Queries) InsertGPU(ctx context.Context, arg InsertGPUParams) (GPU, erro
 		&i.Fault,
 		&i.InstalledAt,
 		&i.RetiredAt,
+		&i.NVLinkGroup,
 	)
 	return i, err
 }
 
+const insertMaintenance = `-- name: InsertMaintenance :one
+INSERT INTO maintenance (kind, pool_id, node_id, gpu_id, starts_at, ends_at, reason, created_by)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id
+`
+
+type InsertMaintenanceParams struct {
+	Kind      string
+	PoolID    *int64
+	NodeID    *int64
+	GPUID     *int64
+	StartsAt  time.Time
+	EndsAt    time.Time
+	Reason    string
+	CreatedBy string
+}
+
+func (q *Queries) InsertMaintenance(ctx context.Context, arg InsertMaintenanceParams) (int64, error) {
+	row := q.db.QueryRow(ctx, insertMaintenance,
+		arg.Kind,
+		arg.PoolID,
+		arg.NodeID,
+		arg.GPUID,
+		arg.StartsAt,
+		arg.EndsAt,
+		arg.Reason,
+		arg.CreatedBy,
+	)
+	var id int64
+	err := row.Scan(&id)
+	return id, err
+}
+
 const insertPool = `-- name: InsertPool :one
-INSERT INTO pools (name, match_model, automatic) VALUES ($1, $2, $3) RETURNING id, name, match_model, automatic, default_quota
+INSERT INTO pools (name, match_model, automatic) VALUES ($1, $2, $3) RETURNING id, name, match_model, automatic, default_quota, match_labels, stoppable_only
 `
 
 func (q *Queries) InsertPool(ctx context.Context, name string, matchModel string, automatic bool) (Pool, error) {
@@ -119,12 +182,14 @@ func (q *Queries) InsertPool(ctx context.Context, name string, matchModel string
 		&i.MatchModel,
 		&i.Automatic,
 		&i.DefaultQuota,
+		&i.MatchLabels,
+		&i.StoppableOnly,
 	)
 	return i, err
 }
 
 const knownGPUs = `-- name: KnownGPUs :many
-SELECT gpus.id, gpus.uuid, gpus.node_id, gpus.pool_id, gpus.index, gpus.model, gpus.memory_mib, gpus.health, gpus.fault, gpus.installed_at, gpus.retired_at, n.name AS node, n.silent AS node_silent
+SELECT gpus.id, gpus.uuid, gpus.node_id, gpus.pool_id, gpus.index, gpus.model, gpus.memory_mib, gpus.health, gpus.fault, gpus.installed_at, gpus.retired_at, gpus.nvlink_group, n.name AS node, n.silent AS node_silent
 FROM gpus JOIN nodes n ON n.id = gpus.node_id
 WHERE gpus.node_id = $1 OR gpus.uuid = ANY ($2::text[])
 ORDER BY gpus.id
@@ -157,6 +222,7 @@ func (q *Queries) KnownGPUs(ctx context.Context, nodeID int64, uuids []string) (
 			&i.GPU.Fault,
 			&i.GPU.InstalledAt,
 			&i.GPU.RetiredAt,
+			&i.GPU.NVLinkGroup,
 			&i.Node,
 			&i.NodeSilent,
 		); err != nil {
@@ -170,8 +236,63 @@ func (q *Queries) KnownGPUs(ctx context.Context, nodeID int64, uuids []string) (
 	return items, nil
 }
 
+const listMaintenance = `-- name: ListMaintenance :many
+SELECT maintenance.id, maintenance.kind, maintenance.pool_id, maintenance.node_id, maintenance.gpu_id, maintenance.starts_at, maintenance.ends_at, maintenance.reason, maintenance.created_by, p.name AS pool, n.name AS node, g.uuid AS gpu_uuid, g.index AS gpu_index, gn.name AS gpu_node
+FROM maintenance
+LEFT JOIN pools p ON p.id = maintenance.pool_id
+LEFT JOIN nodes n ON n.id = maintenance.node_id
+LEFT JOIN gpus g ON g.id = maintenance.gpu_id
+LEFT JOIN nodes gn ON gn.id = g.node_id
+WHERE ends_at > greatest(starts_at, $1::timestamptz) AND $2::bigint IN (0, maintenance.id)
+ORDER BY starts_at, maintenance.id
+`
+
+type ListMaintenanceRow struct {
+	Maintenance Maintenance
+	Pool        *string
+	Node        *string
+	GPUUUID     *string
+	GPUIndex    *int
+	GPUNode     *string
+}
+
+func (q *Queries) ListMaintenance(ctx context.Context, now time.Time, iD int64) ([]ListMaintenanceRow, error) {
+	rows, err := q.db.Query(ctx, listMaintenance, now, iD)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListMaintenanceRow
+	for rows.Next() {
+		var i ListMaintenanceRow
+		if err := rows.Scan(
+			&i.Maintenance.ID,
+			&i.Maintenance.Kind,
+			&i.Maintenance.PoolID,
+			&i.Maintenance.NodeID,
+			&i.Maintenance.GPUID,
+			&i.Maintenance.StartsAt,
+			&i.Maintenance.EndsAt,
+			&i.Maintenance.Reason,
+			&i.Maintenance.CreatedBy,
+			&i.Pool,
+			&i.Node,
+			&i.GPUUUID,
+			&i.GPUIndex,
+			&i.GPUNode,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listNodes = `-- name: ListNodes :many
-SELECT nodes.id, nodes.name, nodes.enrolled_at, nodes.heard_at, nodes.reported_to, nodes.silent, nodes.agent_version, nodes.driver_state, nodes.driver_message, nodes.driver_version, nodes.cuda_version, count(g.id)::integer AS gpus, count(g.id) FILTER (WHERE g.health = 'failed')::integer AS failed
+SELECT nodes.id, nodes.name, nodes.enrolled_at, nodes.heard_at, nodes.reported_to, nodes.silent, nodes.agent_version, nodes.driver_state, nodes.driver_message, nodes.driver_version, nodes.cuda_version, nodes.enforcing, nodes.labels, count(g.id)::integer AS gpus, count(g.id) FILTER (WHERE g.health = 'failed')::integer AS failed
 FROM nodes LEFT JOIN gpus g ON g.node_id = nodes.id AND g.retired_at IS NULL
 GROUP BY nodes.id
 ORDER BY lower(nodes.name)
@@ -204,6 +325,8 @@ func (q *Queries) ListNodes(ctx context.Context) ([]ListNodesRow, error) {
 			&i.Node.DriverMessage,
 			&i.Node.DriverVersion,
 			&i.Node.CUDAVersion,
+			&i.Node.Enforcing,
+			&i.Node.Labels,
 			&i.GPUs,
 			&i.Failed,
 		); err != nil {
@@ -218,7 +341,7 @@ func (q *Queries) ListNodes(ctx context.Context) ([]ListNodesRow, error) {
 }
 
 const listPools = `-- name: ListPools :many
-SELECT pools.id, pools.name, pools.match_model, pools.automatic, pools.default_quota,
+SELECT pools.id, pools.name, pools.match_model, pools.automatic, pools.default_quota, pools.match_labels, pools.stoppable_only,
        count(g.id)::integer AS gpus,
        coalesce(array_agg(DISTINCT g.model) FILTER (WHERE g.id IS NOT NULL), '{}')::text[] AS models,
        coalesce(min(g.memory_mib), 0)::bigint AS memory_mib
@@ -249,6 +372,8 @@ func (q *Queries) ListPools(ctx context.Context) ([]ListPoolsRow, error) {
 			&i.Pool.MatchModel,
 			&i.Pool.Automatic,
 			&i.Pool.DefaultQuota,
+			&i.Pool.MatchLabels,
+			&i.Pool.StoppableOnly,
 			&i.GPUs,
 			&i.Models,
 			&i.MemoryMiB,
@@ -264,7 +389,7 @@ func (q *Queries) ListPools(ctx context.Context) ([]ListPoolsRow, error) {
 }
 
 const lockNode = `-- name: LockNode :one
-SELECT id, name, enrolled_at, heard_at, reported_to, silent, agent_version, driver_state, driver_message, driver_version, cuda_version FROM nodes WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, name, enrolled_at, heard_at, reported_to, silent, agent_version, driver_state, driver_message, driver_version, cuda_version, enforcing, labels FROM nodes WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockNode(ctx context.Context, id int64) (Node, error) {
@@ -282,6 +407,8 @@ func (q *Queries) LockNode(ctx context.Context, id int64) (Node, error) {
 		&i.DriverMessage,
 		&i.DriverVersion,
 		&i.CUDAVersion,
+		&i.Enforcing,
+		&i.Labels,
 	)
 	return i, err
 }
@@ -319,8 +446,33 @@ func (q *Queries) MoveGPUs(ctx context.Context, poolID int64, ids []int64) error
 	return err
 }
 
+const nodeByName = `-- name: NodeByName :one
+SELECT id, name, enrolled_at, heard_at, reported_to, silent, agent_version, driver_state, driver_message, driver_version, cuda_version, enforcing, labels FROM nodes WHERE lower(name) = lower($1)
+`
+
+func (q *Queries) NodeByName(ctx context.Context, name string) (Node, error) {
+	row := q.db.QueryRow(ctx, nodeByName, name)
+	var i Node
+	err := row.Scan(
+		&i.ID,
+		&i.Name,
+		&i.EnrolledAt,
+		&i.HeardAt,
+		&i.ReportedTo,
+		&i.Silent,
+		&i.AgentVersion,
+		&i.DriverState,
+		&i.DriverMessage,
+		&i.DriverVersion,
+		&i.CUDAVersion,
+		&i.Enforcing,
+		&i.Labels,
+	)
+	return i, err
+}
+
 const poolByName = `-- name: PoolByName :one
-SELECT id, name, match_model, automatic, default_quota FROM pools WHERE lower(name) = lower($1)
+SELECT id, name, match_model, automatic, default_quota, match_labels, stoppable_only FROM pools WHERE lower(name) = lower($1)
 `
 
 func (q *Queries) PoolByName(ctx context.Context, name string) (Pool, error) {
@@ -332,12 +484,14 @@ func (q *Queries) PoolByName(ctx context.Context, name string) (Pool, error) {
 		&i.MatchModel,
 		&i.Automatic,
 		&i.DefaultQuota,
+		&i.MatchLabels,
+		&i.StoppableOnly,
 	)
 	return i, err
 }
 
 const poolRows = `-- name: PoolRows :many
-SELECT id, name, match_model, automatic, default_quota FROM pools ORDER BY id
+SELECT id, name, match_model, automatic, default_quota, match_labels, stoppable_only FROM pools ORDER BY id
 `
 
 func (q *Queries) PoolRows(ctx context.Context) ([]Pool, error) {
@@ -355,6 +509,8 @@ func (q *Queries) PoolRows(ctx context.Context) ([]Pool, error) {
 			&i.MatchModel,
 			&i.Automatic,
 			&i.DefaultQuota,
+			&i.MatchLabels,
+			&i.StoppableOnly,
 		); err != nil {
 			return nil, err
 		}
@@ -366,8 +522,51 @@ func (q *Queries) PoolRows(ctx context.Context) ([]Pool, error) {
 	return items, nil
 }
 
+const setLabels = `-- name: SetLabels :exec
+UPDATE nodes SET labels = $2 WHERE id = $1
+`
+
+func (q *Queries) SetLabels(ctx context.Context, iD int64, labels planner.Labels) error {
+	_, err := q.db.Exec(ctx, setLabels, iD, labels)
+	return err
+}
+
+const targetGPUs = `-- name: TargetGPUs :many
+SELECT g.id, g.pool_id, EXISTS (SELECT FROM runs WHERE gpu_id = g.id AND NOT finished) AS held
+FROM gpus g
+WHERE g.retired_at IS NULL AND (g.pool_id = $1 OR g.node_id = $2 OR g.id = $3)
+ORDER BY g.pool_id, g.id
+`
+
+type TargetGPUsRow struct {
+	ID     int64
+	PoolID int64
+	Held   bool
+}
+
+func (q *Queries) TargetGPUs(ctx context.Context, poolID *int64, nodeID *int64, gPUID *int64) ([]TargetGPUsRow, error) {
+	rows, err := q.db.Query(ctx, targetGPUs, poolID, nodeID, gPUID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TargetGPUsRow
+	for rows.Next() {
+		var i TargetGPUsRow
+		if err := rows.Scan(&i.ID, &i.PoolID, &i.Held); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const updateGPU = `-- name: UpdateGPU :exec
-UPDATE gpus SET node_id = $2, index = $3, memory_mib = $4, health = $5, fault = $6, installed_at = $7, retired_at = $8
+UPDATE gpus SET node_id = $2, index = $3, memory_mib = $4, health = $5, fault = $6, installed_at = $7, retired_at = $8,
+       nvlink_group = $9
 WHERE id = $1
 `
 
@@ -380,6 +579,7 @@ type UpdateGPUParams struct {
 	Fault       string
 	InstalledAt time.Time
 	RetiredAt   *time.Time
+	NVLinkGroup int
 }
 
 func (q *Queries) UpdateGPU(ctx context.Context, arg UpdateGPUParams) error {
@@ -392,13 +592,14 @@ func (q *Queries) UpdateGPU(ctx context.Context, arg UpdateGPUParams) error {
 		arg.Fault,
 		arg.InstalledAt,
 		arg.RetiredAt,
+		arg.NVLinkGroup,
 	)
 	return err
 }
 
 const updateNode = `-- name: UpdateNode :exec
 UPDATE nodes SET heard_at = $2, reported_to = $3, silent = false, agent_version = $4,
-       driver_state = $5, driver_message = $6, driver_version = $7, cuda_version = $8
+       driver_state = $5, driver_message = $6, driver_version = $7, cuda_version = $8, enforcing = $9
 WHERE id = $1
 `
 
@@ -411,6 +612,7 @@ type UpdateNodeParams struct {
 	DriverMessage string
 	DriverVersion string
 	CUDAVersion   string
+	Enforcing     bool
 }
 
 func (q *Queries) UpdateNode(ctx context.Context, arg UpdateNodeParams) error {
@@ -423,20 +625,24 @@ func (q *Queries) UpdateNode(ctx context.Context, arg UpdateNodeParams) error {
 		arg.DriverMessage,
 		arg.DriverVersion,
 		arg.CUDAVersion,
+		arg.Enforcing,
 	)
 	return err
 }
 
 const updatePool = `-- name: UpdatePool :exec
-UPDATE pools SET name = $2, match_model = $3, automatic = $4, default_quota = $5 WHERE id = $1
+UPDATE pools SET name = $2, match_model = $3, automatic = $4, default_quota = $5, match_labels = $6, stoppable_only = $7
+WHERE id = $1
 `
 
 type UpdatePoolParams struct {
-	ID           int64
-	Name         string
-	MatchModel   string
-	Automatic    bool
-	DefaultQuota *int
+	ID            int64
+	Name          string
+	MatchModel    string
+	Automatic     bool
+	DefaultQuota  *int
+	MatchLabels   planner.Labels
+	StoppableOnly bool
 }
 
 func (q *Queries) UpdatePool(ctx context.Context, arg UpdatePoolParams) error {
@@ -446,6 +652,8 @@ func (q *Queries) UpdatePool(ctx context.Context, arg UpdatePoolParams) error {
 		arg.MatchModel,
 		arg.Automatic,
 		arg.DefaultQuota,
+		arg.MatchLabels,
+		arg.StoppableOnly,
 	)
 	return err
 }

@@ -5,7 +5,85 @@ package insightdb
 
 import (
 	"context"
+	"time"
 )
+
+const borrowing = `-- name: Borrowing :many
+SELECT pool_id, team_id, gpu_seconds, at FROM borrowing
+`
+
+func (q *Queries) Borrowing(ctx context.Context) ([]Borrowing, error) {
+	rows, err := q.db.Query(ctx, borrowing)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Borrowing
+	for rows.Next() {
+		var i Borrowing
+		if err := rows.Scan(
+			&i.PoolID,
+			&i.TeamID,
+			&i.GPUSeconds,
+			&i.At,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const unmetDemand = `-- name: UnmetDemand :many
+SELECT p.name AS pool, d.cause, (d.booking_id IS NULL)::boolean AS refused, count(*)::integer AS requests,
+       coalesce(sum(d.gpus * d.duration_s), 0)::bigint AS gpu_seconds,
+       coalesce(sum(extract(epoch FROM coalesce(b.first_started, CASE WHEN b.state = 'cancelled' THEN b.ends_at END, $1::timestamptz) - d.at))
+                FILTER (WHERE b.id IS NOT NULL), 0)::bigint AS waited_seconds
+FROM unmet_demand d JOIN pools p ON p.id = d.pool_id LEFT JOIN bookings b ON b.id = d.booking_id
+WHERE d.at >= $2::timestamptz AND d.at < $3::timestamptz
+GROUP BY p.name, d.cause, d.booking_id IS NULL
+ORDER BY lower(p.name), 4 DESC, d.cause, 3
+`
+
+type UnmetDemandRow struct {
+	Pool          string
+	Cause         string
+	Refused       bool
+	Requests      int
+	GPUSeconds    int64
+	WaitedSeconds int64
+}
+
+// A delayed request's wait counts up to its start, its cancelling, or now.
+func (q *Queries) UnmetDemand(ctx context.Context, now time.Time, fromAt time.Time, toAt time.Time) ([]UnmetDemandRow, error) {
+	rows, err := q.db.Query(ctx, unmetDemand, now, fromAt, toAt)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UnmetDemandRow
+	for rows.Next() {
+		var i UnmetDemandRow
+		if err := rows.Scan(
+			&i.Pool,
+			&i.Cause,
+			&i.Refused,
+			&i.Requests,
+			&i.GPUSeconds,
+			&i.WaitedSeconds,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
 
 const waiting = `-- name: Waiting :many
 SELECT pool_id, team_id, count(*)::integer AS bookings, sum(gpus)::integer AS gpus

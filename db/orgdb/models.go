@@ -13,4 +13,5 @@ type Team struct {
 	OIDCGroups     []string
 	OIDCLeadGroups []string
 	MonthlyBudget  *decimal.Decimal
+	Weight         decimal.Decimal
 }

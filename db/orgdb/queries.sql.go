@@ -93,7 +93,7 @@ func (q *Queries) GetPrincipal(ctx context.Context, id int64) (GetPrincipalRow, 
 }
 
 const getSettings = `-- name: GetSettings :one
-SELECT currency, timezone, waiting_promises, working_percent FROM settings
+SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s FROM settings
 `
 
 type GetSettingsRow struct {
@@ -101,6 +101,9 @@ type GetSettingsRow struct {
 	Timezone        string
 	WaitingPromises int
 	WorkingPercent  int
+	NoticeS         int64
+	HalfLifeS       int64
+	HorizonS        int64
 }
 
 func (q *Queries) GetSettings(ctx context.Context) (GetSettingsRow, error) {
@@ -111,12 +114,15 @@ func (q *Queries) GetSettings(ctx context.Context) (GetSettingsRow, error) {
 		&i.Timezone,
 		&i.WaitingPromises,
 		&i.WorkingPercent,
+		&i.NoticeS,
+		&i.HalfLifeS,
+		&i.HorizonS,
 	)
 	return i, err
 }
 
 const getTeam = `-- name: GetTeam :one
-SELECT id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget FROM teams WHERE lower(name) = lower($1)
+SELECT id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget, weight FROM teams WHERE lower(name) = lower($1)
 `
 
 func (q *Queries) GetTeam(ctx context.Context, name string) (Team, error) {
@@ -129,6 +135,7 @@ func (q *Queries) GetTeam(ctx context.Context, name string) (Team, error) {
 		&i.OIDCGroups,
 		&i.OIDCLeadGroups,
 		&i.MonthlyBudget,
+		&i.Weight,
 	)
 	return i, err
 }
@@ -172,7 +179,7 @@ func (q *Queries) InsertServiceAccount(ctx context.Context, name string, created
 }
 
 const insertTeam = `-- name: InsertTeam :one
-INSERT INTO teams (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget
+INSERT INTO teams (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget, weight
 `
 
 func (q *Queries) InsertTeam(ctx context.Context, name string) (Team, error) {
@@ -185,6 +192,7 @@ func (q *Queries) InsertTeam(ctx context.Context, name string) (Team, error) {
 		&i.OIDCGroups,
 		&i.OIDCLeadGroups,
 		&i.MonthlyBudget,
+		&i.Weight,
 	)
 	return i, err
 }
@@ -299,7 +307,7 @@ func (q *Queries) ListPeople(ctx context.Context) ([]ListPeopleRow, error) {
 }
 
 const listTeams = `-- name: ListTeams :many
-SELECT id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget FROM teams ORDER BY lower(name)
+SELECT id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget, weight FROM teams ORDER BY lower(name)
 `
 
 func (q *Queries) ListTeams(ctx context.Context) ([]Team, error) {
@@ -318,6 +326,7 @@ func (q *Queries) ListTeams(ctx context.Context) ([]Team, error) {
 			&i.OIDCGroups,
 			&i.OIDCLeadGroups,
 			&i.MonthlyBudget,
+			&i.Weight,
 		); err != nil {
 			return nil, err
 		}
@@ -380,7 +389,7 @@ func (q *Queries) LockPerson(ctx context.Context, issuer string, subject string)
 }
 
 const lockSettings = `-- name: LockSettings :one
-SELECT currency, timezone, waiting_promises, working_percent FROM settings FOR UPDATE
+SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s FROM settings FOR UPDATE
 `
 
 type LockSettingsRow struct {
@@ -388,6 +397,9 @@ type LockSettingsRow struct {
 	Timezone        string
 	WaitingPromises int
 	WorkingPercent  int
+	NoticeS         int64
+	HalfLifeS       int64
+	HorizonS        int64
 }
 
 func (q *Queries) LockSettings(ctx context.Context) (LockSettingsRow, error) {
@@ -398,12 +410,15 @@ func (q *Queries) LockSettings(ctx context.Context) (LockSettingsRow, error) {
 		&i.Timezone,
 		&i.WaitingPromises,
 		&i.WorkingPercent,
+		&i.NoticeS,
+		&i.HalfLifeS,
+		&i.HorizonS,
 	)
 	return i, err
 }
 
 const lockTeam = `-- name: LockTeam :one
-SELECT id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget FROM teams WHERE lower(name) = lower($1) FOR NO KEY UPDATE
+SELECT id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget, weight FROM teams WHERE lower(name) = lower($1) FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockTeam(ctx context.Context, name string) (Team, error) {
@@ -416,6 +431,7 @@ func (q *Queries) LockTeam(ctx context.Context, name string) (Team, error) {
 		&i.OIDCGroups,
 		&i.OIDCLeadGroups,
 		&i.MonthlyBudget,
+		&i.Weight,
 	)
 	return i, err
 }
@@ -481,7 +497,8 @@ func (q *Queries) UpdatePerson(ctx context.Context, arg UpdatePersonParams) erro
 }
 
 const updateSettings = `-- name: UpdateSettings :exec
-UPDATE settings SET currency = $1, timezone = $2, waiting_promises = $3, working_percent = $4
+UPDATE settings SET currency = $1, timezone = $2, waiting_promises = $3, working_percent = $4,
+       notice_s = $5, half_life_s = $6, horizon_s = $7
 `
 
 type UpdateSettingsParams struct {
@@ -489,6 +506,9 @@ type UpdateSettingsParams struct {
 	Timezone        string
 	WaitingPromises int
 	WorkingPercent  int
+	NoticeS         int64
+	HalfLifeS       int64
+	HorizonS        int64
 }
 
 func (q *Queries) UpdateSettings(ctx context.Context, arg UpdateSettingsParams) error {
@@ -497,12 +517,15 @@ func (q *Queries) UpdateSettings(ctx context.Context, arg UpdateSettingsParams) 
 		arg.Timezone,
 		arg.WaitingPromises,
 		arg.WorkingPercent,
+		arg.NoticeS,
+		arg.HalfLifeS,
+		arg.HorizonS,
 	)
 	return err
 }
 
 const updateTeam = `-- name: UpdateTeam :exec
-UPDATE teams SET cost_center = $2, oidc_groups = $3, oidc_lead_groups = $4, monthly_budget = $5 WHERE id = $1
+UPDATE teams SET cost_center = $2, oidc_groups = $3, oidc_lead_groups = $4, monthly_budget = $5, weight = $6 WHERE id = $1
 `
 
 type UpdateTeamParams struct {
@@ -511,6 +534,7 @@ type UpdateTeamParams struct {
 	OIDCGroups     []string
 	OIDCLeadGroups []string
 	MonthlyBudget  *decimal.Decimal
+	Weight         decimal.Decimal
 }
 
 func (q *Queries) UpdateTeam(ctx context.Context, arg UpdateTeamParams) error {
@@ -520,6 +544,7 @@ func (q *Queries) UpdateTeam(ctx context.Context, arg UpdateTeamParams) error {
 		arg.OIDCGroups,
 		arg.OIDCLeadGroups,
 		arg.MonthlyBudget,
+		arg.Weight,
 	)
 	return err
 }

@@ -2,14 +2,31 @@
 
 package policydb
 
+import (
+	"time"
+
+	"github.com/shopspring/decimal"
+)
+
+type Boost struct {
+	PoolID    int64
+	TeamID    int64
+	GPUs      int
+	FromDate  time.Time
+	UntilDate time.Time
+}
+
 type Class struct {
-	ID         int64
-	Name       string
-	Rank       int
-	Promise    bool
-	Overtakes  bool
-	OpenEnded  bool
-	Restricted bool
+	ID          int64
+	Name        string
+	Rank        int
+	PriceFactor decimal.Decimal
+	LongestS    int64
+	Promise     bool
+	Overtakes   bool
+	OpenEnded   bool
+	Exempt      bool
+	Restricted  bool
 }
 
 type Quota struct {
@@ -17,4 +34,5 @@ type Quota struct {
 	TeamID      int64
 	GPUs        int
 	BorrowLimit *int
+	PersonCap   *int
 }

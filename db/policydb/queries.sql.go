@@ -5,10 +5,86 @@ package policydb
 
 import (
 	"context"
+	"time"
+
+	"github.com/shopspring/decimal"
 )
 
+const classInUse = `-- name: ClassInUse :one
+SELECT EXISTS (SELECT FROM bookings WHERE class_id = $1 AND state IN ('scheduled', 'queued', 'active'))
+`
+
+func (q *Queries) ClassInUse(ctx context.Context, classID int64) (bool, error) {
+	row := q.db.QueryRow(ctx, classInUse, classID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const deleteBoosts = `-- name: DeleteBoosts :exec
+DELETE FROM boosts WHERE pool_id = $1 AND team_id = $2
+`
+
+func (q *Queries) DeleteBoosts(ctx context.Context, poolID int64, teamID int64) error {
+	_, err := q.db.Exec(ctx, deleteBoosts, poolID, teamID)
+	return err
+}
+
+const insertBoost = `-- name: InsertBoost :exec
+INSERT INTO boosts (pool_id, team_id, gpus, from_date, until_date) VALUES ($1, $2, $3, $4, $5)
+`
+
+type InsertBoostParams struct {
+	PoolID    int64
+	TeamID    int64
+	GPUs      int
+	FromDate  time.Time
+	UntilDate time.Time
+}
+
+func (q *Queries) InsertBoost(ctx context.Context, arg InsertBoostParams) error {
+	_, err := q.db.Exec(ctx, insertBoost,
+		arg.PoolID,
+		arg.TeamID,
+		arg.GPUs,
+		arg.FromDate,
+		arg.UntilDate,
+	)
+	return err
+}
+
+const listBoosts = `-- name: ListBoosts :many
+SELECT pool_id, team_id, gpus, from_date, until_date FROM boosts WHERE $1::bigint IN (0, pool_id) ORDER BY from_date, until_date, gpus
+`
+
+func (q *Queries) ListBoosts(ctx context.Context, poolID int64) ([]Boost, error) {
+	rows, err := q.db.Query(ctx, listBoosts, poolID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Boost
+	for rows.Next() {
+		var i Boost
+		if err := rows.Scan(
+			&i.PoolID,
+			&i.TeamID,
+			&i.GPUs,
+			&i.FromDate,
+			&i.UntilDate,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listClasses = `-- name: ListClasses :many
-SELECT classes.id, classes.name, classes.rank, classes.promise, classes.overtakes, classes.open_ended, classes.restricted,
+SELECT classes.id, classes.name, classes.rank, classes.price_factor, classes.longest_s, classes.promise, classes.overtakes, classes.open_ended, classes.exempt, classes.restricted,
        coalesce((SELECT array_agg(team_id ORDER BY team_id) FROM class_grants WHERE class_id = classes.id), '{}')::bigint[] AS team_ids
 FROM classes ORDER BY rank DESC, name
 `
@@ -31,9 +107,12 @@ func (q *Queries) ListClasses(ctx context.Context) ([]ListClassesRow, error) {
 			&i.Class.ID,
 			&i.Class.Name,
 			&i.Class.Rank,
+			&i.Class.PriceFactor,
+			&i.Class.LongestS,
 			&i.Class.Promise,
 			&i.Class.Overtakes,
 			&i.Class.OpenEnded,
+			&i.Class.Exempt,
 			&i.Class.Restricted,
 			&i.TeamIDs,
 		); err != nil {
@@ -48,11 +127,11 @@ func (q *Queries) ListClasses(ctx context.Context) ([]ListClassesRow, error) {
 }
 
 const listQuotas = `-- name: ListQuotas :many
-SELECT pool_id, team_id, gpus, borrow_limit FROM quotas ORDER BY team_id, pool_id
+SELECT pool_id, team_id, gpus, borrow_limit, person_cap FROM quotas WHERE $1::bigint IN (0, pool_id) ORDER BY team_id, pool_id
 `
 
-func (q *Queries) ListQuotas(ctx context.Context) ([]Quota, error) {
-	rows, err := q.db.Query(ctx, listQuotas)
+func (q *Queries) ListQuotas(ctx context.Context, poolID int64) ([]Quota, error) {
+	rows, err := q.db.Query(ctx, listQuotas, poolID)
 	if err != nil {
 		return nil, err
 	}
@@ -65,6 +144,7 @@ func (q *Queries) ListQuotas(ctx context.Context) ([]Quota, error) {
 			&i.TeamID,
 			&i.GPUs,
 			&i.BorrowLimit,
+			&i.PersonCap,
 		); err != nil {
 			return nil, err
 		}
@@ -76,9 +156,64 @@ func (q *Queries) ListQuotas(ctx context.Context) ([]Quota, error) {
 	return items, nil
 }
 
+const poolAccess = `-- name: PoolAccess :one
+SELECT ARRAY(SELECT team_id FROM pool_teams t WHERE t.pool_id = $1::bigint ORDER BY 1)::bigint[] AS team_ids,
+       ARRAY(SELECT class_id FROM pool_classes c WHERE c.pool_id = $1::bigint ORDER BY 1)::bigint[] AS class_ids
+`
+
+type PoolAccessRow struct {
+	TeamIDs  []int64
+	ClassIDs []int64
+}
+
+func (q *Queries) PoolAccess(ctx context.Context, poolID int64) (PoolAccessRow, error) {
+	row := q.db.QueryRow(ctx, poolAccess, poolID)
+	var i PoolAccessRow
+	err := row.Scan(&i.TeamIDs, &i.ClassIDs)
+	return i, err
+}
+
+const putClass = `-- name: PutClass :one
+INSERT INTO classes (name, rank, price_factor, longest_s, promise, overtakes, open_ended, exempt, restricted)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+ON CONFLICT (lower(name)) DO UPDATE SET rank = excluded.rank, price_factor = excluded.price_factor, longest_s = excluded.longest_s,
+    promise = excluded.promise, overtakes = excluded.overtakes, open_ended = excluded.open_ended, exempt = excluded.exempt,
+    restricted = excluded.restricted
+RETURNING id
+`
+
+type PutClassParams struct {
+	Name        string
+	Rank        int
+	PriceFactor decimal.Decimal
+	LongestS    int64
+	Promise     bool
+	Overtakes   bool
+	OpenEnded   bool
+	Exempt      bool
+	Restricted  bool
+}
+
+func (q *Queries) PutClass(ctx context.Context, arg PutClassParams) (int64, error) {
+	row := q.db.QueryRow(ctx, putClass,
+		arg.Name,
+		arg.Rank,
+		arg.PriceFactor,
+		arg.LongestS,
+		arg.Promise,
+		arg.Overtakes,
+		arg.OpenEnded,
+		arg.Exempt,
+		arg.Restricted,
+	)
+	var id int64
+	err := row.Scan(&id)
+	return id, err
+}
+
 const putQuota = `-- name: PutQuota :exec
-INSERT INTO quotas (pool_id, team_id, gpus, borrow_limit) VALUES ($1, $2, $3, $4)
-ON CONFLICT (pool_id, team_id) DO UPDATE SET gpus = excluded.gpus, borrow_limit = excluded.borrow_limit
+INSERT INTO quotas (pool_id, team_id, gpus, borrow_limit, person_cap) VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT (pool_id, team_id) DO UPDATE SET gpus = excluded.gpus, borrow_limit = excluded.borrow_limit, person_cap = excluded.person_cap
 `
 
 type PutQuotaParams struct {
@@ -86,6 +221,7 @@ type PutQuotaParams struct {
 	TeamID      int64
 	GPUs        int
 	BorrowLimit *int
+	PersonCap   *int
 }
 
 func (q *Queries) PutQuota(ctx context.Context, arg PutQuotaParams) error {
@@ -94,22 +230,37 @@ func (q *Queries) PutQuota(ctx context.Context, arg PutQuotaParams) error {
 		arg.TeamID,
 		arg.GPUs,
 		arg.BorrowLimit,
+		arg.PersonCap,
 	)
 	return err
 }
 
-const quota = `-- name: Quota :one
-SELECT gpus, borrow_limit FROM quotas WHERE pool_id = $1 AND team_id = $2
+const setGrants = `-- name: SetGrants :exec
+WITH gone AS (DELETE FROM class_grants WHERE class_id = $1::bigint AND team_id <> ALL ($2::bigint[]))
+INSERT INTO class_grants (class_id, team_id) SELECT $1, unnest($2::bigint[]) ON CONFLICT DO NOTHING
 `
 
-type QuotaRow struct {
-	GPUs        int
-	BorrowLimit *int
+func (q *Queries) SetGrants(ctx context.Context, classID int64, teamIDs []int64) error {
+	_, err := q.db.Exec(ctx, setGrants, classID, teamIDs)
+	return err
 }
 
-func (q *Queries) Quota(ctx context.Context, poolID int64, teamID int64) (QuotaRow, error) {
-	row := q.db.QueryRow(ctx, quota, poolID, teamID)
-	var i QuotaRow
-	err := row.Scan(&i.GPUs, &i.BorrowLimit)
-	return i, err
+const setPoolClasses = `-- name: SetPoolClasses :exec
+WITH gone AS (DELETE FROM pool_classes WHERE pool_id = $1::bigint AND class_id <> ALL ($2::bigint[]))
+INSERT INTO pool_classes (pool_id, class_id) SELECT $1, unnest($2::bigint[]) ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) SetPoolClasses(ctx context.Context, poolID int64, classIDs []int64) error {
+	_, err := q.db.Exec(ctx, setPoolClasses, poolID, classIDs)
+	return err
+}
+
+const setPoolTeams = `-- name: SetPoolTeams :exec
+WITH gone AS (DELETE FROM pool_teams WHERE pool_id = $1::bigint AND team_id <> ALL ($2::bigint[]))
+INSERT INTO pool_teams (pool_id, team_id) SELECT $1, unnest($2::bigint[]) ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) SetPoolTeams(ctx context.Context, poolID int64, teamIDs []int64) error {
+	_, err := q.db.Exec(ctx, setPoolTeams, poolID, teamIDs)
+	return err
 }

@@ -29,29 +29,56 @@ ORDER BY pool_id;
 
 -- name: PoolGPUs :many
 SELECT g.id, g.node_id, (g.retired_at IS NOT NULL)::boolean AS retired, (g.health = 'failed')::boolean AS failed,
-       (n.silent OR n.driver_state <> 'ok')::boolean AS silent
+       (n.silent OR n.driver_state <> 'ok')::boolean AS silent, g.nvlink_group
 FROM gpus g JOIN nodes n ON n.id = g.node_id
 WHERE g.pool_id = $1
   AND (g.retired_at IS NULL OR EXISTS (SELECT FROM promises WHERE gpu_id = g.id)
        OR EXISTS (SELECT FROM runs WHERE gpu_id = g.id AND NOT finished))
 ORDER BY lower(n.name), g.index, g.id;
 
+-- name: PoolNodes :many
+SELECT id, labels, cuda_version, enforcing FROM nodes WHERE id IN (SELECT node_id FROM gpus WHERE pool_id = $1);
+
+-- name: PoolMaintenance :many
+SELECT kind, starts_at, ends_at, array_agg(gpu_id ORDER BY gpu_id)::bigint[] AS gpu_ids
+FROM maintained_gpus WHERE pool_id = @pool_id AND ends_at > @after::timestamptz
+GROUP BY maintenance_id, kind, starts_at, ends_at ORDER BY maintenance_id;
+
+-- name: PoolRules :one
+SELECT default_quota, stoppable_only FROM pools WHERE id = $1;
+
 -- name: PoolTeams :many
-SELECT t.id, q.gpus AS quota, p.default_quota, q.borrow_limit,
+SELECT t.id, t.weight::double precision AS weight,
        coalesce(b.gpu_seconds, 0)::double precision AS borrowed_seconds, coalesce(b.at, 'epoch')::timestamptz AS borrowed_at
-FROM teams t
-JOIN pools p ON p.id = $1
-LEFT JOIN quotas q ON q.pool_id = p.id AND q.team_id = t.id
-LEFT JOIN borrowing b ON b.pool_id = p.id AND b.team_id = t.id
+FROM teams t LEFT JOIN borrowing b ON b.pool_id = $1 AND b.team_id = t.id
 ORDER BY t.id;
 
 -- name: LiveBookings :many
-SELECT b.id, b.team_id, b.owner_id, (o.kind = 'person')::boolean AS by_person, c.rank, c.promise, c.overtakes,
-       b.gpus, b.duration_s, b.fixed_start, b.start_early, b.timezone, b.interruptible, b.overtime,
-       b.state, b.used_s, b.resumes, b.first_started, b.promised_start
-FROM bookings b JOIN classes c ON c.id = b.class_id JOIN principals o ON o.id = b.owner_id
+SELECT b.id, b.team_id, b.owner_id, (o.kind = 'person')::boolean AS by_person, b.class_id, b.name,
+       b.gpus, b.duration_s, b.fixed_start, b.start_early, b.timezone, b.interruptible, b.overtime, b.wish, b.supervised,
+       b.state, b.used_s, b.resumes, b.first_started, b.promised_start,
+       EXISTS (SELECT FROM bookings successor WHERE successor.replaces_id = b.id) AS replaced
+FROM bookings b JOIN principals o ON o.id = b.owner_id
 WHERE b.pool_id = $1 AND b.state IN ('scheduled', 'queued', 'active')
 ORDER BY b.id;
+
+-- The planner gives it its start and duration.
+-- name: InsertSuccessor :one
+INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, price_factor, replaces_id, wish, supervised,
+                      gpus, start_early, timezone, interruptible, state)
+SELECT @now, owner_id, team_id, pool_id, class_id, name, project, price_factor, id, wish - 'gpu_uuids' - 'gpu_ids', supervised,
+       gpus, 'never', timezone, false, 'scheduled'
+FROM bookings WHERE bookings.id = @id
+RETURNING id;
+
+-- Running bookings on a GPU that has failed or gone silent, whose owners have not been told during this run.
+-- name: NewlyTroubled :many
+SELECT r.booking_id, bool_or(g.health = 'failed')::boolean AS failed
+FROM gpus g JOIN nodes n ON n.id = g.node_id JOIN runs r ON r.gpu_id = g.id AND NOT r.finished
+WHERE g.pool_id = $1 AND (g.health = 'failed' OR n.silent OR n.driver_state <> 'ok')
+  AND NOT EXISTS (SELECT FROM booking_events e WHERE e.booking_id = r.booking_id AND e.kind = 'troubled' AND e.at >= r.starts_at
+                  AND (e.cause = 'failed' OR g.health <> 'failed'))
+GROUP BY r.booking_id ORDER BY r.booking_id;
 
 -- name: OpenPromises :many
 SELECT p.booking_id, p.starts_at, p.ends_at, array_agg(p.gpu_id ORDER BY p.gpu_id)::bigint[] AS gpu_ids

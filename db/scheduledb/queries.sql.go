@@ -6,6 +6,8 @@ package scheduledb
 import (
 	"context"
 	"time"
+
+	"github.com/berth-gpu/berth/internal/core/planner"
 )
 
 const createPlans = `-- name: CreatePlans :exec
@@ -80,11 +82,29 @@ type InsertRunsParams struct {
 	Finished  bool
 }
 
+const insertSuccessor = `-- name: InsertSuccessor :one
+INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, price_factor, replaces_id, wish, supervised,
+                      gpus, start_early, timezone, interruptible, state)
+SELECT $1, owner_id, team_id, pool_id, class_id, name, project, price_factor, id, wish - 'gpu_uuids' - 'gpu_ids', supervised,
+       gpus, 'never', timezone, false, 'scheduled'
+FROM bookings WHERE bookings.id = $2
+RETURNING id
+`
+
+// The planner gives it its start and duration.
+func (q *Queries) InsertSuccessor(ctx context.Context, now time.Time, iD int64) (int64, error) {
+	row := q.db.QueryRow(ctx, insertSuccessor, now, iD)
+	var id int64
+	err := row.Scan(&id)
+	return id, err
+}
+
 const liveBookings = `-- name: LiveBookings :many
-SELECT b.id, b.team_id, b.owner_id, (o.kind = 'person')::boolean AS by_person, c.rank, c.promise, c.overtakes,
-       b.gpus, b.duration_s, b.fixed_start, b.start_early, b.timezone, b.interruptible, b.overtime,
-       b.state, b.used_s, b.resumes, b.first_started, b.promised_start
-FROM bookings b JOIN classes c ON c.id = b.class_id JOIN principals o ON o.id = b.owner_id
+SELECT b.id, b.team_id, b.owner_id, (o.kind = 'person')::boolean AS by_person, b.class_id, b.name,
+       b.gpus, b.duration_s, b.fixed_start, b.start_early, b.timezone, b.interruptible, b.overtime, b.wish, b.supervised,
+       b.state, b.used_s, b.resumes, b.first_started, b.promised_start,
+       EXISTS (SELECT FROM bookings successor WHERE successor.replaces_id = b.id) AS replaced
+FROM bookings b JOIN principals o ON o.id = b.owner_id
 WHERE b.pool_id = $1 AND b.state IN ('scheduled', 'queued', 'active')
 ORDER BY b.id
 `
@@ -94,9 +114,8 @@ type LiveBookingsRow struct {
 	TeamID        int64
 	OwnerID       int64
 	ByPerson      bool
-	Rank          int
-	Promise       bool
-	Overtakes     bool
+	ClassID       int64
+	Name          string
 	GPUs          int
 	DurationS     *int64
 	FixedStart    *time.Time
@@ -104,11 +123,14 @@ type LiveBookingsRow struct {
 	Timezone      string
 	Interruptible bool
 	Overtime      bool
+	Wish          []byte
+	Supervised    bool
 	State         string
 	UsedS         int64
 	Resumes       bool
 	FirstStarted  *time.Time
 	PromisedStart *time.Time
+	Replaced      bool
 }
 
 func (q *Queries) LiveBookings(ctx context.Context, poolID int64) ([]LiveBookingsRow, error) {
@@ -125,9 +147,8 @@ func (q *Queries) LiveBookings(ctx context.Context, poolID int64) ([]LiveBooking
 			&i.TeamID,
 			&i.OwnerID,
 			&i.ByPerson,
-			&i.Rank,
-			&i.Promise,
-			&i.Overtakes,
+			&i.ClassID,
+			&i.Name,
 			&i.GPUs,
 			&i.DurationS,
 			&i.FixedStart,
@@ -135,11 +156,14 @@ func (q *Queries) LiveBookings(ctx context.Context, poolID int64) ([]LiveBooking
 			&i.Timezone,
 			&i.Interruptible,
 			&i.Overtime,
+			&i.Wish,
+			&i.Supervised,
 			&i.State,
 			&i.UsedS,
 			&i.Resumes,
 			&i.FirstStarted,
 			&i.PromisedStart,
+			&i.Replaced,
 		); err != nil {
 			return nil, err
 		}
@@ -172,6 +196,41 @@ func (q *Queries) LockPlans(ctx context.Context, poolID int64) ([]Plan, error) {
 			&i.OutlookVersion,
 			&i.OutlookAt,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const newlyTroubled = `-- name: NewlyTroubled :many
+SELECT r.booking_id, bool_or(g.health = 'failed')::boolean AS failed
+FROM gpus g JOIN nodes n ON n.id = g.node_id JOIN runs r ON r.gpu_id = g.id AND NOT r.finished
+WHERE g.pool_id = $1 AND (g.health = 'failed' OR n.silent OR n.driver_state <> 'ok')
+  AND NOT EXISTS (SELECT FROM booking_events e WHERE e.booking_id = r.booking_id AND e.kind = 'troubled' AND e.at >= r.starts_at
+                  AND (e.cause = 'failed' OR g.health <> 'failed'))
+GROUP BY r.booking_id ORDER BY r.booking_id
+`
+
+type NewlyTroubledRow struct {
+	BookingID int64
+	Failed    bool
+}
+
+// Running bookings on a GPU that has failed or gone silent, whose owners have not been told during this run.
+func (q *Queries) NewlyTroubled(ctx context.Context, poolID int64) ([]NewlyTroubledRow, error) {
+	rows, err := q.db.Query(ctx, newlyTroubled, poolID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NewlyTroubledRow
+	for rows.Next() {
+		var i NewlyTroubledRow
+		if err := rows.Scan(&i.BookingID, &i.Failed); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -308,7 +367,7 @@ func (q *Queries) PlannedPools(ctx context.Context) ([]int64, error) {
 
 const poolGPUs = `-- name: PoolGPUs :many
 SELECT g.id, g.node_id, (g.retired_at IS NOT NULL)::boolean AS retired, (g.health = 'failed')::boolean AS failed,
-       (n.silent OR n.driver_state <> 'ok')::boolean AS silent
+       (n.silent OR n.driver_state <> 'ok')::boolean AS silent, g.nvlink_group
 FROM gpus g JOIN nodes n ON n.id = g.node_id
 WHERE g.pool_id = $1
   AND (g.retired_at IS NULL OR EXISTS (SELECT FROM promises WHERE gpu_id = g.id)
@@ -317,11 +376,12 @@ ORDER BY lower(n.name), g.index, g.id
 `
 
 type PoolGPUsRow struct {
-	ID      int64
-	NodeID  int64
-	Retired bool
-	Failed  bool
-	Silent  bool
+	ID          int64
+	NodeID      int64
+	Retired     bool
+	Failed      bool
+	Silent      bool
+	NVLinkGroup int
 }
 
 func (q *Queries) PoolGPUs(ctx context.Context, poolID int64) ([]PoolGPUsRow, error) {
@@ -339,6 +399,7 @@ func (q *Queries) PoolGPUs(ctx context.Context, poolID int64) ([]PoolGPUsRow, er
 			&i.Retired,
 			&i.Failed,
 			&i.Silent,
+			&i.NVLinkGroup,
 		); err != nil {
 			return nil, err
 		}
@@ -350,27 +411,112 @@ func (q *Queries) PoolGPUs(ctx context.Context, poolID int64) ([]PoolGPUsRow, er
 	return items, nil
 }
 
+const poolMaintenance = `-- name: PoolMaintenance :many
+SELECT kind, starts_at, ends_at, array_agg(gpu_id ORDER BY gpu_id)::bigint[] AS gpu_ids
+FROM maintained_gpus WHERE pool_id = $1 AND ends_at > $2::timestamptz
+GROUP BY maintenance_id, kind, starts_at, ends_at ORDER BY maintenance_id
+`
+
+type PoolMaintenanceRow struct {
+	Kind     string
+	StartsAt time.Time
+	EndsAt   time.Time
+	GPUIDs   []int64
+}
+
+func (q *Queries) PoolMaintenance(ctx context.Context, poolID int64, after time.Time) ([]PoolMaintenanceRow, error) {
+	rows, err := q.db.Query(ctx, poolMaintenance, poolID, after)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PoolMaintenanceRow
+	for rows.Next() {
+		var i PoolMaintenanceRow
+		if err := rows.Scan(
+			&i.Kind,
+			&i.StartsAt,
+			&i.EndsAt,
+			&i.GPUIDs,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const poolNodes = `-- name: PoolNodes :many
+SELECT id, labels, cuda_version, enforcing FROM nodes WHERE id IN (SELECT node_id FROM gpus WHERE pool_id = $1)
+`
+
+type PoolNodesRow struct {
+	ID          int64
+	Labels      planner.Labels
+	CUDAVersion string
+	Enforcing   bool
+}
+
+func (q *Queries) PoolNodes(ctx context.Context, poolID int64) ([]PoolNodesRow, error) {
+	rows, err := q.db.Query(ctx, poolNodes, poolID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PoolNodesRow
+	for rows.Next() {
+		var i PoolNodesRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Labels,
+			&i.CUDAVersion,
+			&i.Enforcing,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const poolRules = `-- name: PoolRules :one
+SELECT default_quota, stoppable_only FROM pools WHERE id = $1
+`
+
+type PoolRulesRow struct {
+	DefaultQuota  *int
+	StoppableOnly bool
+}
+
+func (q *Queries) PoolRules(ctx context.Context, id int64) (PoolRulesRow, error) {
+	row := q.db.QueryRow(ctx, poolRules, id)
+	var i PoolRulesRow
+	err := row.Scan(&i.DefaultQuota, &i.StoppableOnly)
+	return i, err
+}
+
 const poolTeams = `-- name: PoolTeams :many
-SELECT t.id, q.gpus AS quota, p.default_quota, q.borrow_limit,
+SELECT t.id, t.weight::double precision AS weight,
        coalesce(b.gpu_seconds, 0)::double precision AS borrowed_seconds, coalesce(b.at, 'epoch')::timestamptz AS borrowed_at
-FROM teams t
-JOIN pools p ON p.id = $1
-LEFT JOIN quotas q ON q.pool_id = p.id AND q.team_id = t.id
-LEFT JOIN borrowing b ON b.pool_id = p.id AND b.team_id = t.id
+FROM teams t LEFT JOIN borrowing b ON b.pool_id = $1 AND b.team_id = t.id
 ORDER BY t.id
 `
 
 type PoolTeamsRow struct {
 	ID              int64
-	Quota           *int
-	DefaultQuota    *int
-	BorrowLimit     *int
+	Weight          float64
 	BorrowedSeconds float64
 	BorrowedAt      time.Time
 }
 
-func (q *Queries) PoolTeams(ctx context.Context, id int64) ([]PoolTeamsRow, error) {
-	rows, err := q.db.Query(ctx, poolTeams, id)
+func (q *Queries) PoolTeams(ctx context.Context, poolID int64) ([]PoolTeamsRow, error) {
+	rows, err := q.db.Query(ctx, poolTeams, poolID)
 	if err != nil {
 		return nil, err
 	}
@@ -380,9 +526,7 @@ func (q *Queries) PoolTeams(ctx context.Context, id int64) ([]PoolTeamsRow, erro
 		var i PoolTeamsRow
 		if err := rows.Scan(
 			&i.ID,
-			&i.Quota,
-			&i.DefaultQuota,
-			&i.BorrowLimit,
+			&i.Weight,
 			&i.BorrowedSeconds,
 			&i.BorrowedAt,
 		); err != nil {

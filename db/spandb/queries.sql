@@ -10,6 +10,9 @@ JOIN runs r ON r.gpu_id = wanted.gpu_id AND tstzrange(r.starts_at, r.ends_at) &&
 JOIN bookings b ON b.id = r.booking_id
 ORDER BY r.gpu_id, r.starts_at;
 
+-- name: MaintenanceSince :many
+SELECT gpu_id, kind, starts_at, ends_at FROM maintained_gpus WHERE gpu_id = ANY (@gpu_ids::bigint[]) AND ends_at > @since::timestamptz;
+
 -- The span that ends at a mark is taken too, so that it can grow.
 -- name: TakeSpans :many
 DELETE FROM spans s

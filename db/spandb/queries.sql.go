@@ -186,6 +186,42 @@ func (q *Queries) Installed(ctx context.Context, arg InstalledParams) (int64, er
 	return column_1, err
 }
 
+const maintenanceSince = `-- name: MaintenanceSince :many
+SELECT gpu_id, kind, starts_at, ends_at FROM maintained_gpus WHERE gpu_id = ANY ($1::bigint[]) AND ends_at > $2::timestamptz
+`
+
+type MaintenanceSinceRow struct {
+	GPUID    int64
+	Kind     string
+	StartsAt time.Time
+	EndsAt   time.Time
+}
+
+func (q *Queries) MaintenanceSince(ctx context.Context, gPUIDs []int64, since time.Time) ([]MaintenanceSinceRow, error) {
+	rows, err := q.db.Query(ctx, maintenanceSince, gPUIDs, since)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []MaintenanceSinceRow
+	for rows.Next() {
+		var i MaintenanceSinceRow
+		if err := rows.Scan(
+			&i.GPUID,
+			&i.Kind,
+			&i.StartsAt,
+			&i.EndsAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const nodeExists = `-- name: NodeExists :one
 SELECT EXISTS (SELECT FROM nodes WHERE lower(name) = $1::text)
 `

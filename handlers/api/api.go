@@ -48,7 +48,11 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a := &api{All: f, huma: humachi.New(router, config), log: log}
 	a.huma.UseMiddleware(a.authenticate)
 	a.bookingRoutes()
+	a.seriesRoutes()
+	a.inboxRoutes()
 	a.fleetRoutes()
+	a.maintenanceRoutes()
+	a.policyRoutes()
 	a.chargebackRoutes()
 	a.adminRoutes()
 	a.agentRoutes()
@@ -88,10 +92,22 @@ func Authenticate(ctx context.Context, f *features.All, header string) (access.A
 	return f.Auth.FromBearer(ctx, token)
 }
 
-// answer is a response with a JSON body. A zero Status is the route's default.
+// Idempotent is the part of a request that makes sending it again harmless.
+type Idempotent struct {
+	Key string `header:"Idempotency-Key" doc:"Sending the same key and request again answers 200 with what the first made."`
+}
+
+// answer is a response whose status depends on what happened.
 type answer[T any] struct {
 	Status int
 	Body   T
+}
+
+func createdOrFound[T any](created bool, body T) *answer[T] {
+	if created {
+		return &answer[T]{http.StatusCreated, body}
+	}
+	return &answer[T]{http.StatusOK, body}
 }
 
 // route is one line of the API's table.

@@ -19,20 +19,18 @@ func (a *api) bookingRoutes() {
 	handle(a, route{method: http.MethodGet, path: "/bookings/{id}", id: "get-booking", summary: "Get a booking"}, a.getBooking)
 	handle(a, route{method: http.MethodPatch, path: "/bookings/{id}", id: "edit-booking", summary: "Move, resize, extend or rename a booking"}, a.editBooking)
 	handle(a, route{method: http.MethodPost, path: "/bookings/{id}/release", id: "release-booking", summary: "End or cancel a booking"}, a.releaseBooking)
+	handle(a, route{method: http.MethodPost, path: "/bookings/{id}/replace", id: "replace-booking", summary: "Leave a failed GPU or silent node for other GPUs"}, a.replaceBooking)
+	handle(a, route{method: http.MethodPost, path: "/offers", id: "offers", summary: "Quote a need in every pool that would do"}, a.offers)
 	handle(a, route{method: http.MethodGet, path: "/bookings/{id}/events", id: "list-booking-events", summary: "Get a booking's history"}, a.bookingEvents)
 }
 
 func (a *api) createBooking(ctx context.Context, actor access.Actor, in *struct {
-	Key  string `header:"Idempotency-Key" doc:"Sending the same key and request again answers 200 with the same booking."`
+	Idempotent
 	Body wire.BookingRequest
 },
 ) (*answer[wire.Booking], error) {
 	b, created, err := a.Bookings.Create(ctx, actor, requestIn(in.Body), in.Key)
-	status := http.StatusOK
-	if created {
-		status = http.StatusCreated
-	}
-	return &answer[wire.Booking]{status, bookingOut(b)}, err
+	return createdOrFound(created, bookingOut(b)), err
 }
 
 func (a *api) quote(ctx context.Context, actor access.Actor, in *struct{ Body wire.BookingRequest }) (wire.Quote, error) {
@@ -83,6 +81,21 @@ func (a *api) releaseBooking(ctx context.Context, actor access.Actor, in *ByID) 
 	return onBooking(*in, func(id int64) (booking.Booking, error) { return a.Bookings.Release(ctx, actor, id) })
 }
 
+func (a *api) replaceBooking(ctx context.Context, actor access.Actor, in *ByID) (wire.Booking, error) {
+	return onBooking(*in, func(id int64) (booking.Booking, error) { return a.Bookings.Replace(ctx, actor, id) })
+}
+
+func (a *api) offers(ctx context.Context, actor access.Actor, in *struct{ Body wire.OfferRequest }) (wire.List[wire.Offer], error) {
+	offers, err := a.Bookings.Offers(ctx, actor, requestIn(in.Body.BookingRequest), in.Body.MinMemoryGB)
+	return listOf(offers, 0, func(o booking.Offer) wire.Offer {
+		out := wire.Offer{Pool: o.Pool.Name, MemoryMiB: o.Pool.MemoryMiB, Request: requestOut(o.Request), Refusal: reasonOut(o.Refusal)}
+		if o.Refusal == nil {
+			out.Quote = new(quoteOut(o.Quote))
+		}
+		return out
+	}), err
+}
+
 func (a *api) bookingEvents(ctx context.Context, actor access.Actor, in *struct {
 	ByID
 	Paging
@@ -101,16 +114,28 @@ func (a *api) bookingEvents(ctx context.Context, actor access.Actor, in *struct 
 
 func requestIn(r wire.BookingRequest) booking.Input {
 	return booking.Input{
-		Team: r.Team, Pool: r.Pool, GPUs: r.GPUs, Duration: r.Duration, Start: r.Start, Class: r.Class,
-		Interruptible: r.Interruptible, StartEarly: schedule.Early(r.StartEarly), Name: r.Name, Project: r.Project,
+		Team: r.Team, Pool: r.Pool, GPUs: r.GPUs, Duration: r.Duration, Start: r.Start, Class: r.Class, Interruptible: r.Interruptible,
+		Supervised: r.Supervised, StartEarly: schedule.Early(r.StartEarly), Name: r.Name, Project: r.Project,
+		Wish: schedule.Wish{WholeNodes: r.WholeNodes, Nodes: r.Nodes, GPUUUIDs: r.GPUUUIDs, Labels: r.Labels, MinCUDA: r.MinCUDA},
 	}
 }
 
 func requestOut(in booking.Input) wire.BookingRequest {
 	return wire.BookingRequest{
-		Team: in.Team, Pool: in.Pool, GPUs: in.GPUs, Duration: in.Duration, Start: in.Start, Class: in.Class,
-		Interruptible: in.Interruptible, StartEarly: string(in.StartEarly), Name: in.Name, Project: in.Project,
+		Team: in.Team, Pool: in.Pool, GPUs: in.GPUs, Duration: in.Duration, Start: in.Start, Class: in.Class, Interruptible: in.Interruptible,
+		Supervised: in.Supervised, StartEarly: string(in.StartEarly), Name: in.Name, Project: in.Project, Wish: wishOut(in.Wish),
 	}
+}
+
+func wishOut(w schedule.Wish) wire.Wish {
+	return wire.Wish{WholeNodes: w.WholeNodes, Nodes: w.Nodes, GPUUUIDs: w.GPUUUIDs, Labels: w.Labels, MinCUDA: w.MinCUDA}
+}
+
+func idOrEmpty(id int64) string {
+	if id == 0 {
+		return ""
+	}
+	return idOut(id)
 }
 
 func bookingOut(b booking.Booking) wire.Booking {
@@ -119,6 +144,8 @@ func bookingOut(b booking.Booking) wire.Booking {
 		GPUs: b.GPUs, Duration: period.FormatDuration(b.Duration), Class: b.Class, Interruptible: b.Interruptible,
 		StartEarly: string(b.StartEarly), Start: b.Start, End: b.End, PromisedStart: b.PromisedStart, ExpectedStart: b.ExpectedStart,
 		Borrowed: b.Borrowed, Reason: reasonOut(b.Reason), Placement: []wire.Placement{}, CreatedAt: b.CreatedAt,
+		Overtime: b.Overtime, Troubled: b.Troubled(), Wish: wishOut(b.Wish),
+		SeriesID: idOrEmpty(b.SeriesID), Replaces: idOrEmpty(b.Replaces), ReplacedBy: idOrEmpty(b.ReplacedBy),
 	}
 	for _, on := range b.Placement {
 		placement := wire.Placement{Node: on.Node}

@@ -63,6 +63,7 @@ func (a *api) listPools(ctx context.Context, actor access.Actor, in *Paging) (wi
 		for _, s := range p.Teams {
 			out.Teams = append(out.Teams, wire.Share{
 				Team: s.Team, Quota: s.Quota, BorrowLimit: s.BorrowLimit, Held: s.Held, Borrowed: s.Borrowed, Waiting: s.Waiting,
+				PersonCap: s.PersonCap, Weight: s.Weight.String(), FairShare: s.FairShare,
 			})
 		}
 		return out
@@ -75,7 +76,10 @@ func (a *api) listNodes(ctx context.Context, actor access.Actor, in *Paging) (wi
 		return wire.List[wire.Node]{}, err
 	}
 	return pageOf(nodes, *in, func(n fleet.Node) wire.Node {
-		return wire.Node{Name: n.Name, GPUs: n.GPUs, Silent: n.Silent, LastReportAt: n.HeardAt, AgentVersion: n.AgentVersion, Driver: n.Driver}
+		return wire.Node{
+			Name: n.Name, GPUs: n.GPUs, Silent: n.Silent, LastReportAt: n.HeardAt, AgentVersion: n.AgentVersion, Driver: n.Driver,
+			Labels: n.Labels, Enforcing: n.Enforcing,
+		}
 	})
 }
 

@@ -48,6 +48,8 @@ func problemFrom(err error) *wire.Problem {
 		for _, alternative := range refusal.Alternatives {
 			p.Alternatives = append(p.Alternatives, requestOut(alternative.Input))
 		}
+		p.Edits = listOf(refusal.Edits, 0, func(edit booking.EditInput) wire.BookingEdit { return wire.BookingEdit(edit) }).Items
+		p.Clashes = listOf(refusal.Clashes, 0, clashOut).Items
 	}
 	return p
 }

@@ -3,6 +3,7 @@
 package booking
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -39,6 +40,11 @@ type Booking struct {
 	FixedStart    *time.Time
 	StartEarly    schedule.Early
 	Interruptible bool
+	// Overtime says that it goes on as a borrower when its promise ends, until the GPUs are needed.
+	Overtime bool
+	Wish     schedule.Wish
+	// These are zero if it is of no series, replaces nothing, or has no replacement.
+	SeriesID, Replaces, ReplacedBy int64
 
 	// Start and End are real, or planned now; nil if there is none, or none in sight.
 	Start, End *time.Time
@@ -64,14 +70,19 @@ type GPU struct {
 	ID    int64
 	UUID  string
 	Index int
+	// Troubled says that it has failed, or that its node is silent.
+	Troubled bool
 }
 
 // Title is the booking's name, or else its number.
-func (b Booking) Title() string {
-	if b.Name != "" {
-		return b.Name
-	}
-	return "Booking " + strconv.FormatInt(b.ID, 10)
+func (b Booking) Title() string { return schedule.Title(b.ID, b.Name) }
+
+// Troubled reports whether the booking runs on a GPU that has failed or gone
+// silent, so that its owner may have it replaced.
+func (b Booking) Troubled() bool {
+	return b.State == schedule.Active && b.ReplacedBy == 0 && slices.ContainsFunc(b.Placement, func(on Placement) bool {
+		return slices.ContainsFunc(on.GPUs, func(gpu GPU) bool { return gpu.Troubled })
+	})
 }
 
 // MayChange reports whether the actor may edit or release the booking.

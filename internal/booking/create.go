@@ -28,10 +28,15 @@ func (b *Bookings) Create(ctx context.Context, actor access.Actor, in Input, ide
 		if id, created, err = create(ctx, tx, r, idempotencyKey); err != nil {
 			return err
 		}
-		booking, err = get(ctx, tx, actor, id)
-		return err
+		if booking, err = get(ctx, tx, actor, id); err != nil || !created || booking.Reason == nil {
+			return err
+		}
+		return recordDemand(ctx, tx, r, tx.Now(), &id, *booking.Reason)
 	})
 	if refusal, refused := errors.AsType[*Refusal](err); refused {
+		if err := recordDemand(ctx, b.db, r, b.db.Now(), nil, refusal.Reason); err != nil {
+			return Booking{}, false, err
+		}
 		return Booking{}, false, b.withAlternatives(ctx, r, refusal)
 	}
 	return booking, created, err
@@ -43,65 +48,95 @@ func create(ctx context.Context, tx *change.Tx, r request, key string) (id int64
 	if err != nil {
 		return 0, false, err
 	}
-	row := bookingdb.InsertBookingParams{
-		CreatedAt: tx.Now(), OwnerID: r.actor.ID, TeamID: r.team.ID, PoolID: r.pool.ID, ClassID: r.class.ID,
-		Name: r.Name, Project: r.Project, GPUs: r.GPUs, StartEarly: string(r.StartEarly),
-		Timezone: r.actor.Zone.String(), Interruptible: r.Interruptible,
-	}
-	if key != "" {
-		row.IdempotencyKey = &key
-		if id, row.RequestHash, err = findRepeat(ctx, tx, r, key); id != 0 || err != nil {
-			return id, false, errors.Join(err, plan.Save(ctx, tx))
-		}
-	}
-	planned, err := r.at(plan.Now())
+	tag, earlier, err := findRepeat(ctx, tx, r, nil, key)
 	if err != nil {
 		return 0, false, err
 	}
-	row.DurationS, row.FixedStart = schedule.StoredSeconds(planned.Duration), schedule.TimeOrNil(planned.Start)
-	row.State = string(schedule.WaitingState(planned))
-	if id, err = bookingdb.New(tx).InsertBooking(ctx, row); change.IsDuplicate(err) {
-		return 0, false, errKeyReused
-	} else if err != nil {
-		return 0, false, fmt.Errorf("store the booking: %w", err)
+	if earlier != nil {
+		return earlier.ID, false, plan.Save(ctx, tx)
 	}
-
-	planned.ID = planner.BookingID(id)
-	if reason := plan.Book(planned); reason != nil {
-		return 0, false, r.scene().refuse(*reason, tx.Now())
-	}
-	if err := tx.Audit(ctx, change.Event{Subject: schedule.Subject(id), After: r.Input}); err != nil {
+	if id, err = enter(ctx, tx, plan, r, tag); err != nil {
 		return 0, false, err
 	}
-	return id, true, plan.Save(ctx, tx)
+	if err := plan.Save(ctx, tx); err != nil || r.Start == nil {
+		return id, true, err
+	}
+	return id, true, checkStay(ctx, tx, id, r.class)
+}
+
+// tag ties a booking to the call that made it.
+type tag struct {
+	key      *string
+	hash     []byte
+	seriesID *int64
+}
+
+// enter stores a request, and books it in an open plan.
+func enter(ctx context.Context, tx *change.Tx, plan *schedule.Plan, r request, tag tag) (int64, error) {
+	planned, err := r.in(plan)
+	if err != nil {
+		return 0, err
+	}
+	wish, err := r.wish.Encode()
+	if err != nil {
+		return 0, err
+	}
+	id, err := bookingdb.New(tx).InsertBooking(ctx, bookingdb.InsertBookingParams{
+		CreatedAt: tx.Now(), OwnerID: r.actor.ID, TeamID: r.team.ID, PoolID: r.pool.ID, ClassID: r.class.ID, PriceFactor: r.class.PriceFactor,
+		Name: r.Name, Project: r.Project, IdempotencyKey: tag.key, RequestHash: tag.hash, SeriesID: tag.seriesID,
+		GPUs: r.GPUs, DurationS: schedule.StoredSeconds(planned.Duration), FixedStart: schedule.TimeOrNil(planned.Start),
+		StartEarly: string(r.StartEarly), Timezone: r.actor.Zone.String(), Interruptible: r.Interruptible,
+		Wish: wish, Supervised: r.Supervised, State: string(schedule.WaitingState(planned)),
+	})
+	if change.IsDuplicate(err) {
+		return 0, errKeyReused
+	}
+	if err != nil {
+		return 0, fmt.Errorf("store the booking: %w", err)
+	}
+	planned.ID = planner.BookingID(id)
+	if reason := plan.Book(planned); reason != nil {
+		return 0, r.scene().refuse(*reason, tx.Now())
+	}
+	return id, tx.Audit(ctx, change.Event{Action: "booking.create", Subject: schedule.Subject(id), After: r.Input})
 }
 
 var errKeyReused = problem.New(problem.Conflict, "This idempotency key has been used for a different request.")
 
-// findRepeat returns the booking that key has already made, or zero, and the request's hash.
-func findRepeat(ctx context.Context, tx *change.Tx, r request, key string) (id int64, hash []byte, err error) {
-	if err := problem.CheckText("Idempotency-Key", key); err != nil {
-		return 0, nil, err
+// findRepeat returns the tag for a call, and the booking that its key has already made, if any.
+func findRepeat(ctx context.Context, tx *change.Tx, r request, repeat *Repeat, key string) (tag, *bookingdb.ByIdempotencyKeyRow, error) {
+	if err := problem.CheckText("Idempotency-Key", key); err != nil || key == "" {
+		return tag{}, nil, err
 	}
-	in := r.Input
-	in.Duration, in.Class = r.duration.String(), r.class.Name
-	if in.Start != nil {
-		in.Start = new(in.Start.UTC())
+	hash, err := r.hash(repeat)
+	if err != nil {
+		return tag{}, nil, err
 	}
-	digest := sha256.New()
-	if err := json.NewEncoder(digest).Encode(in); err != nil {
-		return 0, nil, fmt.Errorf("hash the request: %w", err)
-	}
-	hash = digest.Sum(nil)
-
 	switch earlier, err := bookingdb.New(tx).ByIdempotencyKey(ctx, r.actor.ID, &key); {
 	case change.IsMissing(err):
-		return 0, hash, nil
+		return tag{key: &key, hash: hash}, nil, nil
 	case err != nil:
-		return 0, nil, fmt.Errorf("look up the idempotency key: %w", err)
+		return tag{}, nil, fmt.Errorf("look up the idempotency key: %w", err)
 	case !bytes.Equal(earlier.RequestHash, hash):
-		return 0, nil, errKeyReused
+		return tag{}, nil, errKeyReused
 	default:
-		return earlier.ID, hash, nil
+		return tag{}, &earlier, nil
 	}
+}
+
+// hash is equal for requests that differ only in their spelling.
+func (r request) hash(repeat *Repeat) ([]byte, error) {
+	call := struct {
+		Input
+		Repeat *Repeat `json:"repeat,omitempty"`
+	}{r.Input, repeat}
+	call.Duration, call.Class, call.Wish = r.duration.String(), r.class.Name, r.wish.Wish
+	if r.Start != nil {
+		call.Start = new(r.Start.UTC())
+	}
+	digest := sha256.New()
+	if err := json.NewEncoder(digest).Encode(call); err != nil {
+		return nil, fmt.Errorf("hash the request: %w", err)
+	}
+	return digest.Sum(nil), nil
 }

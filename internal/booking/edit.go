@@ -28,6 +28,8 @@ type EditInput struct {
 	ExtendBy *string `json:"extend_by,omitempty"`
 	GPUs     *int    `json:"gpus,omitempty"`
 	Name     *string `json:"name,omitempty"`
+	// Overtime asks for the added time as a borrower, for as long as the GPUs are not needed.
+	Overtime bool `json:"overtime,omitempty"`
 }
 
 // Edit changes a booking as a whole, or fails with a *Refusal and leaves it as it was.
@@ -61,6 +63,18 @@ func (b *Bookings) Release(ctx context.Context, actor access.Actor, id int64) (B
 	})
 }
 
+// Replace has a booking that runs on a failed or silent GPU give up its GPUs,
+// and go on with the rest of its time on others, as soon as possible.
+func (b *Bookings) Replace(ctx context.Context, actor access.Actor, id int64) (Booking, error) {
+	return b.change(ctx, actor, "booking.replace", id, func(tx *change.Tx, plan *schedule.Plan, was Booking) error {
+		if !was.Troubled() {
+			return problem.New(problem.Conflict, "Only a booking that runs on a failed GPU or a silent node can be replaced.")
+		}
+		plan.Requeue(planner.BookingID(id))
+		return tx.Audit(ctx, change.Event{Subject: schedule.Subject(id)})
+	})
+}
+
 // change runs fn on a booking that the actor may change, with its pool's plan open.
 func (b *Bookings) change(ctx context.Context, actor access.Actor, action string, id int64,
 	fn func(tx *change.Tx, plan *schedule.Plan, was Booking) error,
@@ -80,14 +94,17 @@ func (b *Bookings) change(ctx context.Context, actor access.Actor, action string
 		if err != nil {
 			return err
 		}
+		plan.ActOn(planner.BookingID(id), actor)
 		if err := fn(tx, plan, was); err != nil {
 			return err
 		}
 		if err := plan.Save(ctx, tx); err != nil {
 			return err
 		}
-		booking, err = get(ctx, tx, actor, id)
-		return err
+		if booking, err = get(ctx, tx, actor, id); err != nil {
+			return err
+		}
+		return checkEditedStay(ctx, tx, was, booking)
 	})
 	return booking, err
 }
@@ -109,7 +126,7 @@ func replan(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Booking
 	if err != nil {
 		return err
 	}
-	edit, err := in.toPlanner(now, class, plan.Now())
+	edit, err := in.toPlanner(now, class, plan)
 	if err != nil || edit.Start == now.Start && edit.Duration == now.Duration && edit.GPUs == now.GPUs {
 		return err
 	}
@@ -119,7 +136,9 @@ func replan(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Booking
 		}
 	}
 	if reason := plan.Edit(now.ID, edit); reason != nil {
-		return was.scene(tx.Actor).refuse(*reason, tx.Now())
+		refusal := was.scene(tx.Actor).refuse(*reason, tx.Now())
+		refusal.Edits = otherExtensions(plan, now, edit)
+		return refusal
 	}
 	return bookingdb.New(tx).InsertEvent(ctx, bookingdb.InsertEventParams{
 		BookingID: was.ID, At: tx.Now(), Kind: string(edited), Cause: describeEdit(now.Request, edit),
@@ -137,8 +156,9 @@ func (in EditInput) onlyRenames(b Booking) bool {
 	return sameStart && in.ExtendBy == nil && *cmp.Or(in.GPUs, &b.GPUs) == b.GPUs
 }
 
-func (in EditInput) toPlanner(b planner.Booking, class policy.Class, now planner.Time) (edit planner.Edit, err error) {
-	edit = planner.Edit{Start: b.Start, Duration: b.Duration, GPUs: *cmp.Or(in.GPUs, &b.GPUs)}
+func (in EditInput) toPlanner(b planner.Booking, class policy.Class, plan *schedule.Plan) (edit planner.Edit, err error) {
+	now := plan.Now()
+	edit = planner.Edit{Start: b.Start, Duration: b.Duration, GPUs: *cmp.Or(in.GPUs, &b.GPUs), Overtime: in.Overtime}
 	if in.Start != nil && planner.At(*in.Start) != b.Start {
 		switch {
 		case b.Run != nil || b.Resumes:
@@ -146,12 +166,15 @@ func (in EditInput) toPlanner(b planner.Booking, class policy.Class, now planner
 		case !class.Promise:
 			return edit, problem.Field("start", "the class %s gets no promise, so it cannot have a fixed start", class.Name)
 		}
-		if edit.Start, err = fixedStart(*in.Start, now); err != nil {
+		if edit.Start, err = fixedStart(*in.Start, plan); err != nil {
 			return edit, err
 		}
 	}
 	if edit.Duration, err = in.total(b.Duration, class); err != nil {
 		return edit, err
+	}
+	if in.Overtime && (b.Run == nil || edit.Duration <= b.Duration || edit.GPUs != b.GPUs) {
+		return edit, problem.Field("overtime", "is only for extending a booking that is running")
 	}
 	had := b.Used
 	if b.Run != nil {
@@ -169,6 +192,10 @@ func (in EditInput) total(present planner.Seconds, class policy.Class) (planner.
 	case in.Duration != nil && in.ExtendBy != nil:
 		return 0, problem.Field("extend_by", "cannot be given together with duration")
 	case in.Duration != nil:
+		// A limit that came later leaves what the booking has, and binds only what it asks for on top.
+		if d, err := period.ParseDuration(*in.Duration); err == nil && schedule.Seconds(d) <= present {
+			return schedule.Seconds(d), nil
+		}
 		d, err := parseDuration(*in.Duration, class)
 		return schedule.Seconds(d), err
 	case in.ExtendBy == nil:
@@ -183,6 +210,38 @@ func (in EditInput) total(present planner.Seconds, class policy.Class) (planner.
 	}
 	d, err := parseDuration(period.FormatDuration(time.Duration(present)*time.Second+more), class)
 	return schedule.Seconds(d), err
+}
+
+// otherExtensions finds what could be had in place of a refused extension. It
+// tries them on the plan, which the refusal has made worthless anyway.
+func otherExtensions(plan *schedule.Plan, b planner.Booking, refused planner.Edit) []EditInput {
+	if refused.Overtime || refused.GPUs != b.GPUs || refused.Start != b.Start || refused.Duration <= b.Duration {
+		return nil
+	}
+	total := func(s planner.Seconds) *string {
+		if s == planner.Open {
+			return new(period.FormatDuration(period.Open))
+		}
+		return new(period.FormatDuration(time.Duration(s) * time.Second))
+	}
+	var edits []EditInput
+	// Every success stays in the plan, and the next attempt only asks for more.
+	fits, tooMany := planner.Seconds(0), (min(refused.Duration, schedule.Seconds(furthestStart))-b.Duration+59)/60
+	for edit := refused; tooMany-fits > 1; {
+		minutes := (fits + tooMany) / 2
+		if edit.Duration = b.Duration + 60*minutes; plan.Edit(b.ID, edit) == nil {
+			fits = minutes
+		} else {
+			tooMany = minutes
+		}
+	}
+	if fits > 0 {
+		edits = append(edits, EditInput{Duration: total(b.Duration + 60*fits)})
+	}
+	if refused.Overtime = true; b.Run != nil && plan.Edit(b.ID, refused) == nil {
+		edits = append(edits, EditInput{Duration: total(refused.Duration), Overtime: true})
+	}
+	return edits
 }
 
 // busiestFirst orders GPUs by their newest readings: those with a process, by

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/db/bookingdb"
+	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/planner"
@@ -34,66 +35,12 @@ func (b *Bookings) History(ctx context.Context, actor access.Actor, id int64) ([
 	}
 	events := make([]Event, len(rows))
 	for i, row := range rows {
-		events[i] = Event{At: row.At, Kind: planner.EventKind(row.Kind), Text: scene{zone: actor.Zone}.tell(row)}
+		events[i] = Event{At: row.At, Kind: planner.EventKind(row.Kind), Text: "Changed to " + row.Cause + "."}
+		if events[i].Kind != edited {
+			events[i].Text = schedule.Event{At: row.At, Kind: events[i].Kind, Was: row.Was, Is: row.Becomes, Cause: row.Cause}.Tell(actor.Zone)
+		}
 	}
 	return events, nil
-}
-
-func (s scene) tell(e bookingdb.EventsRow) string {
-	was, is := s.momentOrNone(e.Was, e.At), s.momentOrNone(e.Becomes, e.At)
-	switch planner.EventKind(e.Kind) {
-	case planner.Promised:
-		return "Promised for " + is + "."
-	case planner.MovedUp:
-		return "Moved up from " + was + " to " + is + "."
-	case planner.Relocated:
-		return "Moved to other GPUs; it still starts by " + was + "."
-	case planner.Broken:
-		return fmt.Sprintf("The promise for %s could not be kept: %s. %s", was, breakCause(e.Cause), newPromise(e.Becomes, is))
-	case planner.Started:
-		return "Started."
-	case planner.Borrowed:
-		return "Running on borrowed GPUs."
-	case planner.TurnedFirm:
-		return "No longer borrowed: these GPUs are now promised to it."
-	case planner.Noticed:
-		return "These GPUs are needed from " + is + ". Save your work."
-	case planner.Reprieved:
-		return "The notice is withdrawn; it runs on."
-	case planner.Interrupted:
-		return "Interrupted, and waiting with the rest of its time. " + newPromise(e.Becomes, is)
-	case planner.Ended:
-		return "Ended."
-	case planner.Cancelled:
-		return "Cancelled."
-	default:
-		return "Changed to " + e.Cause + "."
-	}
-}
-
-func (s scene) momentOrNone(t *time.Time, now time.Time) string {
-	if t == nil {
-		return ""
-	}
-	return s.moment(*t, now)
-}
-
-func newPromise(at *time.Time, moment string) string {
-	if at == nil {
-		return "It has no promise at present."
-	}
-	return "It is promised for " + moment + "."
-}
-
-func breakCause(cause string) string {
-	switch planner.BreakCause(cause) {
-	case planner.Maintenance:
-		return "its GPUs are due for maintenance"
-	case planner.Overtaken:
-		return "a more urgent booking overtook it"
-	default:
-		return "its GPUs are out of service"
-	}
 }
 
 func describeEdit(was planner.Request, edit planner.Edit) string {
@@ -105,6 +52,9 @@ func describeEdit(was planner.Request, edit planner.Edit) string {
 		parts = append(parts, "no end")
 	} else if edit.Duration != was.Duration {
 		parts = append(parts, period.Spoken(time.Duration(edit.Duration)*time.Second)+" in all")
+	}
+	if edit.Overtime {
+		parts = append(parts, "borrowing once its promise ends")
 	}
 	if edit.Start != was.Start {
 		parts = append(parts, "another start")

@@ -2,6 +2,7 @@ package booking
 
 import (
 	"context"
+	"errors"
 	"math"
 	"time"
 
@@ -42,24 +43,34 @@ func (b *Bookings) Quote(ctx context.Context, actor access.Actor, in Input) (Quo
 	if err != nil {
 		return Quote{}, b.db.Check(ctx, actor, "booking.quote", err)
 	}
+	quote, err := b.quote(ctx, r)
+	if refusal, refused := errors.AsType[*Refusal](err); refused {
+		return Quote{}, b.withAlternatives(ctx, r, refusal)
+	}
+	return quote, err
+}
+
+func (b *Bookings) quote(ctx context.Context, r request) (Quote, error) {
 	plan, planned, err := b.preview(ctx, r)
 	if err != nil {
 		return Quote{}, err
 	}
 	if reason := plan.Book(planned); reason != nil {
-		return Quote{}, b.withAlternatives(ctx, r, r.scene().refuse(*reason, plan.Now().UTC()))
+		return Quote{}, r.scene().refuse(*reason, plan.Now().UTC())
 	}
-	quote := timesOf(plan, r)
-	return quote, b.price(ctx, r, &quote)
+	if err := checkQuotedStay(ctx, b, r); err != nil {
+		return Quote{}, err
+	}
+	quote := timesOf(plan.Plan, r)
+	return quote, b.price(ctx, r, plan.Settings, &quote)
 }
 
-func (b *Bookings) preview(ctx context.Context, r request) (*planner.Plan, planner.Request, error) {
+func (b *Bookings) preview(ctx context.Context, r request) (*schedule.Plan, planner.Request, error) {
 	plan, err := b.schedule.Preview(ctx, r.pool.ID)
 	if err != nil {
 		return nil, planner.Request{}, err
 	}
-	planned, err := r.at(plan.Now())
-	planned.ID = quoteID
+	planned, err := r.in(plan)
 	return plan, planned, err
 }
 
@@ -85,11 +96,7 @@ func timesOf(plan *planner.Plan, r request) Quote {
 	return quote
 }
 
-func (b *Bookings) price(ctx context.Context, r request, quote *Quote) error {
-	settings, err := org.LoadSettings(ctx, b.db)
-	if err != nil {
-		return err
-	}
+func (b *Bookings) price(ctx context.Context, r request, settings org.Settings, quote *Quote) error {
 	rates, err := pricing.LoadRates(ctx, b.db, r.pool.ID)
 	if err != nil {
 		return err
@@ -103,6 +110,6 @@ func (b *Bookings) price(ctx context.Context, r request, quote *Quote) error {
 	}
 	during := period.Interval{From: start, To: start.Add(length)}
 	quote.GPUSeconds, quote.Currency = during.Seconds()*int64(r.GPUs), settings.Currency
-	quote.Cost = rates.Estimate(settings, during, r.GPUs)
+	quote.Cost = rates.Times(r.class.PriceFactor).Estimate(settings, during, r.GPUs)
 	return nil
 }

@@ -21,9 +21,9 @@ import (
 
 // Filter picks bookings. An empty field picks all.
 type Filter struct {
-	States     []schedule.State
-	Team, Pool string
-	OwnerID    int64
+	States            []schedule.State
+	Team, Pool        string
+	OwnerID, SeriesID int64
 }
 
 // Get returns one booking. Everyone who is signed in sees who holds what.
@@ -40,7 +40,7 @@ func (b *Bookings) List(ctx context.Context, actor access.Actor, filter Filter, 
 	if err := b.prepareRead(ctx, actor); err != nil {
 		return nil, 0, err
 	}
-	params := bookingdb.BookingIDsParams{States: []string{}, OwnerID: filter.OwnerID, BeforeID: before, RowLimit: int64(limit) + 1}
+	params := bookingdb.BookingIDsParams{States: []string{}, OwnerID: filter.OwnerID, SeriesID: filter.SeriesID, BeforeID: before, RowLimit: int64(limit) + 1}
 	for _, state := range filter.States {
 		state = schedule.State(strings.ToLower(strings.TrimSpace(string(state))))
 		if !slices.Contains(schedule.States, state) {
@@ -58,7 +58,7 @@ func (b *Bookings) List(ctx context.Context, actor access.Actor, filter Filter, 
 	if len(ids) > limit {
 		ids, next = ids[:limit], ids[limit-1]
 	}
-	page, err = load(ctx, b.db, actor, ids)
+	page, err = Load(ctx, b.db, actor, ids)
 	return page, next, err
 }
 
@@ -102,7 +102,7 @@ func (b *Bookings) places(ctx context.Context, actor access.Actor, params bookin
 	for i, row := range rows {
 		ids[i] = row.ID
 	}
-	bookings, err := load(ctx, b.db, actor, ids)
+	bookings, err := Load(ctx, b.db, actor, ids)
 	places := make([]Place, len(bookings))
 	for i, booking := range bookings {
 		places[i] = Place{booking, int(rows[i].Place), int(rows[i].Waiting)}
@@ -130,7 +130,7 @@ func (b *Bookings) lookUp(ctx context.Context, filter Filter) (teamID, poolID in
 }
 
 func get(ctx context.Context, db bookingdb.DBTX, actor access.Actor, id int64) (Booking, error) {
-	bookings, err := load(ctx, db, actor, []int64{id})
+	bookings, err := Load(ctx, db, actor, []int64{id})
 	if err != nil {
 		return Booking{}, err
 	}
@@ -140,8 +140,9 @@ func get(ctx context.Context, db bookingdb.DBTX, actor access.Actor, id int64) (
 	return bookings[0], nil
 }
 
-// load returns those of the bookings that exist, in the order of ids.
-func load(ctx context.Context, db bookingdb.DBTX, actor access.Actor, ids []int64) ([]Booking, error) {
+// Load returns those of the bookings that exist, in the order of ids. It is for
+// features that have checked the actor themselves.
+func Load(ctx context.Context, db bookingdb.DBTX, actor access.Actor, ids []int64) ([]Booking, error) {
 	q := bookingdb.New(db)
 	rows, err := q.Bookings(ctx, ids)
 	if err != nil {
@@ -165,7 +166,7 @@ func load(ctx context.Context, db bookingdb.DBTX, actor access.Actor, ids []int6
 			b.Placement = append(b.Placement, Placement{Node: gpu.Node})
 		}
 		on := &b.Placement[len(b.Placement)-1]
-		on.GPUs = append(on.GPUs, GPU{ID: gpu.GPUID, UUID: gpu.UUID, Index: gpu.Index})
+		on.GPUs = append(on.GPUs, GPU{ID: gpu.GPUID, UUID: gpu.UUID, Index: gpu.Index, Troubled: gpu.Troubled})
 	}
 	var bookings []Booking
 	for _, id := range ids {
@@ -184,8 +185,14 @@ func bookingFrom(joined bookingdb.BookingsRow, actor access.Actor) (Booking, err
 		Owner: joined.Owner, Team: joined.Team, Pool: joined.Pool, Class: joined.Class,
 		GPUs: row.GPUs, Duration: period.Open, FixedStart: row.FixedStart, StartEarly: schedule.Early(row.StartEarly),
 		Interruptible: row.Interruptible, Borrowed: row.Borrowed, Resumes: row.Resumes,
-		Start: row.FirstStarted, End: row.EndsAt, PromisedStart: row.PromisedStart,
+		Start: row.FirstStarted, End: row.EndsAt, PromisedStart: row.PromisedStart, Overtime: row.Overtime,
+		SeriesID: *cmp.Or(row.SeriesID, new(int64)), Replaces: *cmp.Or(row.ReplacesID, new(int64)), ReplacedBy: joined.ReplacedBy,
 	}
+	wish, err := schedule.DecodeWish(row.Wish)
+	if err != nil {
+		return b, fmt.Errorf("load booking %d: %w", b.ID, err)
+	}
+	b.Wish = wish.Wish
 	if row.DurationS != nil {
 		b.Duration = time.Duration(*row.DurationS) * time.Second
 	}

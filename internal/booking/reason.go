@@ -99,15 +99,6 @@ func shapeSentence(needs string, r planner.Reason) string {
 	}
 }
 
-// moment words a time as briefly as is unambiguous, and names the zone.
-func (s scene) moment(t, now time.Time) string {
-	layout := "Mon 15:04 MST"
-	if t.Sub(now) > 6*24*time.Hour {
-		layout = "Mon 2 Jan 2006 15:04 MST"
-	}
-	return t.In(s.zone).Format(layout)
-}
-
 func count(n int) string {
 	if n == 0 {
 		return "none"

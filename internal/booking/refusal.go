@@ -6,9 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/site/fleet"
+	"github.com/berth-gpu/berth/internal/site/policy"
 )
 
 // otherPoolsTried bounds the plans that one refusal loads.
@@ -19,7 +21,12 @@ type Refusal struct { //nolint:errname // A refusal is an answer, and goes by th
 	Reason Reason
 	// Alternatives are up to three requests that would be accepted now.
 	Alternatives []Alternative
-	problem      *problem.Error
+	// Edits are, for a refused extension, those that would be accepted: a
+	// shorter one, and going on as a borrower.
+	Edits []EditInput
+	// Clashes are, for a series, the occurrences that do not fit. Reason is the first one's.
+	Clashes []Clash
+	problem *problem.Error
 }
 
 // Alternative is a request that differs from a refused one in one way.
@@ -48,7 +55,7 @@ func (r *Refusal) Unwrap() error { return r.problem }
 func (s scene) refuse(reason planner.Reason, now time.Time) *Refusal {
 	refusal := &Refusal{Reason: s.explain(reason)}
 	if until := refusal.Reason.Until; until != nil {
-		refusal.Reason.Text += " It would fit from " + s.moment(nextMinute(*until), now) + "."
+		refusal.Reason.Text += " It would fit from " + schedule.Moment(nextMinute(*until), now, s.zone) + "."
 	}
 	refusal.problem = problem.New(refusal.Reason.code(), "%s", refusal.Reason.Text)
 	return refusal
@@ -89,6 +96,13 @@ func (b *Bookings) withAlternatives(ctx context.Context, r request, refusal *Ref
 	if pool != "" {
 		offer(OtherPool, func(in *Input) { in.Pool = pool })
 	}
+	// The planner knows nothing of the horizon, or of the longest duration.
+	refusal.Alternatives = slices.DeleteFunc(refusal.Alternatives, func(a Alternative) bool {
+		other := r
+		other.Start = a.Start
+		_, err := other.in(plan)
+		return err != nil || a.Differs == OtherTime && checkQuotedStay(ctx, b, other) != nil
+	})
 	return refusal
 }
 
@@ -109,6 +123,11 @@ func (b *Bookings) otherPool(ctx context.Context, r request) (string, error) {
 	})
 	for _, pool := range pools[:min(len(pools), otherPoolsTried)] {
 		r.pool = pool.Pool
+		if err := policy.RequireAccess(ctx, b.db, r.pool, r.team, r.class); problem.Is(err, problem.Forbidden) {
+			continue
+		} else if err != nil {
+			return "", err
+		}
 		plan, planned, err := b.preview(ctx, r)
 		if err != nil {
 			return "", err

@@ -38,6 +38,9 @@ type Input struct {
 	StartEarly    schedule.Early `json:"start_early,omitempty"`
 	Name          string         `json:"name,omitempty"`
 	Project       string         `json:"project,omitempty"`
+	// Supervised says that something stops the work when it is given notice.
+	Supervised bool `json:"supervised,omitempty"`
+	schedule.Wish
 }
 
 // request is an Input that has been checked, and whose names have been looked up.
@@ -48,6 +51,7 @@ type request struct {
 	pool     fleet.Pool
 	class    policy.Class
 	duration time.Duration
+	wish     schedule.StoredWish
 }
 
 // resolve checks all of an input that does not depend on the time.
@@ -70,8 +74,11 @@ func resolve(ctx context.Context, q bookingdb.DBTX, actor access.Actor, in Input
 	if r.class, err = policy.FindClass(ctx, q, in.Class); err != nil {
 		return r, err
 	}
-	if !r.class.OpenTo(r.team.ID) {
-		return r, problem.New(problem.Forbidden, "The class %s has not been granted to the team %s.", r.class.Name, r.team.Name)
+	if err := policy.RequireAccess(ctx, q, r.pool, r.team, r.class); err != nil {
+		return r, err
+	}
+	if r.wish, err = resolveWish(ctx, q, in, r.pool); err != nil {
+		return r, err
 	}
 	if r.duration, err = parseDuration(in.Duration, r.class); err != nil {
 		return r, err
@@ -101,34 +108,38 @@ func parseDuration(text string, class policy.Class) (time.Duration, error) {
 		return 0, problem.Field("duration", "%v", err)
 	case d == period.Open && !class.OpenEnded:
 		return 0, problem.Field("duration", "a booking of the class %s must have an end", class.Name)
+	case class.Longest > 0 && d > class.Longest:
+		return 0, problem.Field("duration", "a booking of the class %s may last at most %s", class.Name, period.Spoken(class.Longest))
 	}
 	return d, nil
 }
 
 // fixedStart checks a start against the time, and returns it as the planner needs it.
-func fixedStart(start time.Time, now planner.Time) (planner.Time, error) {
+func fixedStart(start time.Time, plan *schedule.Plan) (planner.Time, error) {
+	now, horizon := plan.Now(), plan.Settings.Horizon
 	switch ahead := start.Sub(now.UTC()); {
 	case ahead < -startGrace:
 		return 0, problem.Field("start", "lies in the past; leave it out to start as soon as possible")
+	case horizon > 0 && ahead > horizon:
+		return 0, problem.Field("start", "may lie at most %s ahead", period.Spoken(horizon))
 	case ahead > furthestStart:
 		return 0, problem.Field("start", "lies more than ten years ahead")
 	}
 	return max(planner.At(start), now), nil
 }
 
-// at is the request as the planner takes it at the instant now, without an id.
-func (r request) at(now planner.Time) (planned planner.Request, err error) {
+// in is the request as a plan takes it now. Its id is a quote's.
+func (r request) in(plan *schedule.Plan) (planned planner.Request, err error) {
 	planned = planner.Request{
-		Team:  planner.TeamID(r.team.ID),
-		Class: planner.Class{Rank: r.class.Rank, NoPromise: !r.class.Promise, Overtakes: r.class.Overtakes},
-		GPUs:  r.GPUs, Duration: schedule.Seconds(r.duration),
+		ID: quoteID, Team: planner.TeamID(r.team.ID), Class: r.class.ToPlanner(),
+		GPUs: r.GPUs, Duration: schedule.Seconds(r.duration), Wish: r.wish.ToPlanner(), Supervised: r.Supervised,
 		Early: r.StartEarly.ToPlanner(), Zone: r.actor.Zone, Interruptible: r.Interruptible,
 	}
 	if r.actor.Kind == access.Person {
 		planned.Person = planner.PersonID(r.actor.ID)
 	}
 	if r.Start != nil {
-		planned.Start, err = fixedStart(*r.Start, now)
+		planned.Start, err = fixedStart(*r.Start, plan)
 	}
 	return planned, err
 }

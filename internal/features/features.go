@@ -3,6 +3,7 @@ package features
 
 import (
 	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/internal/admin/impact"
 	"github.com/berth-gpu/berth/internal/admin/ops"
 	"github.com/berth-gpu/berth/internal/admin/orgfile"
 	"github.com/berth-gpu/berth/internal/booking"
@@ -13,6 +14,7 @@ import (
 	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/internal/site/auth"
 	"github.com/berth-gpu/berth/internal/site/fleet"
+	"github.com/berth-gpu/berth/internal/site/notify"
 	"github.com/berth-gpu/berth/internal/site/org"
 )
 
@@ -20,6 +22,7 @@ import (
 type All struct {
 	Ops        *ops.Ops
 	OrgFile    *orgfile.OrgFile
+	Impact     *impact.Impact
 	Insight    *insight.Insight
 	Chargeback *chargeback.Chargeback
 	Checkins   *checkin.Checkins
@@ -27,6 +30,7 @@ type All struct {
 	Bookings   *booking.Bookings
 	Schedule   *schedule.Schedule
 	Fleet      *fleet.Fleet
+	Inbox      *notify.Inbox
 	Auth       *auth.Auth
 	Org        *org.Org
 }
@@ -36,6 +40,7 @@ func New(db *change.DB, signIn auth.Config) *All {
 	return &All{
 		Ops:        ops.New(db),
 		OrgFile:    orgfile.New(db),
+		Impact:     impact.New(db),
 		Insight:    insight.New(db),
 		Chargeback: chargeback.New(db),
 		Checkins:   checkin.New(db),
@@ -43,6 +48,7 @@ func New(db *change.DB, signIn auth.Config) *All {
 		Bookings:   booking.New(db),
 		Schedule:   schedule.New(db),
 		Fleet:      fleet.New(db),
+		Inbox:      notify.New(db),
 		Auth:       auth.New(db, signIn),
 		Org:        org.New(db),
 	}

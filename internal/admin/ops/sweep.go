@@ -39,7 +39,7 @@ var (
 	SweepNodes   = Sweep{"nodes", "Withdraws nodes that have gone silent", 15 * time.Second}
 	SweepSpans   = Sweep{"spans", "Compares bookings with the agents' reports", 10 * time.Second}
 	SweepCharges = Sweep{"charges", "Posts held time to the ledger", 10 * time.Second}
-	SweepPrune   = Sweep{"prune", "Drops old readings and expired logins", time.Hour}
+	SweepPrune   = Sweep{"prune", "Drops old readings, old messages and expired logins", time.Hour}
 
 	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepSpans, SweepCharges, SweepPrune}
 )

@@ -1,6 +1,7 @@
 package orgfile
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -89,16 +90,12 @@ func (a *applying) file(ctx context.Context, f file) error {
 			return err
 		}
 	}
-	for _, p := range f.Pools {
-		if err := a.pool(ctx, p); err != nil {
-			return err
-		}
-	}
-	if err := fleet.Rehome(ctx, a.tx); err != nil {
-		return err
-	}
-	for _, t := range f.Teams {
-		if err := a.team(ctx, t); err != nil {
+	// Each step needs what those before it have made.
+	for _, step := range []func() error{
+		each(ctx, f.Nodes, a.node), each(ctx, f.Pools, a.pool), func() error { return fleet.Rehome(ctx, a.tx) },
+		each(ctx, f.Teams, a.team), each(ctx, f.Classes, a.class), each(ctx, f.Pools, a.access),
+	} {
+		if err := step(); err != nil {
 			return err
 		}
 	}
@@ -108,12 +105,46 @@ func (a *applying) file(ctx context.Context, f file) error {
 	return a.tx.Enqueue(ctx, task.Replan{}, time.Time{})
 }
 
+func each[T any](ctx context.Context, entries []T, put func(context.Context, T) error) func() error {
+	return func() error {
+		for _, entry := range entries {
+			if err := put(ctx, entry); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func (a *applying) node(ctx context.Context, n node) error {
+	outcome, err := fleet.PutLabels(ctx, a.tx, n.Name, n.Labels)
+	return a.note(n.place, "node "+n.Name, outcome, err)
+}
+
+func (a *applying) class(ctx context.Context, c class) error {
+	outcome, err := policy.PutClass(ctx, a.tx, policy.ClassInput{
+		Name: c.Name, Rank: c.Rank, PriceFactor: c.PriceFactor, Longest: c.Longest, Promise: c.Promise, Overtakes: c.Overtakes,
+		OpenEnded: c.OpenEnded, Exempt: c.Exempt, Restricted: c.Restricted, Teams: c.Teams,
+	})
+	return a.note(c.place, "class "+c.Name, outcome, err)
+}
+
+func (a *applying) access(ctx context.Context, p pool) error {
+	stored, err := fleet.FindPool(ctx, a.tx, p.Name)
+	if err != nil {
+		return err
+	}
+	outcome, err := policy.PutAccess(ctx, a.tx, stored, p.Teams, p.Classes)
+	return a.note(p.place, "access to "+p.Name, outcome, err)
+}
+
 func (a *applying) settings(ctx context.Context, s settings) error {
 	if err := a.checkCurrency(ctx, s.Currency); err != nil {
 		return s.locate(err)
 	}
 	changed, err := org.PutSettings(ctx, a.tx, org.SettingsInput{
 		Currency: s.Currency, Timezone: s.Timezone, WaitingPromises: s.WaitingPromises, WorkingPercent: s.WorkingPercent,
+		Notice: s.Notice, HalfLife: s.HalfLife, Horizon: s.Horizon,
 	})
 	outcome := change.Unchanged
 	if changed {
@@ -144,9 +175,9 @@ func (a *applying) checkCurrency(ctx context.Context, code *string) error {
 }
 
 func (a *applying) pool(ctx context.Context, p pool) error {
-	in := fleet.PoolInput{Name: p.Name, DefaultQuota: p.DefaultQuota}
+	in := fleet.PoolInput{Name: p.Name, DefaultQuota: p.DefaultQuota, StoppableOnly: p.StoppableOnly}
 	if p.Match != nil {
-		in.Match = &p.Match.Model
+		in.Match, in.Labels = &p.Match.Model, p.Match.Labels
 	}
 	stored, outcome, err := fleet.PutPool(ctx, a.tx, in)
 	if err := a.note(p.place, "pool "+p.Name, outcome, err); err != nil {
@@ -162,9 +193,9 @@ func (a *applying) pool(ctx context.Context, p pool) error {
 }
 
 func (a *applying) rate(ctx context.Context, p fleet.Pool, r rate) (change.Outcome, error) {
-	from, err := time.Parse(time.DateOnly, r.From)
+	from, err := parseDate("from", r.From)
 	if err != nil {
-		return change.Unchanged, problem.Field("from", "must be a date such as 2026-01-31, not %q", r.From)
+		return change.Unchanged, err
 	}
 	price, err := money.ParseAmount(r.PerGPUHour)
 	if err != nil {
@@ -176,6 +207,7 @@ func (a *applying) rate(ctx context.Context, p fleet.Pool, r rate) (change.Outco
 func (a *applying) team(ctx context.Context, t team) error {
 	stored, outcome, err := org.PutTeam(ctx, a.tx, org.TeamInput{
 		Name: t.Name, CostCenter: t.CostCenter, OIDCGroups: t.OIDCGroups, OIDCLeadGroups: t.OIDCLeadGroups, MonthlyBudget: t.MonthlyBudget,
+		Weight: t.Weight,
 	})
 	if err := a.note(t.place, "team "+t.Name, outcome, err); err != nil {
 		return err
@@ -197,5 +229,23 @@ func (a *applying) quota(ctx context.Context, t org.Team, q quota) (change.Outco
 	if q.GPUs == nil {
 		return change.Unchanged, problem.Field("gpus", "is required")
 	}
-	return policy.PutQuota(ctx, a.tx, t, p, policy.Quota{GPUs: *q.GPUs, BorrowLimit: q.BorrowLimit})
+	stored := policy.Quota{GPUs: *q.GPUs, BorrowLimit: q.BorrowLimit, PersonCap: q.PersonCap}
+	for _, b := range q.Boosts {
+		from, badFrom := parseDate("from", b.From)
+		until, badUntil := parseDate("until", b.Until)
+		next := policy.Boost{GPUs: b.GPUs, From: from, Until: until}
+		if err := cmp.Or(badFrom, badUntil, next.Check()); err != nil {
+			return change.Unchanged, b.locate(err)
+		}
+		stored.Boosts = append(stored.Boosts, next)
+	}
+	return policy.PutQuota(ctx, a.tx, t, p, stored)
+}
+
+func parseDate(field, text string) (time.Time, error) {
+	date, err := time.Parse(time.DateOnly, text)
+	if err != nil {
+		return date, problem.Field(field, "must be a date such as 2026-01-31, not %q", text)
+	}
+	return date, nil
 }

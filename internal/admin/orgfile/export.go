@@ -2,90 +2,145 @@ package orgfile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/policy"
 	"github.com/berth-gpu/berth/internal/site/pricing"
 )
 
+// exporting is what the organisation has stored.
+type exporting struct {
+	settings org.Settings
+	nodes    []fleet.Node
+	pools    []fleet.Stock
+	teams    []org.Team
+	quotas   []policy.TeamQuota
+	classes  []policy.Class
+}
+
 // Export writes the organisation as a file that Apply reads.
 func (o *OrgFile) Export(ctx context.Context, actor access.Actor) ([]byte, error) {
 	if err := o.db.Check(ctx, actor, "org.export", actor.RequireAdmin()); err != nil {
 		return nil, err
 	}
-	s, err := org.LoadSettings(ctx, o.db)
-	if err != nil {
+	var e exporting
+	var errs [6]error
+	e.settings, errs[0] = org.LoadSettings(ctx, o.db)
+	e.nodes, errs[1] = fleet.New(o.db).Nodes(ctx, actor)
+	e.pools, errs[2] = fleet.ListPools(ctx, o.db)
+	e.teams, errs[3] = org.New(o.db).Teams(ctx, actor)
+	e.quotas, errs[4] = policy.ListQuotas(ctx, o.db, 0)
+	e.classes, errs[5] = policy.ListClasses(ctx, o.db)
+	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
 	}
-	f := file{Settings: &settings{
-		Currency: &s.Currency.Code, Timezone: new(s.Zone.String()), WaitingPromises: &s.WaitingPromises, WorkingPercent: &s.WorkingPercent,
-	}}
-	pools, err := fleet.ListPools(ctx, o.db)
-	if err != nil {
-		return nil, err
-	}
-	if f.Pools, err = o.exportPools(ctx, pools); err != nil {
-		return nil, err
-	}
-	if f.Teams, err = o.exportTeams(ctx, actor, pools); err != nil {
-		return nil, err
+
+	f := e.file()
+	for _, stock := range e.pools {
+		p, err := o.exportPool(ctx, e, stock)
+		if err != nil {
+			return nil, err
+		}
+		f.Pools = append(f.Pools, p)
 	}
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	err = errors.Join(encoder.Encode(f), encoder.Close())
+	err := errors.Join(encoder.Encode(f), encoder.Close())
 	return text.Bytes(), err
 }
 
-func (o *OrgFile) exportPools(ctx context.Context, stocks []fleet.Stock) ([]pool, error) {
-	var pools []pool
-	for _, stock := range stocks {
-		rates, err := pricing.LoadRates(ctx, o.db, stock.ID)
-		if err != nil {
-			return nil, err
+func (e exporting) file() file {
+	s := e.settings
+	f := file{Settings: &settings{
+		Currency: &s.Currency.Code, Timezone: new(s.Zone.String()), WaitingPromises: &s.WaitingPromises, WorkingPercent: &s.WorkingPercent,
+		Notice: duration(s.Notice), HalfLife: duration(s.HalfLife), Horizon: duration(s.Horizon),
+	}}
+	for _, n := range e.nodes {
+		if len(n.Labels) > 0 {
+			f.Nodes = append(f.Nodes, node{Name: n.Name, Labels: n.Labels})
 		}
-		p := pool{Name: stock.Name, Match: &match{Model: stock.Match}, DefaultQuota: stock.DefaultQuota}
-		for _, r := range rates {
-			p.Rates = append(p.Rates, rate{From: r.From.Format(time.DateOnly), PerGPUHour: r.PerGPUHour.String()})
-		}
-		pools = append(pools, p)
 	}
-	return pools, nil
+	for _, t := range e.teams {
+		f.Teams = append(f.Teams, e.team(t))
+	}
+	for _, c := range e.classes {
+		f.Classes = append(f.Classes, class{
+			Name: c.Name, Rank: &c.Rank, PriceFactor: new(c.PriceFactor.String()), Longest: duration(c.Longest), Promise: &c.Promise,
+			Overtakes: &c.Overtakes, OpenEnded: &c.OpenEnded, Exempt: &c.Exempt, Restricted: &c.Restricted, Teams: e.teamNames(c.TeamIDs),
+		})
+	}
+	return f
 }
 
-func (o *OrgFile) exportTeams(ctx context.Context, actor access.Actor, pools []fleet.Stock) ([]team, error) {
-	stored, err := org.New(o.db).Teams(ctx, actor)
+func duration(d time.Duration) *string { return new(period.FormatDuration(cmp.Or(d, period.Open))) }
+
+// namesOf is nil for no ids, so that the file leaves the key out.
+func namesOf[T any](all []T, ids []int64, of func(T) (int64, string)) *[]string {
+	var names []string
+	for _, item := range all {
+		if id, name := of(item); slices.Contains(ids, id) {
+			names = append(names, name)
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return &names
+}
+
+func (e exporting) teamNames(ids []int64) *[]string {
+	return namesOf(e.teams, ids, func(t org.Team) (int64, string) { return t.ID, t.Name })
+}
+
+func (o *OrgFile) exportPool(ctx context.Context, e exporting, stock fleet.Stock) (pool, error) {
+	rates, err := pricing.LoadRates(ctx, o.db, stock.ID)
 	if err != nil {
-		return nil, err
+		return pool{}, err
 	}
-	quotas, err := policy.ListQuotas(ctx, o.db)
-	if err != nil {
-		return nil, err
+	kept, err := policy.LoadAccess(ctx, o.db, stock.ID)
+	p := pool{
+		Name: stock.Name, Match: &match{Model: stock.Match, Labels: stock.Labels}, DefaultQuota: stock.DefaultQuota, Teams: e.teamNames(kept.TeamIDs),
+		Classes: namesOf(e.classes, kept.ClassIDs, func(c policy.Class) (int64, string) { return c.ID, c.Name }),
 	}
-	var teams []team
-	for _, s := range stored {
-		t := team{Name: s.Name, OIDCGroups: &s.OIDCGroups, OIDCLeadGroups: &s.OIDCLeadGroups}
-		if s.CostCenter != "" {
-			t.CostCenter = &s.CostCenter
-		}
-		if s.MonthlyBudget != nil {
-			t.MonthlyBudget = new(s.MonthlyBudget.String())
-		}
-		for _, p := range pools {
-			for _, q := range quotas {
-				if q.TeamID == s.ID && q.PoolID == p.ID {
-					t.Quotas = append(t.Quotas, quota{Pool: p.Name, GPUs: &q.GPUs, BorrowLimit: q.BorrowLimit})
-				}
-			}
-		}
-		teams = append(teams, t)
+	if stock.StoppableOnly {
+		p.StoppableOnly = &stock.StoppableOnly
 	}
-	return teams, nil
+	for _, r := range rates {
+		p.Rates = append(p.Rates, rate{From: r.From.Format(time.DateOnly), PerGPUHour: r.PerGPUHour.String()})
+	}
+	return p, err
+}
+
+func (e exporting) team(s org.Team) team {
+	t := team{Name: s.Name, OIDCGroups: &s.OIDCGroups, OIDCLeadGroups: &s.OIDCLeadGroups, Weight: new(s.Weight.String())}
+	if s.CostCenter != "" {
+		t.CostCenter = &s.CostCenter
+	}
+	if s.MonthlyBudget != nil {
+		t.MonthlyBudget = new(s.MonthlyBudget.String())
+	}
+	for _, p := range e.pools {
+		i := slices.IndexFunc(e.quotas, func(q policy.TeamQuota) bool { return q.TeamID == s.ID && q.PoolID == p.ID })
+		if i < 0 {
+			continue
+		}
+		stored := e.quotas[i]
+		q := quota{Pool: p.Name, GPUs: &stored.GPUs, BorrowLimit: stored.BorrowLimit, PersonCap: stored.PersonCap}
+		for _, b := range stored.Boosts {
+			q.Boosts = append(q.Boosts, boost{GPUs: b.GPUs, From: b.From.Format(time.DateOnly), Until: b.Until.Format(time.DateOnly)})
+		}
+		t.Quotas = append(t.Quotas, q)
+	}
+	return t
 }

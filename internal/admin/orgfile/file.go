@@ -1,14 +1,18 @@
 // Package orgfile reads and writes the organisation as one YAML file.
 package orgfile
 
+import "github.com/berth-gpu/berth/internal/core/planner"
+
 // MaxBytes is the largest file that is read.
 const MaxBytes = 4 << 20
 
 // file is the format. A nil field is one that the file leaves alone.
 type file struct {
 	Settings *settings `yaml:"settings,omitempty"`
+	Nodes    []node    `yaml:"nodes,omitempty"`
 	Pools    []pool    `yaml:"pools,omitempty"`
 	Teams    []team    `yaml:"teams,omitempty"`
+	Classes  []class   `yaml:"classes,omitempty"`
 }
 
 type settings struct {
@@ -17,18 +21,31 @@ type settings struct {
 	Timezone        *string `yaml:"timezone,omitempty"`
 	WaitingPromises *int    `yaml:"waiting_promises,omitempty"`
 	WorkingPercent  *int    `yaml:"working_percent,omitempty"`
+	Notice          *string `yaml:"notice,omitempty"`
+	HalfLife        *string `yaml:"fair_share_half_life,omitempty"`
+	Horizon         *string `yaml:"horizon,omitempty"`
+}
+
+type node struct {
+	place  `yaml:"-"`
+	Name   string         `yaml:"name"`
+	Labels planner.Labels `yaml:"labels,flow"`
 }
 
 type pool struct {
-	place        `yaml:"-"`
-	Name         string `yaml:"name"`
-	Match        *match `yaml:"match,omitempty,flow"`
-	DefaultQuota *int   `yaml:"default_quota,omitempty"`
-	Rates        []rate `yaml:"rates,omitempty"`
+	place         `yaml:"-"`
+	Name          string    `yaml:"name"`
+	Match         *match    `yaml:"match,omitempty,flow"`
+	DefaultQuota  *int      `yaml:"default_quota,omitempty"`
+	Teams         *[]string `yaml:"teams,omitempty,flow"`
+	Classes       *[]string `yaml:"classes,omitempty,flow"`
+	StoppableOnly *bool     `yaml:"lend_only_where_stoppable,omitempty"`
+	Rates         []rate    `yaml:"rates,omitempty"`
 }
 
 type match struct {
-	Model string `yaml:"model"`
+	Model  string         `yaml:"model"`
+	Labels planner.Labels `yaml:"labels,omitempty"`
 }
 
 type rate struct {
@@ -44,12 +61,36 @@ type team struct {
 	OIDCGroups     *[]string `yaml:"oidc_groups,omitempty,flow"`
 	OIDCLeadGroups *[]string `yaml:"oidc_lead_groups,omitempty,flow"`
 	MonthlyBudget  *string   `yaml:"monthly_budget,omitempty"`
+	Weight         *string   `yaml:"weight,omitempty"`
 	Quotas         []quota   `yaml:"quotas,omitempty"`
 }
 
 type quota struct {
 	place       `yaml:"-"`
-	Pool        string `yaml:"pool"`
-	GPUs        *int   `yaml:"gpus"`
-	BorrowLimit *int   `yaml:"borrow_limit,omitempty"`
+	Pool        string  `yaml:"pool"`
+	GPUs        *int    `yaml:"gpus"`
+	BorrowLimit *int    `yaml:"borrow_limit,omitempty"`
+	PersonCap   *int    `yaml:"person_cap,omitempty"`
+	Boosts      []boost `yaml:"boosts,omitempty"`
+}
+
+type boost struct {
+	place `yaml:"-"`
+	GPUs  int    `yaml:"gpus"`
+	From  string `yaml:"from"`
+	Until string `yaml:"until"`
+}
+
+type class struct {
+	place       `yaml:"-"`
+	Name        string    `yaml:"name"`
+	Rank        *int      `yaml:"rank,omitempty"`
+	PriceFactor *string   `yaml:"price_factor,omitempty"`
+	Longest     *string   `yaml:"longest_duration,omitempty"`
+	Promise     *bool     `yaml:"promise,omitempty"`
+	Overtakes   *bool     `yaml:"overtakes,omitempty"`
+	OpenEnded   *bool     `yaml:"open_ended,omitempty"`
+	Exempt      *bool     `yaml:"exempt_from_reclaim,omitempty"`
+	Restricted  *bool     `yaml:"restricted,omitempty"`
+	Teams       *[]string `yaml:"teams,omitempty,flow"`
 }

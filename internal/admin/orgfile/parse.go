@@ -30,7 +30,8 @@ func (p *place) setNode(node *yaml.Node) { p.node = node }
 // locate turns a problem with one of the entry's fields into one that names the line.
 func (p *place) locate(err error) error {
 	found, ok := errors.AsType[*problem.Error](err)
-	if !ok || found.Code != problem.Invalid {
+	// A mistake has no field, and has been located by an entry within this one.
+	if !ok || found.Code != problem.Invalid || strings.HasPrefix(found.Error(), "line ") {
 		return err
 	}
 	at := p.node
@@ -150,6 +151,12 @@ func (d *decoding) decode(node *yaml.Node, into reflect.Value, name string) erro
 		return d.decodeEntry(node, into, name)
 	case reflect.Slice:
 		return d.decodeList(node, into, name)
+	case reflect.Map:
+		return d.decodeLabels(node, into, name)
+	case reflect.Bool:
+		if node.Decode(into.Addr().Interface()) != nil {
+			return mistake(node, "%s must be true or false, not %q", name, node.Value)
+		}
 	case reflect.String:
 		if node.Kind != yaml.ScalarNode {
 			return mistake(node, "%s must be a single value", name)
@@ -162,9 +169,25 @@ func (d *decoding) decode(node *yaml.Node, into reflect.Value, name string) erro
 		}
 		into.SetInt(number)
 	default:
-		if node.Decode(into.Addr().Interface()) != nil {
-			return mistake(node, "%s cannot be %q", name, node.Value)
+		return fmt.Errorf("the format has a %s, which cannot be decoded", into.Kind())
+	}
+	return nil
+}
+
+func (d *decoding) decodeLabels(node *yaml.Node, into reflect.Value, name string) error {
+	if node.Kind != yaml.MappingNode {
+		return mistake(node, "%s must have keys and values, such as {rack: a1}", name)
+	}
+	into.Set(reflect.MakeMap(into.Type()))
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := reflect.ValueOf(pair[0].Value), reflect.New(into.Type().Elem()).Elem()
+		if into.MapIndex(key).IsValid() {
+			return mistake(pair[0], "%s is given twice", pair[0].Value)
 		}
+		if err := d.decode(pair[1], value, pair[0].Value); err != nil {
+			return err
+		}
+		into.SetMapIndex(key, value)
 	}
 	return nil
 }

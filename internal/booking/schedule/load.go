@@ -1,24 +1,30 @@
 package schedule
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/scheduledb"
+	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/site/org"
+	"github.com/berth-gpu/berth/internal/site/policy"
 )
 
 // Plan is a pool's plan, with what the database holds of it.
 type Plan struct {
 	*planner.Plan
+	// Settings are the organisation's, as the plan was made with them.
+	Settings        org.Settings
 	poolID, version int64
 	stored          map[planner.BookingID]*stored
 	borrowing       map[planner.TeamID]planner.Borrowing
+	// troubled says that some GPU is out of service.
+	troubled bool
 }
 
 // stored is a booking's row and claims as they were loaded.
@@ -26,12 +32,23 @@ type stored struct {
 	planner.Booking
 	state                       State
 	firstStarted, promisedStart *time.Time
+	ownerID                     int64
+	name                        string
+	// watched says that its owner is looking on, and needs no message about what happens now.
+	watched bool
 }
 
-// Book enters a request whose row has just been inserted.
+// Book enters a request whose row has just been inserted by its owner.
 func (p *Plan) Book(r planner.Request) *planner.Reason {
-	p.stored[r.ID] = &stored{state: WaitingState(r)}
+	p.stored[r.ID] = &stored{state: WaitingState(r), watched: true}
 	return p.Plan.Book(r)
+}
+
+// ActOn says who is changing a booking. Its owner is told only of what others do.
+func (p *Plan) ActOn(id planner.BookingID, actor access.Actor) {
+	if b := p.stored[id]; b != nil {
+		b.watched = b.ownerID == actor.ID
+	}
 }
 
 func load(ctx context.Context, db scheduledb.DBTX, poolID int64, now time.Time) (*Plan, error) {
@@ -41,26 +58,32 @@ func load(ctx context.Context, db scheduledb.DBTX, poolID int64, now time.Time) 
 		return nil, fmt.Errorf("load the plan: %w", err)
 	}
 	plan := &Plan{poolID: poolID, version: row.Version, borrowing: map[planner.TeamID]planner.Borrowing{}}
-	bookings, err := plan.loadBookings(ctx, q)
+	plannedAt := max(0, planner.At(row.PlannedAt))
+	bookings, err := plan.loadBookings(ctx, db)
 	if err != nil {
 		return nil, err
 	}
-	pool, err := loadPool(ctx, db, poolID)
+	pool, err := plan.loadPool(ctx, db, plannedAt, planner.At(now))
 	if err != nil {
 		return nil, err
 	}
 	for _, team := range pool.Teams {
 		plan.borrowing[team.ID] = team.Borrowing
 	}
-	plan.Plan = planner.New(pool, bookings, max(0, planner.At(row.PlannedAt)))
+	plan.Plan = planner.New(pool, bookings, plannedAt)
 	plan.Advance(planner.At(now))
 	return plan, nil
 }
 
-func (p *Plan) loadBookings(ctx context.Context, q *scheduledb.Queries) ([]planner.Booking, error) {
+func (p *Plan) loadBookings(ctx context.Context, db scheduledb.DBTX) ([]planner.Booking, error) {
+	q := scheduledb.New(db)
 	rows, err := q.LiveBookings(ctx, p.poolID)
 	if err != nil {
 		return nil, fmt.Errorf("load bookings: %w", err)
+	}
+	classes, err := policy.ListClasses(ctx, db)
+	if err != nil {
+		return nil, err
 	}
 	p.stored = make(map[planner.BookingID]*stored, len(rows))
 	for _, row := range rows {
@@ -68,7 +91,11 @@ func (p *Plan) loadBookings(ctx context.Context, q *scheduledb.Queries) ([]plann
 		if err != nil {
 			return nil, err
 		}
-		p.stored[booking.ID] = &stored{booking, State(row.State), row.FirstStarted, row.PromisedStart}
+		booking.Class = classes[slices.IndexFunc(classes, func(c policy.Class) bool { return c.ID == row.ClassID })].ToPlanner()
+		p.stored[booking.ID] = &stored{
+			Booking: booking, state: State(row.State), firstStarted: row.FirstStarted, promisedStart: row.PromisedStart,
+			ownerID: row.OwnerID, name: row.Name,
+		}
 	}
 
 	promises, err := q.OpenPromises(ctx, p.poolID)
@@ -105,10 +132,14 @@ func bookingFrom(row scheduledb.LiveBookingsRow) (planner.Booking, error) {
 	}
 	r := planner.Request{
 		ID: planner.BookingID(row.ID), Team: planner.TeamID(row.TeamID),
-		Class: planner.Class{Rank: row.Rank, NoPromise: !row.Promise, Overtakes: row.Overtakes},
-		GPUs:  row.GPUs, Duration: planner.Open, Early: Early(row.StartEarly).ToPlanner(), Zone: zone,
-		Interruptible: row.Interruptible, Overtime: row.Overtime,
+		GPUs: row.GPUs, Duration: planner.Open, Early: Early(row.StartEarly).ToPlanner(), Zone: zone,
+		Interruptible: row.Interruptible, Overtime: row.Overtime, Supervised: row.Supervised,
 	}
+	wish, err := DecodeWish(row.Wish)
+	if err != nil {
+		return planner.Booking{}, fmt.Errorf("load booking %d: %w", row.ID, err)
+	}
+	r.Wish = wish.ToPlanner()
 	if row.ByPerson {
 		r.Person = planner.PersonID(row.OwnerID)
 	}
@@ -118,54 +149,5 @@ func bookingFrom(row scheduledb.LiveBookingsRow) (planner.Booking, error) {
 	if row.FixedStart != nil {
 		r.Start = planner.At(*row.FixedStart)
 	}
-	return planner.Booking{Request: r, Used: planner.Seconds(row.UsedS), Resumes: row.Resumes}, nil
-}
-
-func loadPool(ctx context.Context, db scheduledb.DBTX, poolID int64) (planner.Pool, error) {
-	q := scheduledb.New(db)
-	pool := planner.Pool{Rules: planner.DefaultRules()}
-	settings, err := org.LoadSettings(ctx, db)
-	if err != nil {
-		return pool, err
-	}
-	pool.Rules.WaitingPromises = settings.WaitingPromises
-
-	gpus, err := q.PoolGPUs(ctx, poolID)
-	if err != nil {
-		return pool, fmt.Errorf("load GPUs: %w", err)
-	}
-	for _, row := range gpus {
-		if len(pool.Nodes) == 0 || pool.Nodes[len(pool.Nodes)-1].ID != planner.NodeID(row.NodeID) {
-			pool.Nodes = append(pool.Nodes, planner.Node{ID: planner.NodeID(row.NodeID)})
-		}
-		node := &pool.Nodes[len(pool.Nodes)-1]
-		node.GPUs = append(node.GPUs, planner.GPU{ID: planner.GPUID(row.ID), Outage: outageOf(row)})
-	}
-
-	teams, err := q.PoolTeams(ctx, poolID)
-	if err != nil {
-		return pool, fmt.Errorf("load quotas: %w", err)
-	}
-	unlimited := planner.Unlimited
-	for _, row := range teams {
-		pool.Teams = append(pool.Teams, planner.Team{
-			ID:          planner.TeamID(row.ID),
-			Quota:       *cmp.Or(row.Quota, row.DefaultQuota, &unlimited),
-			BorrowLimit: *cmp.Or(row.BorrowLimit, &unlimited),
-			Borrowing:   planner.Borrowing{GPUSeconds: row.BorrowedSeconds, At: planner.At(row.BorrowedAt)},
-		})
-	}
-	return pool, nil
-}
-
-func outageOf(gpu scheduledb.PoolGPUsRow) planner.Outage {
-	switch {
-	case gpu.Retired:
-		return planner.Retired
-	case gpu.Failed:
-		return planner.Failed
-	case gpu.Silent:
-		return planner.Silent
-	}
-	return planner.InService
+	return planner.Booking{Request: r, Used: planner.Seconds(row.UsedS), Resumes: row.Resumes, Replaced: row.Replaced}, nil
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/scheduledb"
-	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/site/usage"
 )
@@ -25,8 +24,11 @@ type update struct {
 	events []planner.Event
 }
 
-// Save stores all that has happened since Open. The plan is of no use afterwards.
+// Save stores all that has happened since Open. The plan can then still be read, but not saved again.
 func (p *Plan) Save(ctx context.Context, tx *change.Tx) error {
+	if err := p.replaceServices(ctx, tx); err != nil {
+		return err
+	}
 	changes := p.TakeChanges()
 	updates := p.updates(changes)
 	ids := slices.Sorted(maps.Keys(updates))
@@ -36,7 +38,7 @@ func (p *Plan) Save(ctx context.Context, tx *change.Tx) error {
 	if err := saveClaims(ctx, tx, ids, updates, changes.Runs); err != nil {
 		return err
 	}
-	if err := saveEvents(ctx, tx, changes.Events); err != nil {
+	if err := p.saveEvents(ctx, tx, changes.Events); err != nil {
 		return err
 	}
 	// A booking that has merely been given other GPUs waits as it did.
@@ -58,6 +60,22 @@ func (p *Plan) Save(ctx context.Context, tx *change.Tx) error {
 		}
 	}
 	return q.SavePlan(ctx, p.poolID, p.Now().UTC(), p.Next().UTC())
+}
+
+// replaceServices gives each service that is about to lose its GPUs a booking that takes over.
+func (p *Plan) replaceServices(ctx context.Context, tx *change.Tx) error {
+	for id, found := p.Replaceable(); found; id, found = p.Replaceable() {
+		successor, err := scheduledb.New(tx).InsertSuccessor(ctx, tx.Now(), int64(id))
+		if err != nil {
+			return fmt.Errorf("store the replacement of booking %d: %w", id, err)
+		}
+		was := p.stored[id]
+		p.stored[planner.BookingID(successor)] = &stored{
+			Booking: planner.Booking{Request: planner.Request{Zone: was.Zone}}, state: Scheduled, ownerID: was.ownerID, name: was.name,
+		}
+		p.Replace(id, planner.BookingID(successor))
+	}
+	return nil
 }
 
 // updates leaves out the bookings that the planner touched and put back as they were.
@@ -225,36 +243,6 @@ func (c *claimRows) mark(gpus []planner.GPUID, from planner.Time) {
 		c.dirty.Add(int64(gpu), from.UTC())
 	}
 }
-
-// saveEvents writes the bookings' history, and audits it as the system's doing.
-func saveEvents(ctx context.Context, tx *change.Tx, events []planner.Event) error {
-	if len(events) == 0 {
-		return nil
-	}
-	type detail struct {
-		At    time.Time  `json:"at"`
-		Was   *time.Time `json:"was,omitempty"`
-		Is    *time.Time `json:"is,omitempty"`
-		Cause string     `json:"cause,omitempty"`
-	}
-	rows := make([]scheduledb.InsertEventsParams, len(events))
-	for i, e := range events {
-		d := detail{At: e.At.UTC(), Was: TimeOrNil(e.Was), Is: TimeOrNil(e.Is), Cause: string(e.Cause)}
-		rows[i] = scheduledb.InsertEventsParams{BookingID: int64(e.Booking), At: d.At, Kind: string(e.Kind), Was: d.Was, Becomes: d.Is, Cause: d.Cause}
-		if err := tx.AuditAs(ctx, access.AsSystem(), change.Event{
-			Action: "booking." + string(e.Kind), Subject: Subject(int64(e.Booking)), After: d,
-		}); err != nil {
-			return err
-		}
-	}
-	if _, err := scheduledb.New(tx).InsertEvents(ctx, rows); err != nil {
-		return fmt.Errorf("store booking events: %w", err)
-	}
-	return nil
-}
-
-// Subject names a booking in the audit log.
-func Subject(bookingID int64) string { return fmt.Sprintf("booking/%d", bookingID) }
 
 func saveWaits(ctx context.Context, tx *change.Tx, waits []planner.Wait) error {
 	if len(waits) == 0 {

@@ -13,7 +13,6 @@ import (
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/scheduledb"
 	"github.com/berth-gpu/berth/internal/core/access"
-	"github.com/berth-gpu/berth/internal/core/planner"
 )
 
 // outlookLife is how long estimates stand while their plan does not change.
@@ -49,16 +48,8 @@ func Open(ctx context.Context, tx *change.Tx, poolID int64) (*Plan, error) {
 }
 
 // Preview loads a pool's plan as it stands now, for questions. It waits for no
-// lock, and cannot be saved.
-func (s *Schedule) Preview(ctx context.Context, poolID int64) (*planner.Plan, error) {
-	plan, err := s.snapshot(ctx, poolID)
-	if err != nil {
-		return nil, err
-	}
-	return plan.Plan, nil
-}
-
-func (s *Schedule) snapshot(ctx context.Context, poolID int64) (plan *Plan, err error) {
+// lock, and must not be saved.
+func (s *Schedule) Preview(ctx context.Context, poolID int64) (plan *Plan, err error) {
 	err = s.db.Snapshot(ctx, func(tx pgx.Tx) error {
 		plan, err = load(ctx, tx, poolID, s.db.Now())
 		return err
@@ -118,7 +109,7 @@ func (s *Schedule) RefreshOutlooks(ctx context.Context, actor access.Actor) erro
 		return fmt.Errorf("find stale estimates: %w", err)
 	}
 	for _, id := range pools {
-		plan, err := s.snapshot(ctx, id)
+		plan, err := s.Preview(ctx, id)
 		if err != nil {
 			return err
 		}

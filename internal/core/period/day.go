@@ -27,3 +27,20 @@ func Days(i Interval, zone *time.Location) iter.Seq2[time.Time, Interval] {
 		}
 	}
 }
+
+// SameTimeOn is the instant on a date at which zone's clocks show the time of day
+// that they show at like. If a clock change repeats that time it is the earlier
+// one, and if it skips it, it is as much later as the clocks jump.
+func SameTimeOn(date, like time.Time, zone *time.Location) time.Time {
+	hour, minute, second := like.In(zone).Clock()
+	wall := time.Date(date.Year(), date.Month(), date.Day(), hour, minute, second, 0, time.UTC)
+	withOffsetAt := func(t time.Time) time.Time {
+		_, offset := t.In(zone).Zone()
+		return wall.Add(-time.Duration(offset) * time.Second)
+	}
+	before, after := withOffsetAt(wall.Add(-24*time.Hour)), withOffsetAt(wall.Add(24*time.Hour))
+	if !withOffsetAt(before).Equal(before) && withOffsetAt(after).Equal(after) {
+		return after
+	}
+	return before
+}

@@ -5,13 +5,17 @@ import "slices"
 // earlierAttempts bounds the search for a start before the one asked for.
 const earlierAttempts = 64
 
-// Admits reports whether Book would accept r. It changes nothing.
-func (p *Plan) Admits(r Request) bool {
-	return p.could(func() bool {
-		_, refusal := p.admit(p.candidate(r))
-		return refusal == nil
+// Check returns the refusal that Book would give r, or nil. It changes nothing.
+func (p *Plan) Check(r Request) (refusal *Reason) {
+	p.could(func() bool {
+		_, refusal = p.admit(p.candidate(r))
+		return true
 	})
+	return refusal
 }
+
+// Admits reports whether Book would accept r. It changes nothing.
+func (p *Plan) Admits(r Request) bool { return p.Check(r) == nil }
 
 // NearestStart is the start nearest to r's own, before or after it, at which
 // Book would accept r. It changes nothing.

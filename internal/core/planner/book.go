@@ -43,6 +43,10 @@ func (p *Plan) admit(b *booking) (overtaken []*claim, refusal *Reason) {
 		if b.promise != nil || p.promiseBest(b, from, length, deadline) {
 			return overtaken, nil
 		}
+		// What only an outage keeps from a promise waits for the GPUs to return.
+		if b.isASAP() && p.shapeOf(b).hasOutage() && b.team.earliest(b, from, length, Forever) != Forever {
+			return nil, nil
+		}
 	}
 	if b.isASAP() && b.Interruptible && b.GPUs <= b.team.BorrowLimit && p.mayBorrowSomewhere(b) {
 		return nil, nil

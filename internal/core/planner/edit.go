@@ -60,6 +60,10 @@ func (p *Plan) editWaiting(b *booking, r Request) (refusal *Reason) {
 			return true
 		}
 		overtaken, refusal = p.admit(b)
+		if refusal == nil && old != nil && b.promise == nil && !b.Interruptible && p.hasTurn(b) {
+			// An edit may make a promise later, but it does not trade it for a hope.
+			refusal = p.explain(b, max(p.now, b.Start), b.left())
+		}
 		return refusal == nil
 	}) {
 		return refusal

@@ -24,12 +24,25 @@ type Pool struct {
 // Node is a host's part of the pool. Equal choices go to the node listed first.
 type Node struct {
 	ID     NodeID
-	Labels map[string]string
+	Labels Labels
 	// CUDA is the newest version that the driver supports, as major×1000 + minor×10.
 	CUDA int
 	// Enforcing says that the node's agent can stop a run.
 	Enforcing bool
 	GPUs      []GPU
+}
+
+// Labels are what an admin has said about a node, as keys and values.
+type Labels map[string]string
+
+// Include reports whether l has every label in wanted.
+func (l Labels) Include(wanted Labels) bool {
+	for key, value := range wanted {
+		if have, found := l[key]; !found || have != value {
+			return false
+		}
+	}
+	return true
 }
 
 // GPU is one bookable unit.

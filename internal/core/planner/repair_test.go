@@ -126,3 +126,13 @@ func TestAServiceOnAFailedGPUIsReplacedAsSoonAsThereIsRoom(t *testing.T) {
 	assert.Equal(t, at(9, 15), s.run(service).End)
 	assert.Zero(t, s.replaceable(), "it has its replacement")
 }
+
+func TestARequestWaitsWithoutAPromiseWhileTheOnlyNodeIsSilent(t *testing.T) {
+	s := newSite(t, 2)
+	s.outage(planner.Silent, 10, 11)
+	id := s.book(request{GPUs: 1, Duration: hour})
+	assert.Equal(t, planner.Reason{Cause: planner.Capacity, Need: 1, Limit: 2, OutOfService: 2, Until: planner.Forever}, s.outlook(id).Reason)
+
+	s.outage(planner.InService, 10, 11)
+	assert.False(t, s.waits(id))
+}

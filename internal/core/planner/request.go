@@ -52,7 +52,7 @@ type Wish struct {
 	Nodes      []NodeID
 	// GPUs, if given, are all of the booking's GPUs.
 	GPUs    []GPUID
-	Labels  map[string]string
+	Labels  Labels
 	MinCUDA int
 }
 

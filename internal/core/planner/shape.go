@@ -35,6 +35,12 @@ func (s *shape) nodeCount() int {
 	return count
 }
 
+func (s *shape) hasOutage() bool {
+	return slices.ContainsFunc(s.parts, func(pt part) bool {
+		return slices.ContainsFunc(pt.among, func(n *node) bool { return n.capacity < n.installed })
+	})
+}
+
 func (p *Plan) shapeOf(b *booking) *shape {
 	switch {
 	case b.shape != nil:
@@ -122,15 +128,8 @@ func spread(gpus int, sizes []int) []int {
 }
 
 func (n *node) meets(wish Wish) bool {
-	if n.installed == 0 || n.CUDA < wish.MinCUDA || len(wish.Nodes) > 0 && !slices.Contains(wish.Nodes, n.ID) {
-		return false
-	}
-	for key, value := range wish.Labels {
-		if have, found := n.Labels[key]; !found || have != value {
-			return false
-		}
-	}
-	return true
+	return n.installed > 0 && n.CUDA >= wish.MinCUDA && n.Labels.Include(wish.Labels) &&
+		(len(wish.Nodes) == 0 || slices.Contains(wish.Nodes, n.ID))
 }
 
 // suits reports whether n could take the part if it were empty.

@@ -72,6 +72,14 @@ func Field(name, format string, args ...any) *Error {
 	return &Error{Code: Invalid, Field: name, Message: fmt.Sprintf(format, args...)}
 }
 
+// About says that err, if it is the problem of a bad field, is about the field name instead.
+func About(name string, err error) error {
+	if p, ok := errors.AsType[*Error](err); ok && p.Code == Invalid {
+		return Field(name, "%s", p.Message)
+	}
+	return err
+}
+
 // From finds the problem in err. Any other error becomes Internal, with a
 // message that gives nothing away.
 func From(err error) *Error {

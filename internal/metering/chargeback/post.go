@@ -66,7 +66,7 @@ func dueOn(ctx context.Context, tx *change.Tx, day ledger.Day) ([]ledger.Due, er
 	for i, row := range rows {
 		dues[i] = ledger.Due{
 			TeamID: row.TeamID, PayerID: row.OwnerID, BookingID: row.BookingID, Project: row.Project,
-			UnitPrice: rates.On(day.Date), GPUSeconds: row.GPUSeconds, Running: row.Running && during.To.After(tx.Now()),
+			UnitPrice: rates.Times(row.PriceFactor).On(day.Date), GPUSeconds: row.GPUSeconds, Running: row.Running && during.To.After(tx.Now()),
 		}
 	}
 	return dues, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
+	"github.com/berth-gpu/berth/internal/site/fleet"
 )
 
 // BadReportError is a problem with one report of a list.
@@ -87,7 +88,8 @@ func checkGPUs(gpus []wire.GPUReport) error {
 			err = problem.Field(field("memory_used_mib"), "must not be negative")
 		}
 		if err := cmp.Or(err, problem.CheckText(field("uuid"), gpu.UUID), problem.CheckText(field("model"), gpu.Model),
-			problem.CheckCount(field("index"), gpu.Index, 0)); err != nil {
+			problem.CheckText(field("mig_profile"), gpu.MIGProfile), problem.CheckCount(field("index"), gpu.Index, 0),
+			problem.CheckCount(field("nvlink_group"), gpu.NVLinkGroup, 0)); err != nil {
 			return err
 		}
 	}
@@ -105,9 +107,13 @@ func tidy(r wire.Report) wire.Report {
 			Message: oneLine(d.Message), Version: oneLine(d.Version), CUDA: oneLine(d.CUDA),
 		}
 	}
-	r.GPUs = slices.Clone(r.GPUs)
+	listed := r.GPUs
+	r.GPUs = slices.DeleteFunc(slices.Clone(listed), func(card wire.GPUReport) bool {
+		return slices.ContainsFunc(listed, func(slice wire.GPUReport) bool { return slice.ParentUUID == card.UUID })
+	})
 	for i := range r.GPUs {
 		gpu := &r.GPUs[i]
+		gpu.Model = fleet.ModelOf(gpu.Model, gpu.MIGProfile)
 		gpu.Fault = oneLine(gpu.Fault)
 		gpu.Processes = slices.Clone(gpu.Processes[:min(len(gpu.Processes), wire.MaxProcessesOnGPU)])
 		for j := range gpu.Processes {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/usage"
 )
 
@@ -22,11 +23,35 @@ type run struct {
 	bookingID int64
 }
 
-// evidence is all that is known of one GPU during an interval. Both lists are in order of their beginning.
+// maintenance is a window or a cordon on the GPU.
+type maintenance struct {
+	period.Interval
+	kind fleet.MaintenanceKind
+}
+
+// evidence is all that is known of one GPU during an interval. Runs and readings are in order of their beginning.
 type evidence struct {
 	runs           []run
 	readings       []usage.Reading
+	maintenance    []maintenance
 	workingPercent int
+}
+
+// underMaintenance notes in m what is in force at an instant, and returns when that next changes, if before end.
+func (e evidence) underMaintenance(m *moment, at, end time.Time) time.Time {
+	for _, work := range e.maintenance {
+		change := work.From
+		if !work.From.After(at) {
+			change = work.To
+		}
+		if !work.From.After(at) && work.To.After(at) {
+			m.window, m.cordoned = m.window || work.kind == fleet.Window, m.cordoned || work.kind == fleet.Cordon
+		}
+		if change.After(at) && change.Before(end) {
+			end = change
+		}
+	}
+	return end
 }
 
 // extend appends the spans of an interval to those that lead up to it.
@@ -63,7 +88,9 @@ func (e evidence) extend(spans []Span, during period.Interval) []Span {
 			until(e.runs[0].To)
 		}
 
-		next.State = classify(reading, next.BookingID != 0, e.workingPercent)
+		m := moment{reading: reading, held: next.BookingID != 0, workingPercent: e.workingPercent}
+		next.To = e.underMaintenance(&m, at, next.To)
+		next.State = m.state()
 		spans, at = join(spans, next), next.To
 	}
 	return spans

@@ -24,6 +24,8 @@ type GPU struct {
 	Health                  wire.Health
 	Fault                   string
 	State                   State
+	// Cordoned says that it gets no new starts, even if a run goes on.
+	Cordoned bool
 	// A nil reading is unknown.
 	MemoryMiB, MemoryUsedMiB *int64
 	Utilization              *float32
@@ -79,17 +81,26 @@ func (s *Spans) now(ctx context.Context, actor access.Actor, poolID int64, node 
 	if err != nil {
 		return nil, err
 	}
+	now := s.db.Now()
+	work, err := loadMaintenance(ctx, spandb.New(s.db), ids, now)
+	if err != nil {
+		return nil, err
+	}
 	gpus := make([]GPU, len(rows))
 	for i, row := range rows {
 		gpus[i] = gpuFrom(row)
 		gpu := &gpus[i]
+		m := moment{held: gpu.Holder != nil, workingPercent: settings.WorkingPercent}
 		if reading, fresh := latest[row.ID]; fresh && !row.Silent {
-			gpu.State = classify(&reading, gpu.Holder != nil, settings.WorkingPercent)
-			gpu.Utilization, gpu.MemoryUsedMiB = reading.Utilization, reading.MemoryUsedMiB
+			m.reading, gpu.Utilization, gpu.MemoryUsedMiB = &reading, reading.Utilization, reading.MemoryUsedMiB
 			if actor.Admin || gpu.Holder != nil && actor.In(gpu.Holder.TeamID) {
-				gpu.Processes = slices.DeleteFunc(reading.Processes, func(p wire.Process) bool { return !isUsers(p) })
+				gpu.Processes = slices.DeleteFunc(slices.Clone(reading.Processes), func(p wire.Process) bool { return !isUsers(p) })
 			}
+		} else if gpu.Health == wire.HealthFailed {
+			m.reading = &usage.Reading{Failed: true}
 		}
+		evidence{maintenance: work[row.ID]}.underMaintenance(&m, now, now)
+		gpu.State, gpu.Cordoned = m.state(), m.cordoned
 	}
 	return gpus, nil
 }
@@ -97,10 +108,7 @@ func (s *Spans) now(ctx context.Context, actor access.Actor, poolID int64, node 
 func gpuFrom(row spandb.GPUsNowRow) GPU {
 	gpu := GPU{
 		ID: row.ID, PoolID: row.PoolID, UUID: row.UUID, Node: row.Node, Pool: row.Pool, Model: row.Model, Index: row.Index,
-		Health: wire.Health(row.Health), Fault: row.Fault, MemoryMiB: row.MemoryMiB, State: Unknown,
-	}
-	if gpu.Health == wire.HealthFailed {
-		gpu.State = Failed
+		Health: wire.Health(row.Health), Fault: row.Fault, MemoryMiB: row.MemoryMiB,
 	}
 	if row.BookingID != nil {
 		gpu.Holder = &Holder{

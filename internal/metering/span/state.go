@@ -27,8 +27,20 @@ const (
 // States lists them all.
 var States = []State{Maintenance, Failed, Unknown, Occupied, Busy, Idle, Unbooked, Free}
 
-// classify picks the first state that fits. The reading is nil if no report covers the time.
-func classify(reading *usage.Reading, held bool, workingPercent int) State {
+// moment is all that decides a GPU's state at an instant.
+type moment struct {
+	// reading is nil if no report covers it.
+	reading                *usage.Reading
+	held, cordoned, window bool
+	workingPercent         int
+}
+
+// state picks the first that fits.
+func (m moment) state() State {
+	reading, held, workingPercent := m.reading, m.held, m.workingPercent
+	if m.window || m.cordoned && !held {
+		return Maintenance
+	}
 	if reading == nil {
 		return Unknown
 	}

@@ -3,6 +3,7 @@ package span
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth-gpu/berth/db/change"
@@ -10,6 +11,7 @@ import (
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/ledger"
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/usage"
@@ -96,6 +98,11 @@ func rebuild(ctx context.Context, tx *change.Tx, gpus []spandb.GPUsAfterRow, upT
 		runs[row.GPUID] = append(runs[row.GPUID], run{period.Interval{From: row.StartsAt, To: row.EndsAt}, row.BookingID})
 	}
 
+	work, err := loadMaintenance(ctx, q, ids, slices.MinFunc(froms, time.Time.Compare))
+	if err != nil {
+		return err
+	}
+
 	var rows []spandb.InsertSpansParams
 	var days []ledger.Day
 	for _, gpu := range gpus {
@@ -103,7 +110,7 @@ func rebuild(ctx context.Context, tx *change.Tx, gpus []spandb.GPUsAfterRow, upT
 		if !found {
 			continue
 		}
-		for _, span := range (evidence{runs[gpu.ID], readings[gpu.ID], settings.WorkingPercent}).extend(kept[gpu.ID], during) {
+		for _, span := range (evidence{runs[gpu.ID], readings[gpu.ID], work[gpu.ID], settings.WorkingPercent}).extend(kept[gpu.ID], during) {
 			rows = append(rows, span.row(gpu.ID))
 		}
 		for date := range period.Days(during, settings.Zone) {
@@ -120,6 +127,18 @@ func rebuild(ctx context.Context, tx *change.Tx, gpus []spandb.GPUsAfterRow, upT
 		return fmt.Errorf("store spans: %w", err)
 	}
 	return ledger.MarkDays(ctx, tx, days)
+}
+
+func loadMaintenance(ctx context.Context, q *spandb.Queries, gpuIDs []int64, since time.Time) (map[int64][]maintenance, error) {
+	rows, err := q.MaintenanceSince(ctx, gpuIDs, since)
+	if err != nil {
+		return nil, fmt.Errorf("load maintenance: %w", err)
+	}
+	work := map[int64][]maintenance{}
+	for _, row := range rows {
+		work[row.GPUID] = append(work[row.GPUID], maintenance{period.Interval{From: row.StartsAt, To: row.EndsAt}, fleet.MaintenanceKind(row.Kind)})
+	}
+	return work, nil
 }
 
 // staleIntervals finds, for each GPU that needs it, the interval to rebuild, and its beginning.

@@ -2,6 +2,7 @@
 package insight
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,8 +11,10 @@ import (
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/insightdb"
+	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/org"
@@ -67,8 +70,14 @@ type Share struct {
 	// Quota is the pool's default if none is set for the team, or else the whole pool.
 	Quota int
 	// Limited is false if the quota is merely the whole pool.
-	Limited     bool
-	BorrowLimit *int
+	Limited bool
+	// Boost is the part of Quota that is only for a while.
+	Boost                  int
+	BorrowLimit, PersonCap *int
+	Weight                 decimal.Decimal
+	// FairShare is the team's recent borrowing in GPU-hours, decayed, over its
+	// weight. Spare GPUs go first to the lowest.
+	FairShare float64
 	Use
 }
 
@@ -106,7 +115,27 @@ func (i *Insight) Pools(ctx context.Context, actor access.Actor) ([]Pool, error)
 			}
 		}
 	}
-	return pools, nil
+	return pools, i.addFairShare(ctx, pools)
+}
+
+func (i *Insight) addFairShare(ctx context.Context, pools []Pool) error {
+	settings, err := org.LoadSettings(ctx, i.db)
+	if err != nil {
+		return err
+	}
+	rows, err := insightdb.New(i.db).Borrowing(ctx)
+	if err != nil {
+		return fmt.Errorf("load fair share: %w", err)
+	}
+	for _, row := range rows {
+		if p := slices.IndexFunc(pools, func(p Pool) bool { return p.ID == row.PoolID }); p >= 0 {
+			share := pools[p].share(row.TeamID)
+			stored := planner.Borrowing{GPUSeconds: row.GPUSeconds, At: planner.At(row.At)}
+			now := stored.After(planner.At(i.db.Now()), share.Borrowed, schedule.Seconds(settings.HalfLife))
+			share.FairShare = now.GPUSeconds / 3600 / cmp.Or(share.Weight.InexactFloat64(), 1)
+		}
+	}
+	return nil
 }
 
 // Share is the part of a team, which is empty if the team is not known.
@@ -128,7 +157,7 @@ func (i *Insight) emptyPools(ctx context.Context, actor access.Actor) ([]Pool, e
 	if err != nil {
 		return nil, err
 	}
-	quotas, err := policy.ListQuotas(ctx, i.db)
+	quotas, err := policy.ListQuotas(ctx, i.db, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -136,15 +165,16 @@ func (i *Insight) emptyPools(ctx context.Context, actor access.Actor) ([]Pool, e
 	if err != nil {
 		return nil, err
 	}
+	today := period.DateOf(i.db.Now(), settings.Zone)
 	pools := make([]Pool, len(stocks))
 	for p, stock := range stocks {
 		rates, err := pricing.LoadRates(ctx, i.db, stock.ID)
 		if err != nil {
 			return nil, err
 		}
-		pool := Pool{Stock: stock, States: map[span.State]int{}, Rate: rates.On(period.DateOf(i.db.Now(), settings.Zone))}
+		pool := Pool{Stock: stock, States: map[span.State]int{}, Rate: rates.On(today)}
 		for _, team := range teams {
-			share := Share{TeamID: team.ID, Team: team.Name, Quota: stock.GPUs}
+			share := Share{TeamID: team.ID, Team: team.Name, Quota: stock.GPUs, Weight: team.Weight}
 			if stock.DefaultQuota != nil {
 				share.Quota, share.Limited = *stock.DefaultQuota, true
 			}
@@ -152,7 +182,8 @@ func (i *Insight) emptyPools(ctx context.Context, actor access.Actor) ([]Pool, e
 		}
 		for _, quota := range quotas {
 			if share := pool.share(quota.TeamID); quota.PoolID == stock.ID {
-				share.Quota, share.Limited, share.BorrowLimit = quota.GPUs, true, quota.BorrowLimit
+				share.Quota, share.Limited, share.BorrowLimit, share.PersonCap = quota.On(today), true, quota.BorrowLimit, quota.PersonCap
+				share.Boost = share.Quota - quota.GPUs
 			}
 		}
 		pools[p] = pool

@@ -44,6 +44,7 @@ type Report struct {
 	GPUs         []GPUReport `json:"gpus"`
 	AgentVersion string      `json:"agent_version,omitempty"`
 	Driver       *Driver     `json:"driver,omitempty"`
+	Enforcing    bool        `json:"enforcing,omitempty" doc:"Whether the agent stops processes on the portal's order."`
 }
 
 // DriverState says whether the node's GPUs could be read at all.
@@ -90,6 +91,9 @@ type GPUReport struct {
 	Utilization   *float64  `json:"utilization" required:"false" doc:"The interval's mean, in percent."`
 	MemoryUsedMiB *int64    `json:"memory_used_mib" required:"false"`
 	Processes     []Process `json:"processes" required:"false"`
+	NVLinkGroup   int       `json:"nvlink_group,omitempty" doc:"Equal, and not 0, for the GPUs of a node that NVLink joins."`
+	MIGProfile    string    `json:"mig_profile,omitempty" example:"1g.10gb" doc:"For a MIG slice, whose model is that of its card."`
+	ParentUUID    string    `json:"parent_uuid,omitempty" doc:"For a MIG slice: its card, which is then not offered."`
 }
 
 // Process is a process seen on a GPU. UID is nil where the owner cannot be read.

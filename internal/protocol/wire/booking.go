@@ -5,15 +5,26 @@ import "time"
 // BookingRequest asks for a booking or a quote.
 type BookingRequest struct {
 	Team          string     `json:"team" example:"vision"`
-	Pool          string     `json:"pool" example:"h100"`
+	Pool          string     `json:"pool" required:"false" example:"h100" doc:"Required, but for offers, which try every pool."`
 	GPUs          int        `json:"gpus" example:"2"`
-	Duration      string     `json:"duration" example:"4h" doc:"Such as 90m, 1h30m, 36h or 2d."`
+	Duration      string     `json:"duration" example:"4h" doc:"Such as 90m, 1h30m, 36h or 2d; open for no end."`
 	Start         *time.Time `json:"start,omitempty" nullable:"true" doc:"Without it: as soon as possible."`
-	Class         string     `json:"class,omitempty"`
-	Interruptible bool       `json:"interruptible,omitempty"`
+	Class         string     `json:"class,omitempty" doc:"By default standard."`
+	Interruptible bool       `json:"interruptible,omitempty" doc:"Whether it may also borrow idle GPUs, and lose them after notice."`
+	Supervised    bool       `json:"supervised,omitempty" doc:"Whether something of the owner's stops the work on notice."`
 	StartEarly    string     `json:"start_early,omitempty" doc:"When it may start ahead of its promise: always (the default), daytime or never."`
 	Name          string     `json:"name,omitempty"`
 	Project       string     `json:"project,omitempty"`
+	Wish
+}
+
+// Wish narrows where in its pool a booking may run.
+type Wish struct {
+	WholeNodes bool              `json:"whole_nodes,omitempty"`
+	Nodes      []string          `json:"nodes,omitempty" doc:"The nodes that it may use."`
+	GPUUUIDs   []string          `json:"gpu_uuids,omitempty" doc:"All of the GPUs that it shall have."`
+	Labels     map[string]string `json:"labels,omitempty" doc:"Labels that its nodes must have."`
+	MinCUDA    string            `json:"min_cuda,omitempty" example:"12.4"`
 }
 
 // BookingEdit changes a booking. Fields that are left out stay as they are.
@@ -23,6 +34,7 @@ type BookingEdit struct {
 	ExtendBy *string    `json:"extend_by,omitempty" doc:"Added to the total, in place of duration."`
 	GPUs     *int       `json:"gpus,omitempty" doc:"A shrink keeps the GPUs that are working."`
 	Name     *string    `json:"name,omitempty"`
+	Overtime bool       `json:"overtime,omitempty" doc:"Have the added time as a borrower, for as long as the GPUs are not needed."`
 }
 
 // Booking is one request for GPUs and what became of it.
@@ -47,6 +59,12 @@ type Booking struct {
 	Reason        *Reason     `json:"reason,omitempty" doc:"While it waits."`
 	Placement     []Placement `json:"placement" doc:"Until the start, GPUs may be exchanged for equal ones."`
 	CreatedAt     time.Time   `json:"created_at"`
+	Overtime      bool        `json:"overtime" doc:"Whether it goes on as a borrower when its promise ends."`
+	Troubled      bool        `json:"troubled" doc:"Whether it runs on a failed GPU or a silent node, and so can be replaced."`
+	SeriesID      string      `json:"series_id,omitempty"`
+	Replaces      string      `json:"replaces,omitempty" doc:"The service that it takes over from."`
+	ReplacedBy    string      `json:"replaced_by,omitempty"`
+	Wish
 }
 
 // Placement is a booking's GPUs on one node.

@@ -10,6 +10,8 @@ type Problem struct {
 	Index        *int             `json:"index,omitempty" doc:"For a list of reports: the place of the bad one, from 0."`
 	Reason       *Reason          `json:"reason,omitempty" doc:"For a refused booking: what is short."`
 	Alternatives []BookingRequest `json:"alternatives,omitzero" doc:"For a refused booking: requests that can be sent as they are."`
+	Edits        []BookingEdit    `json:"edits,omitempty" doc:"For a refused extension: edits that can be sent as they are."`
+	Clashes      []Clash          `json:"clashes,omitempty" doc:"For a refused series: the occurrences that do not fit."`
 }
 
 func (p *Problem) Error() string { return p.Detail }

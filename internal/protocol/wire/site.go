@@ -33,22 +33,27 @@ type Pool struct {
 
 // Share is a team's part in a pool.
 type Share struct {
-	Team        string `json:"team"`
-	Quota       int    `json:"quota"`
-	BorrowLimit *int   `json:"borrow_limit" doc:"Null: no limit."`
-	Held        int    `json:"held" doc:"Borrowed ones included."`
-	Borrowed    int    `json:"borrowed"`
-	Waiting     int    `json:"waiting"`
+	Team        string  `json:"team"`
+	Quota       int     `json:"quota" doc:"Today's, boosts included."`
+	BorrowLimit *int    `json:"borrow_limit" doc:"Null: no limit."`
+	Held        int     `json:"held" doc:"Borrowed ones included."`
+	Borrowed    int     `json:"borrowed"`
+	Waiting     int     `json:"waiting"`
+	PersonCap   *int    `json:"person_cap" doc:"Null: none."`
+	Weight      string  `json:"weight"`
+	FairShare   float64 `json:"fair_share" doc:"Recent borrowing in GPU-hours, decayed, over the weight. The lowest goes first."`
 }
 
 // Node is a host with an agent.
 type Node struct {
-	Name         string     `json:"name"`
-	GPUs         int        `json:"gpus"`
-	Silent       bool       `json:"silent"`
-	LastReportAt *time.Time `json:"last_report_at"`
-	AgentVersion string     `json:"agent_version"`
-	Driver       Driver     `json:"driver"`
+	Name         string            `json:"name"`
+	GPUs         int               `json:"gpus"`
+	Silent       bool              `json:"silent"`
+	LastReportAt *time.Time        `json:"last_report_at"`
+	AgentVersion string            `json:"agent_version"`
+	Driver       Driver            `json:"driver"`
+	Labels       map[string]string `json:"labels"`
+	Enforcing    bool              `json:"enforcing"`
 }
 
 // Accounting is what became of the GPU-seconds of an interval.

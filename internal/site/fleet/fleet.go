@@ -9,6 +9,7 @@ import (
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/fleetdb"
 	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/core/task"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
@@ -41,6 +42,9 @@ type Node struct {
 	AgentVersion string
 	Driver       wire.Driver
 	GPUs, Failed int
+	Labels       planner.Labels
+	// Enforcing says that its agent can stop a run.
+	Enforcing bool
 }
 
 // Enroll gives the bearer of a join token the token of the named node. A node
@@ -79,7 +83,7 @@ func (f *Fleet) Nodes(ctx context.Context, actor access.Actor) ([]Node, error) {
 		n := row.Node
 		nodes[i] = Node{
 			ID: n.ID, Name: n.Name, EnrolledAt: n.EnrolledAt, HeardAt: n.HeardAt, Silent: n.Silent,
-			AgentVersion: n.AgentVersion, GPUs: row.GPUs, Failed: row.Failed,
+			AgentVersion: n.AgentVersion, GPUs: row.GPUs, Failed: row.Failed, Labels: n.Labels, Enforcing: n.Enforcing,
 			Driver: wire.Driver{
 				State: wire.DriverState(n.DriverState), Message: n.DriverMessage,
 				Version: n.DriverVersion, CUDA: n.CUDAVersion,

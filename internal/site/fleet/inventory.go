@@ -91,6 +91,7 @@ func (inv *Inventory) Take(ctx context.Context, report wire.Report) ([]Sighting,
 				refilled = append(refilled, seen.Index)
 			}
 			gpu.NodeID, gpu.Index, gpu.Health, gpu.Fault, gpu.RetiredAt = inv.node.ID, seen.Index, string(seen.Health), seen.Fault, nil
+			gpu.NVLinkGroup = seen.NVLinkGroup
 			if seen.MemoryMiB != nil && (gpu.MemoryMiB == nil || *gpu.MemoryMiB != *seen.MemoryMiB) {
 				gpu.MemoryMiB = seen.MemoryMiB
 			}
@@ -135,7 +136,7 @@ func (inv *Inventory) takeNode(report wire.Report) {
 		driver.State, driver.Message = wire.DriverError, cmp.Or(driver.Message, "the agent lists no GPUs")
 	}
 	n := &inv.heard
-	n.ReportedTo, n.AgentVersion = &report.To, report.AgentVersion
+	n.ReportedTo, n.AgentVersion, n.Enforcing = &report.To, report.AgentVersion, report.Enforcing
 	n.DriverState, n.DriverMessage = string(driver.State), driver.Message
 	n.DriverVersion, n.CUDAVersion = cmp.Or(driver.Version, n.DriverVersion), cmp.Or(driver.CUDA, n.CUDAVersion)
 }
@@ -148,7 +149,7 @@ func (inv *Inventory) find(uuid string) *knownGPU {
 }
 
 func (inv *Inventory) add(ctx context.Context, seen wire.GPUReport, at time.Time) (*knownGPU, error) {
-	poolID, err := poolFor(ctx, inv.tx, seen.Model)
+	poolID, err := poolFor(ctx, inv.tx, seen.Model, inv.node.Labels)
 	if err != nil {
 		return nil, err
 	}
@@ -162,6 +163,7 @@ func (inv *Inventory) add(ctx context.Context, seen wire.GPUReport, at time.Time
 	if err != nil {
 		return nil, fmt.Errorf("store GPU %s: %w", seen.UUID, err)
 	}
+	row.NVLinkGroup = seen.NVLinkGroup
 	gpu := &knownGPU{GPU: row}
 	inv.gpus = append(inv.gpus, gpu)
 	return gpu, nil
@@ -184,11 +186,11 @@ func (inv *Inventory) Close(ctx context.Context) error {
 	q := fleetdb.New(tx)
 	if err := q.UpdateNode(ctx, fleetdb.UpdateNodeParams{
 		ID: n.ID, HeardAt: new(tx.Now()), ReportedTo: n.ReportedTo, AgentVersion: n.AgentVersion, DriverState: n.DriverState,
-		DriverMessage: n.DriverMessage, DriverVersion: n.DriverVersion, CUDAVersion: n.CUDAVersion,
+		DriverMessage: n.DriverMessage, DriverVersion: n.DriverVersion, CUDAVersion: n.CUDAVersion, Enforcing: n.Enforcing,
 	}); err != nil {
 		return fmt.Errorf("store the node: %w", err)
 	}
-	nodeChanged := n.Silent || n.DriverState != inv.node.DriverState || n.CUDAVersion != inv.node.CUDAVersion
+	nodeChanged := n.Silent || n.DriverState != inv.node.DriverState || n.CUDAVersion != inv.node.CUDAVersion || n.Enforcing != inv.node.Enforcing
 	var pools []int64
 	for _, gpu := range inv.gpus {
 		if nodeChanged || standing(gpu.GPU) != standing(gpu.stored) {
@@ -213,7 +215,7 @@ func (inv *Inventory) store(ctx context.Context, gpu *knownGPU) error {
 	}
 	if err := fleetdb.New(inv.tx).UpdateGPU(ctx, fleetdb.UpdateGPUParams{
 		ID: gpu.ID, NodeID: gpu.NodeID, Index: gpu.Index, MemoryMiB: gpu.MemoryMiB,
-		Health: gpu.Health, Fault: gpu.Fault, InstalledAt: gpu.InstalledAt, RetiredAt: gpu.RetiredAt,
+		Health: gpu.Health, Fault: gpu.Fault, InstalledAt: gpu.InstalledAt, RetiredAt: gpu.RetiredAt, NVLinkGroup: gpu.NVLinkGroup,
 	}); err != nil {
 		return fmt.Errorf("store GPU %s: %w", gpu.UUID, err)
 	}

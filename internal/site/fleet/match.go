@@ -10,10 +10,11 @@ import (
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/fleetdb"
+	"github.com/berth-gpu/berth/internal/core/planner"
 )
 
-// poolFor finds the pool for a model, and makes one if none fits.
-func poolFor(ctx context.Context, tx *change.Tx, model string) (int64, error) {
+// poolFor finds the pool for a model on a node with the given labels, and makes one if none fits.
+func poolFor(ctx context.Context, tx *change.Tx, model string, labels planner.Labels) (int64, error) {
 	if err := tx.Lock(ctx, change.LockPools); err != nil {
 		return 0, err
 	}
@@ -22,7 +23,7 @@ func poolFor(ctx context.Context, tx *change.Tx, model string) (int64, error) {
 	if err != nil {
 		return 0, fmt.Errorf("list pools: %w", err)
 	}
-	if best := bestPool(pools, model); best.ID != 0 {
+	if best := bestPool(pools, model, labels); best.ID != 0 {
 		return best.ID, nil
 	}
 	name := poolName(model)
@@ -37,8 +38,9 @@ func poolFor(ctx context.Context, tx *change.Tx, model string) (int64, error) {
 }
 
 // bestPool prefers an admin's pool to one that made itself, and among those the
-// pattern that spells out most. It returns the zero Pool if none fits.
-func bestPool(pools []fleetdb.Pool, model string) fleetdb.Pool {
+// one that names most labels, then the pattern that spells out most. It returns
+// the zero Pool if none fits.
+func bestPool(pools []fleetdb.Pool, model string, labels planner.Labels) fleetdb.Pool {
 	var best fleetdb.Pool
 	bestScore := -1
 	for _, pool := range pools {
@@ -46,8 +48,9 @@ func bestPool(pools []fleetdb.Pool, model string) fleetdb.Pool {
 		switch {
 		case pool.Automatic && pool.MatchModel == model:
 			score = 0
-		case !pool.Automatic && matches(pool.MatchModel, model):
-			score = 1 + len(strings.ReplaceAll(pool.MatchModel, "*", ""))
+		case !pool.Automatic && matches(pool.MatchModel, model) && labels.Include(pool.MatchLabels):
+			const perLabel = 1 << 16
+			score = 1 + perLabel*len(pool.MatchLabels) + len(strings.ReplaceAll(pool.MatchModel, "*", ""))
 		}
 		if score > bestScore {
 			best, bestScore = pool, score
@@ -56,8 +59,22 @@ func bestPool(pools []fleetdb.Pool, model string) fleetdb.Pool {
 	return best
 }
 
-// matches fits a model to a pattern with * and ?, in any letter case.
+var migWord = regexp.MustCompile(`(?i)\bMIG\b`)
+
+// ModelOf is the model under which a GPU is pooled: a slice's names its profile.
+func ModelOf(card, migProfile string) string {
+	if migProfile == "" || migWord.MatchString(card) {
+		return card
+	}
+	return card + " MIG " + migProfile
+}
+
+// matches fits a model to a pattern with * and ?, in any letter case. A slice
+// cannot stand in for a card, so it fits only a pattern that says MIG.
 func matches(pattern, model string) bool {
+	if migWord.MatchString(model) && !migWord.MatchString(pattern) {
+		return false
+	}
 	expr := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern))
 	ok, err := regexp.MatchString("(?i)^"+expr+"$", model)
 	return ok && err == nil

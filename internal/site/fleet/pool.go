@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/fleetdb"
 	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/core/task"
 )
@@ -21,6 +24,10 @@ type Pool struct {
 	Name string `json:"name"`
 	// Match is the pattern that a GPU's model must fit.
 	Match string `json:"match"`
+	// Labels are those that its node must have.
+	Labels planner.Labels `json:"labels"`
+	// StoppableOnly confines borrowing to where a run can really be stopped.
+	StoppableOnly bool `json:"stoppable_only"`
 	// Automatic says that the pool made itself, and no admin has shaped it.
 	Automatic bool `json:"-"`
 	// DefaultQuota is nil for the whole pool.
@@ -87,14 +94,20 @@ func FindPool(ctx context.Context, q fleetdb.DBTX, name string) (Pool, error) {
 }
 
 func poolFrom(row fleetdb.Pool) Pool {
-	return Pool{ID: row.ID, Name: row.Name, Match: row.MatchModel, Automatic: row.Automatic, DefaultQuota: row.DefaultQuota}
+	return Pool{
+		ID: row.ID, Name: row.Name, Match: row.MatchModel, Labels: row.MatchLabels, Automatic: row.Automatic,
+		DefaultQuota: row.DefaultQuota, StoppableOnly: row.StoppableOnly,
+	}
 }
 
 // PoolInput names a pool and what shall change in it. Nil leaves a value alone.
 type PoolInput struct {
-	Name         string
-	Match        *string
-	DefaultQuota *int
+	Name  string
+	Match *string
+	// Labels count only together with Match.
+	Labels        planner.Labels
+	DefaultQuota  *int
+	StoppableOnly *bool
 }
 
 // PutPool creates or updates a pool. A new one takes over a pool that made
@@ -115,16 +128,16 @@ func PutPool(ctx context.Context, tx *change.Tx, in PoolInput) (Pool, change.Out
 		after.Name = in.Name
 	}
 	if in.Match != nil {
-		after.Match, after.Automatic = *in.Match, false
+		after.Match, after.Automatic, after.Labels = *in.Match, false, planner.Labels{}
+		maps.Copy(after.Labels, in.Labels)
 	}
-	if in.DefaultQuota != nil && (before.DefaultQuota == nil || *before.DefaultQuota != *in.DefaultQuota) {
-		after.DefaultQuota = in.DefaultQuota
-	}
-	if after == before && outcome != change.Created {
+	after.DefaultQuota, after.StoppableOnly = cmp.Or(in.DefaultQuota, before.DefaultQuota), *cmp.Or(in.StoppableOnly, &before.StoppableOnly)
+	if reflect.DeepEqual(after, before) && outcome != change.Created {
 		return after, change.Unchanged, nil
 	}
 	if err := fleetdb.New(tx).UpdatePool(ctx, fleetdb.UpdatePoolParams{
 		ID: after.ID, Name: after.Name, MatchModel: after.Match, Automatic: after.Automatic, DefaultQuota: after.DefaultQuota,
+		MatchLabels: after.Labels, StoppableOnly: after.StoppableOnly,
 	}); err != nil {
 		return Pool{}, change.Unchanged, fmt.Errorf("store the pool: %w", err)
 	}
@@ -152,7 +165,7 @@ func checkPool(actor access.Actor, in PoolInput) error {
 	if *in.Match == "" {
 		return problem.Field("match", `needs a model, such as "*H100*"`)
 	}
-	return problem.CheckText("match", *in.Match)
+	return cmp.Or(problem.CheckText("match", *in.Match), CheckLabels("match", in.Labels))
 }
 
 func findOrMakePool(ctx context.Context, tx *change.Tx, in PoolInput) (Pool, change.Outcome, error) {
@@ -167,7 +180,11 @@ func findOrMakePool(ctx context.Context, tx *change.Tx, in PoolInput) (Pool, cha
 	if in.Match == nil {
 		return Pool{}, change.Unchanged, problem.Field("match", `a new pool needs one, such as {model: "*H100*"}`)
 	}
-	row, err := poolToAdopt(ctx, q, rows, *in.Match)
+	// A pool that asks for labels splits a model's GPUs, and leaves the rest where they are.
+	var row fleetdb.Pool
+	if len(in.Labels) == 0 {
+		row, err = poolToAdopt(ctx, q, rows, *in.Match)
+	}
 	if err == nil && row.ID == 0 {
 		row, err = q.InsertPool(ctx, in.Name, *in.Match, false)
 	}
@@ -184,13 +201,15 @@ func poolToAdopt(ctx context.Context, q *fleetdb.Queries, pools []fleetdb.Pool, 
 	}
 	var first fleetdb.Pool
 	for _, pool := range pools {
-		if !pool.Automatic || !matches(pattern, pool.MatchModel) || bestPool(pools, pool.MatchModel).ID != pool.ID {
+		if !pool.Automatic || !matches(pattern, pool.MatchModel) || bestPool(pools, pool.MatchModel, nil).ID != pool.ID {
 			continue
 		}
 		if slices.ContainsFunc(gpus, func(gpu fleetdb.GPUHomesRow) bool { return gpu.PoolID == pool.ID && gpu.BookingID != 0 }) {
 			return pool, nil
 		}
-		first = cmp.Or(first, pool)
+		if first.ID == 0 {
+			first = pool
+		}
 	}
 	return first, nil
 }
@@ -206,12 +225,13 @@ func Rehome(ctx context.Context, tx *change.Tx) error {
 	}
 	homes, moves := map[string]int64{}, map[int64][]int64{}
 	for _, gpu := range gpus {
-		if homes[gpu.Model] == 0 {
-			if homes[gpu.Model], err = poolFor(ctx, tx, gpu.Model); err != nil {
+		kind := fmt.Sprintf("%q %q", gpu.Model, gpu.Labels)
+		if homes[kind] == 0 {
+			if homes[kind], err = poolFor(ctx, tx, gpu.Model, gpu.Labels); err != nil {
 				return err
 			}
 		}
-		if home := homes[gpu.Model]; home != gpu.PoolID {
+		if home := homes[kind]; home != gpu.PoolID {
 			if gpu.BookingID != 0 {
 				return problem.New(problem.Conflict,
 					"This would move the GPUs of model %q to another pool while booking %d has one of them. Release their bookings first, or wait until they end.",

@@ -1,6 +1,7 @@
 package org
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -24,12 +25,18 @@ type Settings struct {
 	WaitingPromises int
 	// WorkingPercent is the least utilisation that counts as working.
 	WorkingPercent int
+	// Notice is the warning before an interruption; HalfLife, how fast fair share forgets.
+	Notice, HalfLife time.Duration
+	// Horizon is how far ahead a fixed start may lie; zero for any distance.
+	Horizon time.Duration
 }
 
 // SettingsInput changes the settings that are not nil.
 type SettingsInput struct {
 	Currency, Timezone              *string
 	WaitingPromises, WorkingPercent *int
+	// These are durations. A Horizon of "open" is none.
+	Notice, HalfLife, Horizon *string
 }
 
 // storedSettings is the row, with the names that it has in the audit log.
@@ -38,6 +45,9 @@ type storedSettings struct {
 	Timezone        string `json:"timezone"`
 	WaitingPromises int    `json:"waiting_promises"`
 	WorkingPercent  int    `json:"working_percent"`
+	NoticeS         int64  `json:"notice_s"`
+	HalfLifeS       int64  `json:"half_life_s"`
+	HorizonS        int64  `json:"horizon_s"`
 }
 
 // Settings gives the organisation's settings to anyone signed in.
@@ -54,7 +64,10 @@ func LoadSettings(ctx context.Context, q orgdb.DBTX) (Settings, error) {
 	if err != nil {
 		return Settings{}, fmt.Errorf("load the settings: %w", err)
 	}
-	settings := Settings{WaitingPromises: row.WaitingPromises, WorkingPercent: row.WorkingPercent}
+	settings := Settings{
+		WaitingPromises: row.WaitingPromises, WorkingPercent: row.WorkingPercent, Notice: time.Duration(row.NoticeS) * time.Second,
+		HalfLife: time.Duration(row.HalfLifeS) * time.Second, Horizon: time.Duration(row.HorizonS) * time.Second,
+	}
 	if settings.Currency, err = money.ParseCurrency(row.Currency); err != nil {
 		return Settings{}, fmt.Errorf("the stored currency: %w", err)
 	}
@@ -111,5 +124,28 @@ func (in SettingsInput) applyTo(s storedSettings) (storedSettings, error) {
 		}
 		s.WorkingPercent = *n
 	}
-	return s, nil
+	err := cmp.Or(
+		SetSeconds(&s.NoticeS, "notice", in.Notice, 24*time.Hour),
+		SetSeconds(&s.HalfLifeS, "fair_share_half_life", in.HalfLife, 365*24*time.Hour),
+		SetSeconds(&s.HorizonS, "horizon", in.Horizon, period.Open))
+	return s, err
+}
+
+// SetSeconds reads a duration of at most longest into a column, unless text is
+// nil. Where "open" is allowed, it is stored as zero.
+func SetSeconds(column *int64, field string, text *string, longest time.Duration) error {
+	if text == nil {
+		return nil
+	}
+	switch d, err := period.ParseDuration(*text); {
+	case err != nil:
+		return problem.Field(field, "%v", err)
+	case d > longest:
+		return problem.Field(field, "must be at most %s", period.Spoken(longest))
+	case d == period.Open:
+		*column = 0
+	default:
+		*column = int64(d / time.Second)
+	}
+	return nil
 }

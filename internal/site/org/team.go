@@ -24,6 +24,8 @@ type Team struct {
 	OIDCLeadGroups []string `json:"oidc_lead_groups"`
 	// MonthlyBudget is nil if there is none, or the actor may not see it.
 	MonthlyBudget *decimal.Decimal `json:"monthly_budget"`
+	// Weight divides the team's borrowing in fair share.
+	Weight decimal.Decimal `json:"weight"`
 }
 
 // TeamInput names a team, and changes its fields that are not nil.
@@ -33,6 +35,7 @@ type TeamInput struct {
 	OIDCGroups, OIDCLeadGroups *[]string
 	// MonthlyBudget is removed by an empty string.
 	MonthlyBudget *string
+	Weight        *string
 }
 
 // Teams lists all teams by name.
@@ -165,7 +168,7 @@ func PutTeam(ctx context.Context, tx *change.Tx, in TeamInput) (Team, change.Out
 		event.Action, event.Before = "team.update", before
 	}
 	err = q.UpdateTeam(ctx, orgdb.UpdateTeamParams{
-		ID: after.ID, CostCenter: after.CostCenter, MonthlyBudget: after.MonthlyBudget,
+		ID: after.ID, CostCenter: after.CostCenter, MonthlyBudget: after.MonthlyBudget, Weight: after.Weight,
 		OIDCGroups: after.OIDCGroups, OIDCLeadGroups: after.OIDCLeadGroups,
 	})
 	if err != nil {
@@ -205,6 +208,11 @@ func (in TeamInput) applyTo(t Team) (Team, error) {
 			return t, err
 		}
 	}
+	if in.Weight != nil {
+		if t.Weight, err = money.ParseAmount(*in.Weight); err != nil || !t.Weight.IsPositive() {
+			return t, problem.Field("weight", "must be a number above zero, such as 1.5, not %q", *in.Weight)
+		}
+	}
 	if in.MonthlyBudget != nil {
 		t.MonthlyBudget = nil
 		if *in.MonthlyBudget != "" {
@@ -240,7 +248,7 @@ func sortedSet(values []string) []string {
 func (t Team) equal(other Team) bool {
 	a, b := t.MonthlyBudget, other.MonthlyBudget
 	sameBudget := a == b || a != nil && b != nil && a.Equal(*b)
-	return sameBudget && t.CostCenter == other.CostCenter &&
+	return sameBudget && t.Weight.Equal(other.Weight) && t.CostCenter == other.CostCenter &&
 		slices.Equal(t.OIDCGroups, other.OIDCGroups) && slices.Equal(t.OIDCLeadGroups, other.OIDCLeadGroups)
 }
 

@@ -39,6 +39,15 @@ func LoadRates(ctx context.Context, q pricingdb.DBTX, poolID int64) (Rates, erro
 	return rates, nil
 }
 
+// Times is the rates multiplied by a factor.
+func (r Rates) Times(factor decimal.Decimal) Rates {
+	scaled := make(Rates, len(r))
+	for i, rate := range r {
+		scaled[i] = Rate{From: rate.From, PerGPUHour: rate.PerGPUHour.Mul(factor)}
+	}
+	return scaled
+}
+
 // On is the rate in force on a date, or nil if the pool is unpriced then.
 func (r Rates) On(date time.Time) *decimal.Decimal {
 	for _, rate := range slices.Backward(r) {

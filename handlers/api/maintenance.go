@@ -1,0 +1,55 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/berth-gpu/berth/internal/admin/impact"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
+	"github.com/berth-gpu/berth/internal/site/fleet"
+)
+
+func (a *api) maintenanceRoutes() {
+	handleFully(a, route{method: http.MethodPost, path: "/maintenance", id: "plan-maintenance", summary: "Cordon GPUs, or plan a window", status: http.StatusCreated}, a.planMaintenance)
+	handle(a, route{method: http.MethodGet, path: "/maintenance", id: "list-maintenance", summary: "List the cordons and windows that are not over"}, a.listMaintenance)
+	handle(a, route{method: http.MethodDelete, path: "/maintenance/{id}", id: "end-maintenance", summary: "Lift a cordon, or end or call off a window"}, a.endMaintenance)
+}
+
+func (a *api) planMaintenance(ctx context.Context, actor access.Actor, in *struct {
+	DryRun bool `query:"dry_run" doc:"Only say whom it would affect."`
+	Body   wire.MaintenanceRequest
+},
+) (*answer[wire.Maintenance], error) {
+	r := in.Body
+	planned, err := a.Impact.PlanMaintenance(ctx, actor, impact.MaintenanceInput{
+		Kind: fleet.MaintenanceKind(r.Kind), Target: fleet.Target(r.Target), Start: r.Start, Duration: r.Duration, Reason: r.Reason,
+	}, in.DryRun)
+	out := maintenanceOut(planned.Maintenance)
+	out.Effects = listOf(planned.Effects, 0, func(e impact.Effect) wire.Effect {
+		return wire.Effect{BookingID: idOut(e.Booking.ID), Owner: e.Booking.Owner, Team: e.Booking.Team, Kind: string(e.Kind), Text: e.Text}
+	}).Items
+	return createdOrFound(!in.DryRun, out), err
+}
+
+func (a *api) listMaintenance(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.Maintenance], error) {
+	list, err := a.Fleet.Maintenance(ctx, actor)
+	if err != nil {
+		return wire.List[wire.Maintenance]{}, err
+	}
+	return pageOf(list, *in, maintenanceOut)
+}
+
+func (a *api) endMaintenance(ctx context.Context, actor access.Actor, in *ByID) (Done, error) {
+	id, err := in.parse("cordon or window")
+	if err != nil {
+		return Done{}, err
+	}
+	return Done{}, a.Impact.EndMaintenance(ctx, actor, id)
+}
+
+func maintenanceOut(m fleet.Maintenance) wire.Maintenance {
+	return wire.Maintenance{
+		ID: idOrEmpty(m.ID), Kind: string(m.Kind), Target: wire.Target(m.Target), Start: m.Start, End: m.End, Reason: m.Reason, CreatedBy: m.CreatedBy,
+	}
+}
