@@ -21,6 +21,14 @@ type Reprice struct {
 // Kind names the job.
 func (Reprice) Kind() string { return "reprice" }
 
+// Reattribute asks for use to be attributed again, after these Unix names have got or lost an owner.
+type Reattribute struct {
+	UnixUsers []string `json:"unix_users"`
+}
+
+// Kind names the job.
+func (Reattribute) Kind() string { return "reattribute" }
+
 // Sweep asks for one round of some recurring work.
 type Sweep struct {
 	Name string `json:"name"`
