@@ -31,6 +31,8 @@ type Sample struct {
 	// GPUs is empty unless the driver's state is ok. A GPU's nil Processes
 	// means that they could not be listed.
 	GPUs []wire.GPUReport
+	// Host is nil where the node's own load is not known.
+	Host *wire.Host
 }
 
 // Source is a node's GPUs. Sample and Observe may be called at the same time.
