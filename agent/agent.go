@@ -1,6 +1,6 @@
 // Package agent samples a node's GPUs and reports them to the portal.
 //
-// Collecting and sending run apart, with a backlog between them, so that a
+// Collecting and sending run apart, with a spool between them, so that a
 // portal that is away leaves no hole in the readings.
 package agent
 
@@ -11,10 +11,15 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/url"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/berth-gpu/berth/agent/enforce"
+	"github.com/berth-gpu/berth/agent/host"
+	"github.com/berth-gpu/berth/agent/spool"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
@@ -24,6 +29,9 @@ const (
 	MinInterval     = time.Second
 	MaxInterval     = time.Minute
 )
+
+// DefaultSpoolBytes holds several days of an 8-GPU node's reports.
+const DefaultSpoolBytes = 256 << 20
 
 // Sample is what a node's GPUs are doing at one moment.
 type Sample struct {
@@ -45,13 +53,19 @@ type Source interface {
 
 // Config describes one agent. URL, Node and Source are required.
 type Config struct {
-	URL       string // the portal's
-	Node      string
-	Source    Source
-	JoinToken string        // needed until the node has a token of its own
-	StateDir  string        // keeps the node's token; if empty, every Run enrols
-	Interval  time.Duration // between reports; DefaultInterval if zero
-	Version   string
+	URL        string // the portal's
+	Node       string
+	Source     Source
+	JoinToken  string        // needed until the node has a token of its own
+	StateDir   string        // keeps the node's token and the spool; if empty, every Run enrols, and reports wait in memory
+	Interval   time.Duration // between reports; DefaultInterval if zero
+	SpoolBytes int64         // DefaultSpoolBytes if zero
+	Version    string
+
+	// A simulated node leaves these out, and then neither reads nor touches the host that it runs on.
+	Host     host.Root
+	System   host.Programs
+	Enforcer *enforce.Enforcer
 
 	Log       *slog.Logger      // slog.Default if nil
 	Now       func() time.Time  // time.Now if nil
@@ -74,15 +88,23 @@ func (c Config) Run(ctx context.Context) error {
 	if err := c.check(); err != nil {
 		return err
 	}
-	reports := newBacklog(backlogLimit, c.Log)
-	out, err := newSender(c, reports)
+	out, err := newSender(c)
 	if err != nil {
 		return err
+	}
+	if out.spool, err = spool.Open(c.spoolDir(), c.SpoolBytes, c.Log); err != nil {
+		c.Log.Warn("cannot open the spool; keeping reports in memory", "cause", err)
+		out.spool, _ = spool.Open("", c.SpoolBytes, c.Log) // cannot fail without a folder
+	}
+	if c.Host != "" {
+		if err := c.Host.CheckPIDNamespace(); err != nil {
+			c.Log.Warn("processes may be missed; run berth-agent doctor", "cause", err)
+		}
 	}
 
 	ctx, cancel := context.WithCancel(ctx)
 	var collecting sync.WaitGroup
-	collecting.Go(func() { c.collect(ctx, reports.add) })
+	collecting.Go(func() { c.collect(ctx, func(r wire.Report) { out.spool.Add(c.complete(r)) }) })
 	err = out.run(ctx)
 	cancel()
 	collecting.Wait()
@@ -97,13 +119,27 @@ func (c Config) Run(ctx context.Context) error {
 func (c Config) Inspect(ctx context.Context) wire.Report {
 	c = c.withDefaults()
 	var w window
-	w.add(c.Source.Sample(ctx))
+	meter := c.meter()
+	if meter != nil {
+		meter.Read(c.Now())
+		sleep(ctx, host.ShortestRate)
+	}
+	w.add(c.sample(ctx, meter))
 	to := wholeSecond(c.Now())
-	return w.report(to.Add(-time.Second), to, c.Version)
+	return c.complete(w.report(to.Add(-time.Second), to, c.Version))
+}
+
+// spoolDir names the node, so that a host cloned from another does not send that one's reports.
+func (c Config) spoolDir() string {
+	if c.StateDir == "" {
+		return ""
+	}
+	return filepath.Join(c.StateDir, "spool-"+url.PathEscape(c.Node))
 }
 
 func (c Config) withDefaults() Config {
 	c.Interval = cmp.Or(c.Interval, DefaultInterval)
+	c.SpoolBytes = cmp.Or(c.SpoolBytes, DefaultSpoolBytes)
 	c.Log = cmp.Or(c.Log, slog.Default()).With("node", c.Node)
 	if c.Now == nil {
 		c.Now = time.Now

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth-gpu/berth/agent/host"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
@@ -19,10 +20,11 @@ const (
 // collect samples the source until ctx ends, and emits reports that join end to end.
 func (c Config) collect(ctx context.Context, emit func(wire.Report)) {
 	line := timeline{interval: c.Interval, version: c.Version, emit: emit}
+	meter := c.meter()
 	var previous Sample
 	for {
 		began := c.Now()
-		sample := c.Source.Sample(ctx)
+		sample := c.sample(ctx, meter)
 		if ctx.Err() != nil {
 			break
 		}
@@ -36,6 +38,43 @@ func (c Config) collect(ctx context.Context, emit func(wire.Report)) {
 	if now := wholeSecond(c.Now()); line.continuesAt(now) {
 		line.close(now)
 	}
+}
+
+func (c Config) meter() *host.Meter {
+	if c.Host == "" {
+		return nil
+	}
+	return host.NewMeter(c.Host)
+}
+
+// sample adds what the host knows to what the source says.
+func (c Config) sample(ctx context.Context, meter *host.Meter) Sample {
+	s := c.Source.Sample(ctx)
+	if meter != nil {
+		s.Host = meter.Read(c.Now())
+	}
+	for _, gpu := range s.GPUs {
+		for i, p := range gpu.Processes {
+			if c.System.Include(p) {
+				gpu.Processes[i].System = true
+			}
+		}
+	}
+	if c.Enforcer != nil {
+		c.Enforcer.See(s.GPUs)
+	}
+	return s
+}
+
+// complete adds to a report what is not sampled.
+func (c Config) complete(r wire.Report) wire.Report {
+	if c.Host != "" {
+		r.BootedAt = c.Host.BootedAt()
+	}
+	if c.Enforcer != nil {
+		r.Enforcing, r.Actions = c.Enforcer.Signals(), c.Enforcer.TakeActions()
+	}
+	return r
 }
 
 // timeline cuts a stream of samples into reports of whole seconds.

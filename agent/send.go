@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/berth-gpu/berth/agent/spool"
 	"github.com/berth-gpu/berth/internal/protocol/client"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
@@ -17,18 +18,23 @@ const (
 	firstBackoff = time.Second
 	lastBackoff  = time.Minute
 	flushTimeout = 2 * time.Second
+	// freshFor is how old the newest report may be for the orders in its answer to count.
+	freshFor = 20 * time.Second
 )
 
-// sender takes the backlog to the portal, in order.
+// sender takes the spool to the portal, in order.
 type sender struct {
-	cfg     Config
-	backlog *backlog
-	join    *client.Client // nil without a join token
-	node    *client.Client // nil until the node has a token
+	cfg   Config
+	spool *spool.Spool
+	join  *client.Client // nil without a join token
+	node  *client.Client // nil until the node has a token
+
+	clock    clockWatch
+	stopping bool
 }
 
-func newSender(cfg Config, reports *backlog) (*sender, error) {
-	s := &sender{cfg: cfg, backlog: reports}
+func newSender(cfg Config) (*sender, error) {
+	s := &sender{cfg: cfg}
 	if _, err := s.client(""); err != nil {
 		return nil, &SettingError{"URL", err}
 	}
@@ -75,7 +81,7 @@ func (s *sender) run(ctx context.Context) error {
 			}
 			backoff, trouble = firstBackoff, ""
 			select {
-			case <-s.backlog.added:
+			case <-s.spool.Added():
 			case <-ctx.Done():
 				return nil
 			}
@@ -110,7 +116,7 @@ func (s *sender) settingAtFault(err error) error {
 	return nil
 }
 
-// deliver empties the backlog, enrolling at most once on the way.
+// deliver empties the spool, enrolling at most once on the way.
 func (s *sender) deliver(ctx context.Context) error {
 	if s.node != nil {
 		err := s.drain(ctx)
@@ -151,19 +157,20 @@ func (s *sender) enroll(ctx context.Context) error {
 // drain sends batches until none is left. A report that the portal will never
 // take is dropped, so that it does not hold up those behind it.
 func (s *sender) drain(ctx context.Context) error {
-	for size := batchLimit; ; {
-		batch := s.backlog.oldest(size)
+	for size, refused := batchLimit, false; ; {
+		batch, all, err := s.spool.Oldest(size)
+		if err != nil {
+			return err
+		}
 		if len(batch) == 0 {
+			if refused {
+				// A clock that is far off gets every report refused. An empty list still shows it to both sides.
+				_ = s.send(ctx, nil, false)
+			}
 			return nil
 		}
-		reports := make([]wire.Report, len(batch))
-		for i, r := range batch {
-			reports[i] = *r
-		}
-		checkin, err := s.node.Report(ctx, reports)
-		if err == nil {
-			s.backlog.remove(batch...)
-			s.cfg.Source.Observe(checkin)
+		err = s.send(ctx, batch, all)
+		if refused = err != nil; !refused {
 			continue
 		}
 		index, named := refusedIndex(err, len(batch))
@@ -175,9 +182,31 @@ func (s *sender) drain(ctx context.Context) error {
 		default:
 			bad := batch[index]
 			s.cfg.Log.Warn("the portal refused a report; dropping it", "from", bad.From, "to", bad.To, "cause", err)
-			s.backlog.remove(bad)
+			s.spool.Remove(bad)
 		}
 	}
+}
+
+// send makes one call; all says that no report waits behind batch.
+func (s *sender) send(ctx context.Context, batch []spool.Entry, all bool) error {
+	reports := make([]wire.Report, len(batch))
+	for i, entry := range batch {
+		reports[i] = entry.Report
+	}
+	asked := s.cfg.Now()
+	checkin, err := s.node.Report(ctx, wire.Reports{Reports: reports, SentAt: new(asked.UTC())})
+	if err != nil {
+		return err
+	}
+	answered := s.cfg.Now()
+	s.spool.Remove(batch...)
+	s.clock.compare(s.cfg.Log, asked, answered, checkin.Now)
+	s.cfg.Source.Observe(checkin)
+	// Orders count only if the portal gave them knowing what runs here now.
+	if all && s.cfg.Enforcer != nil && !s.stopping && answered.Sub(batch[len(batch)-1].To).Abs() <= freshFor {
+		s.cfg.Enforcer.Obey(checkin.Orders, asked)
+	}
+	return nil
 }
 
 // refusedIndex gives the report, of n, that err names.
@@ -203,9 +232,10 @@ func (s *sender) flush(ctx context.Context) {
 	if s.node == nil {
 		return
 	}
+	s.stopping = true
 	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
 	if err := s.drain(ctx); err != nil {
-		s.cfg.Log.Warn("stopping with reports unsent", "reports", s.backlog.len(), "cause", err)
+		s.cfg.Log.Warn("stopping with reports unsent", "reports", s.spool.Len(), "cause", err)
 	}
 }

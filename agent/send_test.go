@@ -36,14 +36,15 @@ func TestItWaitsForThePortalAndCatchesUpInOrder(t *testing.T) {
 	})
 }
 
-func TestBeyondADayTheOldestReportsGiveWay(t *testing.T) {
+func TestInAFullSpoolTheOldestReportsGiveWay(t *testing.T) {
 	t.Parallel()
 	inBubble(t, func(t *testing.T, s *site) {
-		s.outage(25 * time.Hour)
+		s.cfg.SpoolBytes = 240 * 4096 // an hour
+		s.outage(2 * time.Hour)
 		s.requireNoGaps()
 		intervals := s.intervals()
 		assert.InDelta(t, 3630, intervals[0][0], 30)
-		assert.InDelta(t, 25*3600+120, intervals[len(intervals)-1][1], 0)
+		assert.InDelta(t, 2*3600+120, intervals[len(intervals)-1][1], 0)
 		assert.Equal(t, 1, strings.Count(s.log.String(), "dropping the oldest"))
 	})
 }

@@ -39,6 +39,8 @@ type site struct {
 	enrolments int
 	calls      int
 	reports    []wire.Report
+	sentAt     *time.Time
+	orders     func([]wire.Report) []wire.Order
 }
 
 func newSite(t *testing.T) *site {
@@ -135,13 +137,18 @@ func (s *site) serve(w http.ResponseWriter, r *http.Request) *wire.Problem {
 	case "/api/v1/agent/reports Bearer " + s.token:
 		var in wire.Reports
 		assert.NoError(s.t, json.NewDecoder(r.Body).Decode(&in))
+		s.sentAt = in.SentAt
 		if s.refuse != nil {
 			if problem := s.refuse(in.Reports); problem != nil {
 				return problem
 			}
 		}
 		s.reports = append(s.reports, in.Reports...)
-		assert.NoError(s.t, json.NewEncoder(w).Encode(wire.Checkin{}))
+		checkin := wire.Checkin{Now: time.Now()}
+		if s.orders != nil {
+			checkin.Orders = s.orders(in.Reports)
+		}
+		assert.NoError(s.t, json.NewEncoder(w).Encode(checkin))
 	default:
 		return &wire.Problem{Status: http.StatusUnauthorized, Detail: "The token is not known."}
 	}

@@ -58,9 +58,11 @@ type portal struct {
 	*httptest.Server
 	mu      sync.Mutex
 	reports []wire.Report
+	orders  []wire.Order
+	skew    time.Duration // of its clock
 }
 
-func newPortal(t *testing.T) *portal {
+func newPortal(t testing.TB) *portal {
 	t.Helper()
 	p := &portal{}
 	p.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -72,8 +74,11 @@ func newPortal(t *testing.T) *portal {
 			assert.NoError(t, json.NewDecoder(r.Body).Decode(&in))
 			p.mu.Lock()
 			p.reports = append(p.reports, in.Reports...)
+			checkin := wire.Checkin{Now: time.Now().Add(p.skew), Orders: p.orders}
 			p.mu.Unlock()
-			_ = json.NewEncoder(w).Encode(wire.Checkin{})
+			_ = json.NewEncoder(w).Encode(checkin)
+		case "/healthz ":
+			fmt.Fprintln(w, "ok")
 		default:
 			w.Header().Set("Content-Type", "application/problem+json")
 			w.WriteHeader(http.StatusUnauthorized)
@@ -85,7 +90,7 @@ func newPortal(t *testing.T) *portal {
 }
 
 // await returns the first report that fits.
-func (p *portal) await(t *testing.T, fits func(wire.Report) bool) (found wire.Report) {
+func (p *portal) await(t testing.TB, fits func(wire.Report) bool) (found wire.Report) {
 	t.Helper()
 	require.Eventually(t, func() bool {
 		p.mu.Lock()
@@ -99,15 +104,21 @@ func (p *portal) await(t *testing.T, fits func(wire.Report) bool) (found wire.Re
 	return found
 }
 
-// running is a berth-agent that reports every second.
+// running is a berth-agent that has been started.
 type running struct {
 	*exec.Cmd
 	log strings.Builder
 }
 
-func (p *portal) run(t *testing.T, library string) *running {
+// run starts an agent that reports every second.
+func (p *portal) run(t *testing.T, library string, flags ...string) *running {
 	t.Helper()
-	r := &running{Cmd: exec.CommandContext(t.Context(), binary, "run", "--interval=1s", "--state-dir", t.TempDir(), "--nvml-library", library)}
+	return p.start(t, append([]string{"--interval=1s", "--nvml-library", library}, flags...)...)
+}
+
+func (p *portal) start(t testing.TB, flags ...string) *running {
+	t.Helper()
+	r := &running{Cmd: exec.CommandContext(t.Context(), binary, append([]string{"run", "--state-dir", t.TempDir()}, flags...)...)}
 	r.Env, r.Stderr = []string{"BERTH_URL=" + p.URL, "BERTH_JOIN_TOKEN=join"}, &r.log
 	require.NoError(t, r.Start())
 	t.Cleanup(func() { _ = r.Wait() })
@@ -115,7 +126,7 @@ func (p *portal) run(t *testing.T, library string) *running {
 }
 
 // stop expects a clean end, and returns the log.
-func (r *running) stop(t *testing.T) string {
+func (r *running) stop(t testing.TB) string {
 	t.Helper()
 	require.NoError(t, r.Process.Signal(syscall.SIGTERM))
 	require.NoError(t, r.Wait(), &r.log)

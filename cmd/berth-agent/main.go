@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-gpu/berth/agent"
+	"github.com/berth-gpu/berth/agent/host"
 	"github.com/berth-gpu/berth/agent/nvml"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
@@ -40,12 +41,13 @@ func rootCommand() *cobra.Command {
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
-	root.AddCommand(runCommand(), inspectCommand(), readerCommand())
+	root.AddCommand(runCommand(), inspectCommand(), doctorCommand(), readerCommand())
 	return root
 }
 
 func inspectCommand() *cobra.Command {
 	var library string
+	cfg := hostConfig()
 	cmd := &cobra.Command{
 		Use:   "inspect",
 		Short: "Print one report as JSON, and send nothing",
@@ -54,7 +56,8 @@ func inspectCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			source := newSource(library)
 			defer source.Close()
-			report := agent.Config{Source: source, Version: version}.Inspect(cmd.Context())
+			cfg.Source = source
+			report := cfg.Inspect(cmd.Context())
 			out := json.NewEncoder(cmd.OutOrStdout())
 			out.SetIndent("", "  ")
 			if err := out.Encode(report); err != nil {
@@ -67,6 +70,7 @@ func inspectCommand() *cobra.Command {
 		},
 	}
 	libraryFlag(cmd, &library)
+	systemFlag(cmd, &cfg)
 	return cmd
 }
 
@@ -78,6 +82,10 @@ func readerCommand() *cobra.Command {
 		Args:   cobra.ExactArgs(1),
 		RunE:   func(_ *cobra.Command, args []string) error { return nvml.Serve(args[0]) },
 	}
+}
+
+func hostConfig() agent.Config {
+	return agent.Config{Version: version, Host: host.Local, System: host.SystemPrograms()}
 }
 
 func newSource(library string) *nvml.Source { return nvml.NewSource(readerName, "--", library) }

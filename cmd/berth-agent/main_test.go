@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/berth-gpu/berth/agent/host"
 	"github.com/berth-gpu/berth/agent/nvml/nvmltest"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
@@ -36,8 +37,17 @@ func thisProcess(t *testing.T) wire.Process {
 	exe, err := os.Executable()
 	require.NoError(t, err)
 	p := wire.Process{PID: int64(os.Getpid()), UID: new(int64(os.Getuid())), Exe: exe, MemoryMiB: new(int64(15690))}
+	// The rest depends on where the test runs.
+	known := wire.Process{PID: p.PID}
+	host.NewOwners(host.Local).Identify(&known)
+	require.NotEmpty(t, known.Key)
+	p.Method, p.Key, p.StartedAt = known.Method, known.Key, known.StartedAt
+	p.Container, p.Pod, p.SlurmJob, p.Booking = known.Container, known.Pod, known.SlurmJob, known.Booking
 	if u, err := user.LookupId(fmt.Sprint(os.Getuid())); err == nil {
 		p.User = u.Username
+	}
+	if known.Method == wire.ByLoginUID {
+		p.User = known.User
 	}
 	return p
 }
@@ -51,8 +61,13 @@ func TestInspectPrintsWhatTheDriverSaysAndWhoOwnsEachProcess(t *testing.T) {
 
 	var report wire.Report
 	require.NoError(t, json.Unmarshal([]byte(stdout), &report))
+	require.NotNil(t, report.BootedAt)
+	assert.True(t, report.BootedAt.Before(report.To))
+	require.NotNil(t, report.Host)
+	assert.NotNil(t, report.Host.CPUPercent)
+	assert.NotNil(t, report.Host.MemoryPercent)
 	assert.Equal(t, wire.Report{
-		From: report.To.Add(-time.Second), To: report.To, AgentVersion: "1.2.3",
+		From: report.To.Add(-time.Second), To: report.To, AgentVersion: "1.2.3", BootedAt: report.BootedAt, Host: report.Host,
 		Driver: &wire.Driver{State: wire.DriverOK, Version: "590.48.01", CUDA: "13.1"},
 		GPUs: []wire.GPUReport{
 			{
@@ -147,8 +162,10 @@ func TestAWrongSettingStopsTheStartAndIsNamed(t *testing.T) {
 		"BERTH_JOIN_TOKEN: not set":                              {env: []string{url}},
 		"BERTH_JOIN_TOKEN: cannot enrol: The token has expired.": {env: []string{url, "BERTH_JOIN_TOKEN=old"}},
 		"--interval: must be whole seconds":                      {[]string{url, token}, []string{"--interval=0s"}},
-		"--node: ":                                               {[]string{url, token}, []string{"--node="}},
-		"--state-dir: ":                                          {[]string{url, token}, []string{"--state-dir=/dev/null/state"}},
+		"--spool-mib: must be at least 1":                        {[]string{url, token}, []string{"--spool-mib=0"}},
+		`invalid argument "sway" for "--system-process"`:         {[]string{url, token}, []string{"--system-process=sway"}},
+		"--node: ":      {[]string{url, token}, []string{"--node="}},
+		"--state-dir: ": {[]string{url, token}, []string{"--state-dir=/dev/null/state"}},
 	} {
 		args := append([]string{"run", "--state-dir", t.TempDir(), "--nvml-library", nvmltest.Absent(t).Path}, c.flags...)
 		_, stderr, status := execute(t, c.env, args...)

@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
-	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth-gpu/berth/agent"
+	"github.com/berth-gpu/berth/agent/enforce"
 )
 
 // settingNames gives the fields of agent.Config the names by which people set them.
@@ -23,8 +22,12 @@ var settingNames = map[string]string{
 }
 
 func runCommand() *cobra.Command {
-	cfg := agent.Config{Version: version}
-	var library string
+	cfg := hostConfig()
+	var (
+		library  string
+		signals  bool
+		spoolMiB int32
+	)
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Report to the portal until stopped",
@@ -35,17 +38,19 @@ Environment:
   BERTH_JOIN_TOKEN   a join token from an admin; needed until the node has enrolled`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg.URL = strings.TrimSpace(os.Getenv("BERTH_URL"))
-			cfg.JoinToken = strings.TrimSpace(os.Getenv("BERTH_JOIN_TOKEN"))
-			if cfg.StateDir == "" {
-				return errors.New("--state-dir: name a folder in which to keep the node's token")
+			if spoolMiB < 1 {
+				return fmt.Errorf("--spool-mib: must be at least 1, not %d", spoolMiB)
 			}
+			cfg.SpoolBytes = int64(spoolMiB) << 20
 			if err := agent.CheckInterval(cfg.Interval); err != nil {
 				return fmt.Errorf("--interval: %w", err)
 			}
 			source := newSource(library)
 			defer source.Close()
 			cfg.Source, cfg.Log = source, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			cfg.Enforcer = enforce.New(enforce.Config{
+				Signals: signals, Terminals: enforce.HostTerminals(), StateDir: cfg.StateDir, Log: cfg.Log, Now: time.Now,
+			})
 
 			err := cfg.Run(cmd.Context())
 			if wrong, ok := errors.AsType[*agent.SettingError](err); ok {
@@ -54,25 +59,11 @@ Environment:
 			return err
 		},
 	}
-	host, _ := os.Hostname() // without one, Run asks for --node
-	cmd.Flags().StringVar(&cfg.Node, "node", host, "this node's `name` in the portal")
+	nodeFlags(cmd, &cfg)
+	systemFlag(cmd, &cfg)
 	cmd.Flags().DurationVar(&cfg.Interval, "interval", agent.DefaultInterval, "time between reports")
-	cmd.Flags().StringVar(&cfg.StateDir, "state-dir", defaultStateDir(), "`folder` that keeps the node's token")
+	cmd.Flags().Int32Var(&spoolMiB, "spool-mib", agent.DefaultSpoolBytes>>20, "the most disk, in `MiB`, for reports that wait for the portal")
+	cmd.Flags().BoolVar(&signals, "enforce", false, "signal processes when the portal orders it")
 	libraryFlag(cmd, &library)
 	return cmd
-}
-
-// defaultStateDir is empty for a user without a home.
-func defaultStateDir() string {
-	if os.Geteuid() == 0 {
-		return "/var/lib/berth-agent"
-	}
-	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
-		return filepath.Join(dir, "berth-agent")
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(home, ".local", "state", "berth-agent")
 }

@@ -56,7 +56,7 @@ func TestARefusalComesBackAsAProblem(t *testing.T) {
 		w.WriteHeader(http.StatusUnprocessableEntity)
 		_, _ = io.WriteString(w, `{"code":"invalid","detail":"Too old.","index":0}`)
 	})
-	_, err := c.Report(t.Context(), nil)
+	_, err := c.Report(t.Context(), wire.Reports{})
 	var problem *wire.Problem
 	require.ErrorAs(t, err, &problem)
 	assert.Equal(t, &wire.Problem{Status: 422, Code: "invalid", Detail: "Too old.", Index: new(0)}, problem)

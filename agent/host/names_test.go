@@ -1,4 +1,4 @@
-package agent
+package host
 
 import (
 	"errors"
@@ -14,8 +14,8 @@ func TestADirectoryServerThatIsAwayNeitherStallsSamplingNorErasesAName(t *testin
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		answers := make(chan *user.User)
-		owners := NewOwners()
-		owners.lookup = func(string) (*user.User, error) {
+		names := NewNames()
+		names.lookup = func(string) (*user.User, error) {
 			if u := <-answers; u != nil {
 				return u, nil
 			}
@@ -23,16 +23,16 @@ func TestADirectoryServerThatIsAwayNeitherStallsSamplingNorErasesAName(t *testin
 		}
 
 		began := time.Now()
-		assert.Empty(t, owners.name(5000))
-		assert.Empty(t, owners.name(5000))
-		assert.Equal(t, nameDeadline, time.Since(began), "only the first call waits")
+		assert.Empty(t, names.Of(5000))
+		assert.Empty(t, names.Of(5000))
+		assert.Equal(t, answerDeadline, time.Since(began), "only the first call waits")
 
 		answers <- &user.User{Username: "ada"}
 		synctest.Wait()
-		assert.Equal(t, "ada", owners.name(5000))
+		assert.Equal(t, "ada", names.Of(5000))
 
 		close(answers)
-		<-time.After(2 * nameLifetime)
-		assert.Equal(t, "ada", owners.name(5000))
+		<-time.After(2 * answerLifetime)
+		assert.Equal(t, "ada", names.Of(5000))
 	})
 }
