@@ -124,7 +124,7 @@ func (t *timeline) close(to time.Time) {
 		return
 	}
 	if t.open.empty() {
-		t.open.add(t.latest)
+		t.open.repeat(t.latest)
 	}
 	t.emit(t.open.report(t.from, to, t.version))
 	t.open, t.from, t.due = window{}, to, to.Add(t.interval)
