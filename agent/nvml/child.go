@@ -13,19 +13,11 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
 // The parent asks with one byte on the child's standard input. The child answers with
 // one reading, as JSON, on a descriptor of its own, since NVML may print to standard output.
 const answerFD = 3
-
-// reading is the child's answer. A GPU that could not be identified is failed, and lacks UUID or model.
-type reading struct {
-	Driver wire.Driver      `json:"driver"`
-	GPUs   []wire.GPUReport `json:"gpus"`
-}
 
 var errNoAnswer = errors.New("no answer in time")
 

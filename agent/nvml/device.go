@@ -2,6 +2,9 @@ package nvml
 
 import (
 	"math"
+	"slices"
+	"strings"
+	"syscall"
 
 	gonvml "github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -9,30 +12,67 @@ import (
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
-// gpu reads one GPU. A reading that the GPU does not support stays nil; the return
+// card reads one GPU. A reading that the GPU does not support stays nil; the return
 // code is a failure only if the GPU cannot be identified or is out of order.
-func (l *library) gpu(index int) (wire.GPUReport, gonvml.Return) {
-	gpu := wire.GPUReport{Index: index, Health: wire.HealthOK}
+func (l *library) card(index int) (card, gonvml.Return) {
+	c := card{GPUReport: wire.GPUReport{Index: index, Health: wire.HealthOK}}
 	device, ret := l.api.DeviceGetHandleByIndex(index)
 	if ret != gonvml.SUCCESS {
-		return gpu, ret
+		return c, ret
 	}
 	uuid, ret := device.GetUUID()
 	if ret != gonvml.SUCCESS {
-		return gpu, ret
+		return c, ret
 	}
 	model, ret := device.GetName()
 	if ret != gonvml.SUCCESS {
-		return gpu, ret
+		return c, ret
 	}
-	gpu.UUID, gpu.Model = uuid, model
+	c.UUID, c.Model = uuid, model
+	traits := l.traitsOf(device, uuid)
+	c.Bus, c.Links = traits.bus, traits.links
 
-	for _, read := range []func(gonvml.Device, *wire.GPUReport) gonvml.Return{l.memory, l.utilization, l.processes} {
-		if ret := read(device, &gpu); isOutOfOrder(ret) {
-			return gpu, ret
+	for _, read := range []func(gonvml.Device, *card) gonvml.Return{l.power, l.energy, l.temperature, l.ecc, l.remapping, l.throttling, l.migMode} {
+		if ret := read(device, &c); isOutOfOrder(ret) {
+			return c, ret
 		}
 	}
-	return gpu, gonvml.SUCCESS
+	if c.MIG {
+		ret = l.slices(device, &c, traits.gpm)
+		return c, ret
+	}
+	for _, read := range []func(gonvml.Device, *wire.GPUReport) gonvml.Return{l.memory, l.utilization, l.processes} {
+		if ret := read(device, &c.GPUReport); isOutOfOrder(ret) {
+			return c, ret
+		}
+	}
+	if traits.gpm {
+		_, c.SMActivity = l.activity(device, uuid, wholeCard)
+	}
+	// Some drivers answer for a GB10 as if it had memory of its own.
+	if slices.Contains(strings.Fields(model), "GB10") {
+		shareHostMemory(&c.GPUReport)
+	}
+	return c, gonvml.SUCCESS
+}
+
+// shareHostMemory gives the host's RAM as the GPU's, of which only what its processes hold counts as used.
+func shareHostMemory(gpu *wire.GPUReport) {
+	gpu.SharedMemory, gpu.MemoryMiB, gpu.MemoryUsedMiB = true, nil, nil
+	var host syscall.Sysinfo_t
+	if syscall.Sysinfo(&host) == nil {
+		gpu.MemoryMiB = mebibytes(host.Totalram * uint64(host.Unit))
+	}
+	var used int64
+	for _, p := range gpu.Processes {
+		if p.MemoryMiB == nil {
+			return
+		}
+		used += *p.MemoryMiB
+	}
+	if gpu.Processes != nil {
+		gpu.MemoryUsedMiB = &used
+	}
 }
 
 func isOutOfOrder(ret gonvml.Return) bool {

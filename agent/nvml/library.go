@@ -17,6 +17,12 @@ type library struct {
 	file    *dl.DynamicLibrary
 	symbols map[string]bool
 	driver  wire.Driver
+
+	traits  map[string]traits // by the card's UUID
+	events  gonvml.EventSet   // nil if the driver has none
+	watched map[gonvml.Device]string
+	// The GPM samples of the previous reading and of this one, by UUID.
+	before, taken map[string]gpmSample
 }
 
 // required lists, for each function that nothing works without, the names that go-nvml chooses from.
@@ -36,7 +42,10 @@ func open(path string) (*library, wire.Driver) {
 	if err := file.Open(); err != nil {
 		return nil, wire.Driver{State: wire.DriverLibraryNotFound, Message: "cannot load NVML; is the NVIDIA driver installed? " + err.Error()}
 	}
-	l := &library{api: gonvml.New(gonvml.WithLibraryPath(path)), file: file, symbols: map[string]bool{}}
+	l := &library{
+		api: gonvml.New(gonvml.WithLibraryPath(path)), file: file, symbols: map[string]bool{},
+		traits: map[string]traits{}, watched: map[gonvml.Device]string{}, taken: map[string]gpmSample{},
+	}
 	for _, names := range required {
 		if !l.has(names...) {
 			return nil, wire.Driver{State: wire.DriverError, Message: fmt.Sprintf("%s is not a usable NVML: it lacks %s", path, names[0])}
@@ -57,6 +66,7 @@ func open(path string) (*library, wire.Driver) {
 			l.driver.CUDA = fmt.Sprintf("%d.%d", version/1000, version%1000/10)
 		}
 	}
+	l.openEvents()
 	return l, l.driver
 }
 
@@ -78,17 +88,27 @@ func (l *library) read() reading {
 		return reading{Driver: driverFailure("count the GPUs", ret)}
 	}
 	r := reading{Driver: l.driver}
+	defer l.turnSamples()
 	for index := range count {
-		gpu, ret := l.gpu(index)
+		c, ret := l.card(index)
 		if isDriverFault(ret) {
 			return reading{Driver: driverFailure("read a GPU", ret)}
 		}
 		if ret != gonvml.SUCCESS {
-			gpu = wire.GPUReport{UUID: gpu.UUID, Index: index, Model: gpu.Model, MemoryMiB: gpu.MemoryMiB, Health: wire.HealthFailed, Fault: ret.Error()}
+			c = card{Bus: c.Bus, GPUReport: failed(c.GPUReport, ret.Error())}
 		}
-		r.GPUs = append(r.GPUs, gpu)
+		r.Cards = append(r.Cards, c)
 	}
+	r.Events = l.takeEvents()
 	return r
+}
+
+// failed keeps what tells a GPU from others, and none of its readings.
+func failed(gpu wire.GPUReport, fault string) wire.GPUReport {
+	return wire.GPUReport{
+		UUID: gpu.UUID, Index: gpu.Index, Model: gpu.Model, MemoryMiB: gpu.MemoryMiB, SharedMemory: gpu.SharedMemory,
+		MIGProfile: gpu.MIGProfile, ParentUUID: gpu.ParentUUID, Health: wire.HealthFailed, Fault: fault,
+	}
 }
 
 // isDriverFault reports whether ret speaks of the whole driver, whichever GPU was asked.

@@ -9,7 +9,7 @@ import (
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
-// roster remembers the node's GPUs, because one that is lost no longer tells its UUID.
+// roster remembers the node's cards, because one that is lost no longer tells its UUID.
 type roster struct {
 	known []wire.GPUReport
 }
@@ -34,10 +34,7 @@ func (r *roster) call(read []wire.GPUReport) (gpus []wire.GPUReport, note string
 		if hasUUID(gpus, old.UUID) {
 			continue
 		}
-		lost := wire.GPUReport{
-			UUID: old.UUID, Index: old.Index, Model: old.Model, MemoryMiB: old.MemoryMiB,
-			Health: wire.HealthFailed, Fault: cmp.Or(faults[old.Index], "the driver no longer lists it"),
-		}
+		lost := failed(old, cmp.Or(faults[old.Index], "the driver no longer lists it"))
 		delete(faults, old.Index)
 		if i := slices.IndexFunc(gpus, func(g wire.GPUReport) bool { return g.Index == old.Index }); i >= 0 {
 			if !hasUUID(r.known, gpus[i].UUID) {

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/berth-gpu/berth/internal/protocol/wire"
@@ -16,6 +18,9 @@ const DefaultLibrary = "libnvidia-ml.so.1"
 // Serve is the whole life of a Source's child: it answers with readings from the library
 // at path. It returns when the parent is gone, even if a call is stuck; the process must then exit.
 func Serve(path string) error {
+	// One goroutine works here, on little data: keep the runtime as small.
+	runtime.GOMAXPROCS(1)
+	debug.SetGCPercent(25)
 	syscall.CloseOnExec(answerFD) // NVML runs nvidia-modprobe
 	answers := json.NewEncoder(os.NewFile(answerFD, "answers"))
 	asked := make(chan struct{}, 1)

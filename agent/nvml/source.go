@@ -29,7 +29,9 @@ type Source struct {
 	answerDeadline time.Duration
 	killDeadline   time.Duration
 	owners         *agent.Owners
-	roster         roster
+	node           node
+	kernelLog      kernelLog
+	now            func() time.Time
 
 	child   *child
 	failure wire.Driver // why there is no working child
@@ -39,7 +41,7 @@ type Source struct {
 
 // NewSource returns a source whose child is this program, run with args. Those must lead it to call Serve.
 func NewSource(args ...string) *Source {
-	return &Source{args: args, answerDeadline: answerDeadline, killDeadline: killDeadline, owners: agent.NewOwners()}
+	return &Source{args: args, answerDeadline: answerDeadline, killDeadline: killDeadline, now: time.Now, owners: agent.NewOwners()}
 }
 
 // Sample reads every GPU, or says why it cannot.
@@ -49,7 +51,7 @@ func (s *Source) Sample(ctx context.Context) agent.Sample {
 		return agent.Sample{Driver: r.Driver}
 	}
 	sample := agent.Sample{Driver: r.Driver}
-	sample.GPUs, sample.Driver.Message = s.roster.call(r.GPUs)
+	sample.GPUs, sample.Driver.Message = s.node.gpus(r, s.kernelLog.take(), s.now())
 	for _, gpu := range sample.GPUs {
 		for i := range gpu.Processes {
 			s.owners.Identify(&gpu.Processes[i])
@@ -63,6 +65,7 @@ func (*Source) Observe(wire.Checkin) {}
 
 // Close ends the child. It does not wait long for one that is stuck in the kernel.
 func (s *Source) Close() {
+	s.kernelLog.close()
 	if s.child == nil {
 		return
 	}

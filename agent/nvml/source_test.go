@@ -30,6 +30,8 @@ func TestMain(m *testing.M) {
 func sourceOf(t *testing.T, lib *nvmltest.Library) *Source {
 	t.Helper()
 	s := NewSource(serveArg, lib.Path)
+	s.kernelLog.path = lib.Path + ".kmsg"
+	require.NoError(t, os.WriteFile(s.kernelLog.path, []byte("4,1,1,-;NVRM: Xid (PCI:0000:18:00): 48, from before the agent\n"), 0o600))
 	t.Cleanup(s.Close)
 	return s
 }
@@ -123,9 +125,9 @@ func TestALibraryThatLacksAnEssentialFunctionIsNamed(t *testing.T) {
 
 func TestUnsupportedReadingsAreUnknownAndNoFault(t *testing.T) {
 	t.Parallel()
-	gpu := nvmltest.GPU{UUID: "GPU-0", Name: "NVIDIA GB10", Faults: nvmltest.Faults{"nvmlDeviceGetComputeRunningProcesses": nvmltest.NoPermission}}
+	gpu := nvmltest.GPU{UUID: "GPU-0", Name: "GRID T4-4Q", Faults: nvmltest.Faults{"nvmlDeviceGetComputeRunningProcesses": nvmltest.NoPermission}}
 	sample := sourceOf(t, nvmltest.Install(t, nvmltest.NewMachine(gpu))).Sample(t.Context())
-	assert.Equal(t, []wire.GPUReport{{UUID: "GPU-0", Model: "NVIDIA GB10", Health: wire.HealthOK}}, sample.GPUs)
+	assert.Equal(t, []wire.GPUReport{{UUID: "GPU-0", Model: "GRID T4-4Q", Health: wire.HealthOK}}, sample.GPUs)
 }
 
 func TestAProcessInSeveralListsCountsOnce(t *testing.T) {

@@ -1,5 +1,10 @@
 package nvmltest
 
+import (
+	"fmt"
+	"slices"
+)
+
 // The figures here are those that nvidia-smi showed for a real H100 SXM, idle and under load.
 
 // NewMachine has the given GPUs under the H100's driver.
@@ -30,4 +35,25 @@ func LoadedH100(index int, uuid string, pid int, others ...int) GPU {
 		gpu.Compute = append(gpu.Compute, Process{PID: other, MemoryMiB: sizes[i]})
 	}
 	return gpu
+}
+
+// WithSensors gives an idle H100 everything else that such a card tells, and a bus that goes by its index.
+// The counters and the activity, which nvidia-smi does not print, are made up.
+func (g GPU) WithSensors() GPU {
+	g.Bus = fmt.Sprintf("0000:%02x:00", 0x18+g.Index)
+	g.Milliwatts, g.TemperatureC, g.ClockReasons = new(uint64(69_850)), new(uint64(41)), new(uint64(0x1))
+	g.Millijoules, g.Uncorrected = new(uint64(1_000_000)), new(uint64(0))
+	g.Remap, g.Activity, g.MIG = &Remap{}, &Activity{}, &MIG{}
+	return g
+}
+
+// HGX is eight loaded H100s with all sensors, joined by switches. It makes an agent do the most that 8 whole GPUs can.
+func HGX(pid int) Machine {
+	m := NewMachine()
+	for i := range 8 {
+		gpu := LoadedH100(i, fmt.Sprint("GPU-", i), pid).WithSensors()
+		gpu.Links = slices.Repeat([]Link{{Bus: "ffffffff:ff:ff", Switch: true}}, 18)
+		m.GPUs = append(m.GPUs, gpu)
+	}
+	return m
 }
