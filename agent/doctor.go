@@ -164,7 +164,7 @@ func (c Config) checkPortal(ctx context.Context) (Check, *time.Duration) {
 	}
 	problem, refused := errors.AsType[*wire.Problem](err)
 	switch {
-	case refused && problem.Status == http.StatusUnauthorized:
+	case token != "" && refused && problem.Status == http.StatusUnauthorized:
 		return Check{name, Failed, "it refuses this node's token: " + err.Error(), join}, offset
 	case err != nil:
 		return Check{name, Failed, err.Error(), reach}, offset
