@@ -34,6 +34,7 @@ func SystemPrograms() Programs {
 		"/usr/lib/xorg/Xorg", "/usr/libexec/Xorg", "/usr/lib/Xorg", "/usr/bin/Xorg", "/usr/bin/Xwayland",
 		"/usr/bin/gnome-shell", "/usr/bin/mutter", "/usr/libexec/mutter-x11-frames", "/usr/libexec/gnome-remote-desktop-daemon",
 		"/usr/bin/kwin", "/usr/bin/kwin_x11", "/usr/bin/kwin_wayland", "/usr/bin/plasmashell", "/usr/bin/sddm-greeter",
+		"/usr/bin/plasma-keyboard", "/usr/bin/xwaylandvideobridge",
 	} {
 		all = append(all, Program{exe, 0, lastUID})
 	}

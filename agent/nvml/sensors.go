@@ -31,7 +31,7 @@ func (l *library) temperature(device gonvml.Device, c *card) gonvml.Return {
 	if l.has("nvmlDeviceGetTemperatureV") {
 		if t, ret := device.GetTemperatureV().V1(); ret == gonvml.SUCCESS {
 			c.TemperatureC = new(float64(t.Temperature))
-			return ret
+			return gonvml.SUCCESS
 		}
 	}
 	if !l.has("nvmlDeviceGetTemperature") {

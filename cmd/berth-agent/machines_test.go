@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/berth-gpu/berth/agent/host"
 	"github.com/berth-gpu/berth/agent/nvml/nvmltest"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
@@ -203,4 +204,9 @@ func TestAnIdleRTX4080ThatDrawsADesktop(t *testing.T) {
 	gpu.Compute = gpu.Graphics[:1] // the compositor is in both lists
 	lib := nvmltest.Install(t, nvmltest.Machine{Driver: "595.71.05", CUDA: 13020, GPUs: []nvmltest.GPU{gpu}})
 	assertReports(t, lib, "595.71.05", "13.2", model, "0 GPU-0 ok | 596/16376 MiB 0% sm - | 25.9 W 0 J 43 C | [0:25 1:200 2:4 3:120 4:3]")
+
+	// A test cannot run programs at these paths, so they are put to the agent's list directly.
+	for _, exe := range []string{"kwin_wayland", "plasma-keyboard", "Xwayland", "plasmashell", "xwaylandvideobridge"} {
+		assert.True(t, host.SystemPrograms().Include(wire.Process{UID: new(int64(1000)), Exe: "/usr/bin/" + exe}), exe)
+	}
 }
