@@ -85,3 +85,16 @@ func TestReportsDoNotCoverTimeThatTheClockSkipped(t *testing.T) {
 		})
 	}
 }
+
+func TestEnergyIsNotCountedAgainInAReportWithoutASampleOfItsOwn(t *testing.T) {
+	t.Parallel()
+	inBubble(t, func(t *testing.T, s *site) {
+		s.sample = oneGPU(wire.GPUReport{EnergyJ: new(100.0)})
+		stop := s.start()
+		s.pass(2 * time.Second)
+		stop()
+		require.Len(t, s.reports, 2)
+		assert.Equal(t, new(100.0), s.reports[0].GPUs[0].EnergyJ)
+		assert.Equal(t, new(0.0), s.reports[1].GPUs[0].EnergyJ)
+	})
+}
