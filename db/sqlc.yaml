@@ -12,6 +12,11 @@ overrides:
       - {column: nodes.labels, go_type: github.com/berth-gpu/berth/internal/core/planner.Labels}
       - {column: pools.match_labels, go_type: github.com/berth-gpu/berth/internal/core/planner.Labels}
     rename:
+      sm_activity: SMActivity
+      iowait_percent: IOWaitPercent
+      cpu_percent: CPUPercent
+      colleague_ids: ColleagueIDs
+      pid: PID
       class_ids: ClassIDs
       nvlink_group: NVLinkGroup
       gpus: GPUs
@@ -50,3 +55,4 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: insightdb, gen: {go: {<<: *go, out: insightdb}}}
   - {engine: postgresql, schema: ../migrations, queries: opsdb, gen: {go: {<<: *go, out: opsdb}}}
   - {engine: postgresql, schema: ../migrations, queries: notifydb, gen: {go: {<<: *go, out: notifydb}}}
+  - {engine: postgresql, schema: ../migrations, queries: findingdb, gen: {go: {<<: *go, out: findingdb}}}

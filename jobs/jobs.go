@@ -39,6 +39,9 @@ func NewClient(pool *pgxpool.Pool, f *features.All, log *slog.Logger) (*river.Cl
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[task.Reprice]) error {
 		return f.Chargeback.Reprice(ctx, access.AsSystem(), job.Args.PoolID)
 	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[task.Reattribute]) error {
+		return f.Spans.Reattribute(ctx, access.AsSystem(), job.Args.UnixUsers)
+	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[task.Sweep]) error {
 		return Sweep(ctx, f, job.Args.Name)
 	}))
@@ -82,6 +85,10 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 		return []step{f.Fleet.MarkSilent}
 	case ops.SweepSpans:
 		return []step{f.Spans.Rebuild}
+	case ops.SweepFindings:
+		return []step{f.Findings.Review, f.Findings.MakeUp, f.Findings.Reclaim}
+	case ops.SweepHours:
+		return []step{f.Spans.SumHours}
 	case ops.SweepCharges:
 		return []step{f.Chargeback.Post}
 	default:

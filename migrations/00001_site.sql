@@ -13,7 +13,10 @@ CREATE TABLE settings (
     notice_s         bigint  NOT NULL DEFAULT 300 CHECK (notice_s > 0),
     half_life_s      bigint  NOT NULL DEFAULT 604800 CHECK (half_life_s > 0),
     -- How far ahead a fixed start may lie. Zero: any distance.
-    horizon_s        bigint  NOT NULL DEFAULT 0 CHECK (horizon_s >= 0)
+    horizon_s        bigint  NOT NULL DEFAULT 0 CHECK (horizon_s >= 0),
+    keep_readings_s  bigint  NOT NULL DEFAULT 1209600,
+    -- How long a borrower who ignores a notice may not borrow. Zero: they always may.
+    borrow_ban_s     bigint  NOT NULL DEFAULT 604800 CHECK (borrow_ban_s >= 0)
 );
 INSERT INTO settings DEFAULT VALUES;
 
@@ -68,13 +71,17 @@ CREATE TABLE principals (
     timezone   text   NOT NULL DEFAULT '',
     created_at timestamptz NOT NULL,
     UNIQUE (issuer, subject),
-    CHECK ((kind = 'person') = (issuer IS NOT NULL AND subject IS NOT NULL))
+    -- A person without them is expected, and has not signed in yet.
+    CHECK ((issuer IS NULL) = (subject IS NULL) AND (issuer IS NULL OR kind = 'person'))
 );
+CREATE UNIQUE INDEX principals_expected ON principals (lower(email)) WHERE kind = 'person' AND issuer IS NULL;
 CREATE UNIQUE INDEX principals_one_bootstrap ON principals (kind) WHERE kind = 'bootstrap';
 
 CREATE TABLE unix_users (
     name         text PRIMARY KEY,
-    principal_id bigint NOT NULL REFERENCES principals
+    principal_id bigint NOT NULL REFERENCES principals,
+    -- Given by an admin or a lead, and so not dropped for being absent from a claim.
+    by_hand      boolean NOT NULL DEFAULT false
 );
 CREATE INDEX ON unix_users (principal_id);
 
@@ -155,7 +162,8 @@ CREATE TABLE pools (
     default_quota integer CHECK (default_quota >= 0),
     -- The labels that a GPU's node must have.
     match_labels  jsonb   NOT NULL DEFAULT '{}',
-    stoppable_only boolean NOT NULL DEFAULT false
+    stoppable_only boolean NOT NULL DEFAULT false,
+    walk_up       boolean NOT NULL DEFAULT false
 );
 CREATE UNIQUE INDEX pools_name ON pools (lower(name));
 
@@ -173,7 +181,9 @@ CREATE TABLE nodes (
     driver_version text NOT NULL DEFAULT '',
     cuda_version   text NOT NULL DEFAULT '',
     enforcing      boolean NOT NULL DEFAULT false,
-    labels         jsonb NOT NULL DEFAULT '{}'
+    labels         jsonb NOT NULL DEFAULT '{}',
+    -- How far its clock is ahead of the portal's.
+    clock_ahead_s  bigint NOT NULL DEFAULT 0
 );
 CREATE UNIQUE INDEX nodes_name ON nodes (lower(name));
 
@@ -195,7 +205,17 @@ CREATE TABLE gpus (
     installed_at timestamptz NOT NULL,
     retired_at   timestamptz,
     -- Equal, and not zero, for the GPUs of a node that NVLink joins.
-    nvlink_group integer NOT NULL DEFAULT 0
+    nvlink_group integer NOT NULL DEFAULT 0,
+    shared_memory boolean NOT NULL DEFAULT false,
+    -- The Unix users with a process on it in the newest report, each followed by a line break.
+    users        text    NOT NULL DEFAULT ''
+);
+
+CREATE TABLE health_events (
+    gpu_id bigint NOT NULL REFERENCES gpus,
+    at     timestamptz NOT NULL,
+    text   text NOT NULL,
+    PRIMARY KEY (gpu_id, at, text)
 );
 CREATE INDEX ON gpus (node_id);
 CREATE INDEX ON gpus (pool_id);
@@ -292,6 +312,24 @@ CREATE TABLE class_grants (
     class_id bigint NOT NULL REFERENCES classes,
     team_id  bigint NOT NULL REFERENCES teams,
     PRIMARY KEY (team_id, class_id)
+);
+
+-- Null stands for any pool, or any class. The most specific row applies.
+CREATE TABLE idle_policies (
+    pool_id  bigint REFERENCES pools,
+    class_id bigint REFERENCES classes,
+    action   text    NOT NULL CHECK (action IN ('observe', 'warn', 'reclaim')),
+    after_s  bigint  NOT NULL CHECK (after_s > 0),
+    grace_s  bigint  NOT NULL CHECK (grace_s > 0),
+    keeps    integer NOT NULL CHECK (keeps >= 0),
+    UNIQUE NULLS NOT DISTINCT (pool_id, class_id)
+);
+
+CREATE TABLE borrow_bans (
+    principal_id bigint PRIMARY KEY REFERENCES principals,
+    until        timestamptz NOT NULL,
+    -- The end of the run whose notice was ignored.
+    ignored_at   timestamptz NOT NULL
 );
 
 CREATE TABLE rates (

@@ -40,6 +40,10 @@ CREATE TABLE bookings (
     -- Null: anywhere in the pool.
     wish            jsonb,
     supervised      boolean NOT NULL DEFAULT false,
+    -- Those besides the owner who may use it.
+    colleague_ids   bigint[] NOT NULL DEFAULT '{}',
+    -- Sent with a notice, by an enforcing agent; empty for none.
+    checkpoint_signal text NOT NULL DEFAULT '',
 
     -- The request. The schedule writes these and all below, once the row exists.
     gpus            integer NOT NULL CHECK (gpus > 0),
@@ -135,3 +139,11 @@ CREATE TABLE unmet_demand (
     attempt    text    UNIQUE
 );
 CREATE INDEX ON unmet_demand (at);
+
+-- What held back the bookings that waited for a pool, from an instant on: the cause of its free time.
+CREATE TABLE pressure (
+    pool_id bigint NOT NULL REFERENCES pools,
+    from_at timestamptz NOT NULL,
+    cause   text NOT NULL CHECK (cause IN ('no_demand', 'stranded', 'held_back')),
+    PRIMARY KEY (pool_id, from_at)
+);

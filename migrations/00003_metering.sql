@@ -7,13 +7,52 @@ CREATE TABLE readings (
     to_at           timestamptz NOT NULL CHECK (to_at > from_at),
     -- Of the content. It keeps a repeat out, and settles a tie between two that differ.
     digest          bigint NOT NULL,
+    booted_at       timestamptz,
+    memory_used_mib bigint,
+    utilization     real,
+    sm_activity     real,
+    power_w         real,
+    energy_j        real,
+    temperature_c   real,
+    -- The node's.
+    iowait_percent  real,
     failed          boolean NOT NULL,
     fault           text   NOT NULL,
-    utilization     real,
-    memory_used_mib bigint,
     -- Null: they could not be listed.
     processes       jsonb,
     PRIMARY KEY (gpu_id, to_at, from_at, digest)
+);
+
+CREATE TABLE host_readings (
+    node_id         bigint NOT NULL REFERENCES nodes,
+    from_at         timestamptz NOT NULL,
+    to_at           timestamptz NOT NULL,
+    cpu_percent     real,
+    memory_percent  real,
+    iowait_percent  real,
+    disk_read_bps   real,
+    disk_write_bps  real,
+    net_receive_bps real,
+    net_send_bps    real,
+    PRIMARY KEY (node_id, to_at, from_at)
+);
+
+-- The end of the first report that had a process whose start its agent does not give.
+CREATE TABLE sightings (
+    gpu_id   bigint NOT NULL REFERENCES gpus,
+    process  text   NOT NULL,
+    first_at timestamptz NOT NULL,
+    -- To within an hour.
+    last_at  timestamptz NOT NULL,
+    PRIMARY KEY (gpu_id, process)
+);
+
+-- Processes without a known owner that a holder has said are theirs.
+CREATE TABLE process_claims (
+    gpu_id     bigint NOT NULL REFERENCES gpus,
+    process    text   NOT NULL,
+    booking_id bigint NOT NULL REFERENCES bookings,
+    PRIMARY KEY (gpu_id, process)
 );
 
 -- From when on a GPU's spans are out of date.
@@ -27,13 +66,90 @@ CREATE TABLE spans (
     gpu_id     bigint NOT NULL REFERENCES gpus,
     from_at    timestamptz NOT NULL,
     to_at      timestamptz NOT NULL CHECK (to_at > from_at),
+    -- That of the booking that holds or pays, or else the GPU's.
+    pool_id    bigint NOT NULL REFERENCES pools,
     state      text   NOT NULL CHECK (state IN
         ('maintenance', 'failed', 'unknown', 'occupied', 'busy', 'idle', 'unbooked', 'free')),
+    cause      text   NOT NULL,
     -- The holder.
     booking_id bigint REFERENCES bookings,
+    -- The holder, or one that overruns. Without it, occupied and unbooked time is split among the users.
+    paying_id  bigint REFERENCES bookings,
+    -- The Unix users with a process on the GPU; '' stands for those that are not known.
+    users      text[] NOT NULL,
     PRIMARY KEY (gpu_id, to_at)
 );
 CREATE INDEX ON spans (booking_id) WHERE booking_id IS NOT NULL;
+CREATE INDEX spans_occupied ON spans (booking_id) WHERE state = 'occupied';
+CREATE INDEX ON spans (pool_id, to_at);
+
+-- Readings summed by hour, and kept for good. A mean is over the seconds that had that reading.
+CREATE TABLE hours (
+    gpu_id          bigint NOT NULL REFERENCES gpus,
+    hour            timestamptz NOT NULL,
+    seconds         integer NOT NULL,
+    utilization     real,
+    sm_activity     real,
+    iowait_percent  real,
+    energy_j        real,
+    -- These two are the highest.
+    temperature_c   real,
+    memory_used_mib bigint,
+    PRIMARY KEY (gpu_id, hour)
+);
+
+CREATE TABLE dirty_hours (
+    gpu_id bigint NOT NULL,
+    hour   timestamptz NOT NULL,
+    PRIMARY KEY (gpu_id, hour)
+);
+
+CREATE TABLE findings (
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    -- Equal for as long as it is the same mismatch.
+    key          text NOT NULL,
+    kind         text NOT NULL CHECK (kind IN ('unbooked', 'overrun', 'intruder', 'no_show', 'idle', 'silent_node', 'failing_gpu')),
+    node_id      bigint NOT NULL REFERENCES nodes,
+    gpu_id       bigint REFERENCES gpus,
+    -- For an overrun the booking that overruns; else the holder, if there is one.
+    booking_id   bigint REFERENCES bookings,
+    unix_user    text NOT NULL,
+    principal_id bigint REFERENCES principals,
+    detail       text NOT NULL,
+    since        timestamptz NOT NULL,
+    opened_at    timestamptz NOT NULL,
+    closed_at    timestamptz,
+    -- When the owner of an idle booking was told that it may be reclaimed, and from when.
+    reclaim_from timestamptz
+);
+CREATE UNIQUE INDEX findings_open ON findings (key) WHERE closed_at IS NULL;
+CREATE INDEX ON findings (booking_id);
+CREATE INDEX ON findings (node_id, id);
+
+-- Each time that the owner of an idle booking has said "keep it".
+CREATE TABLE keeps (
+    booking_id bigint NOT NULL REFERENCES bookings,
+    until      timestamptz NOT NULL
+);
+CREATE INDEX ON keeps (booking_id);
+
+-- The time that a booking has been given back for being kept out.
+CREATE TABLE made_up (
+    booking_id bigint PRIMARY KEY REFERENCES bookings,
+    seconds    bigint NOT NULL
+);
+
+-- What agents have done on orders.
+CREATE TABLE actions (
+    node_id  bigint NOT NULL REFERENCES nodes,
+    order_id text   NOT NULL,
+    signal   text   NOT NULL,
+    pid      bigint NOT NULL,
+    at       timestamptz NOT NULL,
+    done     boolean NOT NULL,
+    detail   text   NOT NULL,
+    PRIMARY KEY (node_id, order_id, signal, pid, at)
+);
 
 -- The days of a pool whose charges are out of date.
 CREATE TABLE dirty_days (
@@ -49,10 +165,14 @@ CREATE TABLE charges (
     -- The day of use, and the first day of the month that it is billed in.
     day         date   NOT NULL,
     month       date   NOT NULL,
-    team_id     bigint NOT NULL REFERENCES teams,
+    -- Null: unattributed.
+    team_id     bigint REFERENCES teams,
     project     text   NOT NULL,
-    payer_id    bigint NOT NULL REFERENCES principals,
-    booking_id  bigint NOT NULL REFERENCES bookings,
+    payer_id    bigint REFERENCES principals,
+    -- Without a payer: the Unix user, if that much is known.
+    unix_user   text   NOT NULL DEFAULT '',
+    -- Null: use without a booking.
+    booking_id  bigint REFERENCES bookings,
     pool_id     bigint NOT NULL REFERENCES pools,
     -- Per GPU-hour. Null: unpriced, which is not free.
     unit_price  numeric,

@@ -9,37 +9,39 @@ import (
 )
 
 type Booking struct {
-	ID             int64
-	CreatedAt      time.Time
-	OwnerID        int64
-	TeamID         int64
-	PoolID         int64
-	ClassID        int64
-	Name           string
-	Project        string
-	PriceFactor    decimal.Decimal
-	IdempotencyKey *string
-	RequestHash    []byte
-	SeriesID       *int64
-	ReplacesID     *int64
-	Wish           []byte
-	Supervised     bool
-	GPUs           int
-	DurationS      *int64
-	FixedStart     *time.Time
-	StartEarly     string
-	Timezone       string
-	Interruptible  bool
-	Overtime       bool
-	State          string
-	UsedS          int64
-	Resumes        bool
-	Borrowed       bool
-	FirstStarted   *time.Time
-	PromisedStart  *time.Time
-	EndsAt         *time.Time
-	ExpectedStart  *time.Time
-	Reason         []byte
+	ID               int64
+	CreatedAt        time.Time
+	OwnerID          int64
+	TeamID           int64
+	PoolID           int64
+	ClassID          int64
+	Name             string
+	Project          string
+	PriceFactor      decimal.Decimal
+	IdempotencyKey   *string
+	RequestHash      []byte
+	SeriesID         *int64
+	ReplacesID       *int64
+	Wish             []byte
+	Supervised       bool
+	ColleagueIDs     []int64
+	CheckpointSignal string
+	GPUs             int
+	DurationS        *int64
+	FixedStart       *time.Time
+	StartEarly       string
+	Timezone         string
+	Interruptible    bool
+	Overtime         bool
+	State            string
+	UsedS            int64
+	Resumes          bool
+	Borrowed         bool
+	FirstStarted     *time.Time
+	PromisedStart    *time.Time
+	EndsAt           *time.Time
+	ExpectedStart    *time.Time
+	Reason           []byte
 }
 
 type Series struct {

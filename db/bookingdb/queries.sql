@@ -1,8 +1,8 @@
 -- name: InsertBooking :one
 INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, idempotency_key, request_hash,
                       gpus, duration_s, fixed_start, start_early, timezone, interruptible, state,
-                      price_factor, series_id, wish, supervised)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
+                      price_factor, series_id, wish, supervised, colleague_ids, checkpoint_signal)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
 RETURNING id;
 
 -- name: ByIdempotencyKey :one
@@ -10,6 +10,12 @@ SELECT id, series_id, request_hash FROM bookings WHERE owner_id = $1 AND idempot
 
 -- name: Rename :exec
 UPDATE bookings SET name = $2 WHERE id = $1;
+
+-- name: SetColleagues :exec
+UPDATE bookings SET colleague_ids = $2 WHERE id = $1;
+
+-- name: HeldSince :many
+SELECT gpu_id, min(starts_at)::timestamptz AS since FROM runs WHERE booking_id = $1 GROUP BY gpu_id;
 
 -- name: BookingIDs :many
 SELECT id FROM bookings
@@ -34,7 +40,8 @@ OFFSET @row_offset::bigint LIMIT @row_limit::bigint;
 
 -- name: Bookings :many
 SELECT sqlc.embed(bookings), o.name AS owner, t.name AS team, p.name AS pool, c.name AS class,
-       coalesce((SELECT id FROM bookings successor WHERE successor.replaces_id = bookings.id), 0)::bigint AS replaced_by
+       coalesce((SELECT id FROM bookings successor WHERE successor.replaces_id = bookings.id), 0)::bigint AS replaced_by,
+       ARRAY(SELECT name FROM principals WHERE id = ANY (bookings.colleague_ids) ORDER BY name)::text[] AS colleagues
 FROM bookings
 JOIN principals o ON o.id = bookings.owner_id
 JOIN teams t ON t.id = bookings.team_id

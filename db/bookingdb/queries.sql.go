@@ -59,8 +59,9 @@ func (q *Queries) BookingIDs(ctx context.Context, arg BookingIDsParams) ([]int64
 }
 
 const bookings = `-- name: Bookings :many
-SELECT bookings.id, bookings.created_at, bookings.owner_id, bookings.team_id, bookings.pool_id, bookings.class_id, bookings.name, bookings.project, bookings.price_factor, bookings.idempotency_key, bookings.request_hash, bookings.series_id, bookings.replaces_id, bookings.wish, bookings.supervised, bookings.gpus, bookings.duration_s, bookings.fixed_start, bookings.start_early, bookings.timezone, bookings.interruptible, bookings.overtime, bookings.state, bookings.used_s, bookings.resumes, bookings.borrowed, bookings.first_started, bookings.promised_start, bookings.ends_at, bookings.expected_start, bookings.reason, o.name AS owner, t.name AS team, p.name AS pool, c.name AS class,
-       coalesce((SELECT id FROM bookings successor WHERE successor.replaces_id = bookings.id), 0)::bigint AS replaced_by
+SELECT bookings.id, bookings.created_at, bookings.owner_id, bookings.team_id, bookings.pool_id, bookings.class_id, bookings.name, bookings.project, bookings.price_factor, bookings.idempotency_key, bookings.request_hash, bookings.series_id, bookings.replaces_id, bookings.wish, bookings.supervised, bookings.colleague_ids, bookings.checkpoint_signal, bookings.gpus, bookings.duration_s, bookings.fixed_start, bookings.start_early, bookings.timezone, bookings.interruptible, bookings.overtime, bookings.state, bookings.used_s, bookings.resumes, bookings.borrowed, bookings.first_started, bookings.promised_start, bookings.ends_at, bookings.expected_start, bookings.reason, o.name AS owner, t.name AS team, p.name AS pool, c.name AS class,
+       coalesce((SELECT id FROM bookings successor WHERE successor.replaces_id = bookings.id), 0)::bigint AS replaced_by,
+       ARRAY(SELECT name FROM principals WHERE id = ANY (bookings.colleague_ids) ORDER BY name)::text[] AS colleagues
 FROM bookings
 JOIN principals o ON o.id = bookings.owner_id
 JOIN teams t ON t.id = bookings.team_id
@@ -76,6 +77,7 @@ type BookingsRow struct {
 	Pool       string
 	Class      string
 	ReplacedBy int64
+	Colleagues []string
 }
 
 func (q *Queries) Bookings(ctx context.Context, bookingIds []int64) ([]BookingsRow, error) {
@@ -103,6 +105,8 @@ func (q *Queries) Bookings(ctx context.Context, bookingIds []int64) ([]BookingsR
 			&i.Booking.ReplacesID,
 			&i.Booking.Wish,
 			&i.Booking.Supervised,
+			&i.Booking.ColleagueIDs,
+			&i.Booking.CheckpointSignal,
 			&i.Booking.GPUs,
 			&i.Booking.DurationS,
 			&i.Booking.FixedStart,
@@ -124,6 +128,7 @@ func (q *Queries) Bookings(ctx context.Context, bookingIds []int64) ([]BookingsR
 			&i.Pool,
 			&i.Class,
 			&i.ReplacedBy,
+			&i.Colleagues,
 		); err != nil {
 			return nil, err
 		}
@@ -190,35 +195,66 @@ func (q *Queries) Events(ctx context.Context, bookingID int64) ([]EventsRow, err
 	return items, nil
 }
 
+const heldSince = `-- name: HeldSince :many
+SELECT gpu_id, min(starts_at)::timestamptz AS since FROM runs WHERE booking_id = $1 GROUP BY gpu_id
+`
+
+type HeldSinceRow struct {
+	GPUID int64
+	Since time.Time
+}
+
+func (q *Queries) HeldSince(ctx context.Context, bookingID int64) ([]HeldSinceRow, error) {
+	rows, err := q.db.Query(ctx, heldSince, bookingID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []HeldSinceRow
+	for rows.Next() {
+		var i HeldSinceRow
+		if err := rows.Scan(&i.GPUID, &i.Since); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const insertBooking = `-- name: InsertBooking :one
 INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, idempotency_key, request_hash,
                       gpus, duration_s, fixed_start, start_early, timezone, interruptible, state,
-                      price_factor, series_id, wish, supervised)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
+                      price_factor, series_id, wish, supervised, colleague_ids, checkpoint_signal)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
 RETURNING id
 `
 
 type InsertBookingParams struct {
-	CreatedAt      time.Time
-	OwnerID        int64
-	TeamID         int64
-	PoolID         int64
-	ClassID        int64
-	Name           string
-	Project        string
-	IdempotencyKey *string
-	RequestHash    []byte
-	GPUs           int
-	DurationS      *int64
-	FixedStart     *time.Time
-	StartEarly     string
-	Timezone       string
-	Interruptible  bool
-	State          string
-	PriceFactor    decimal.Decimal
-	SeriesID       *int64
-	Wish           []byte
-	Supervised     bool
+	CreatedAt        time.Time
+	OwnerID          int64
+	TeamID           int64
+	PoolID           int64
+	ClassID          int64
+	Name             string
+	Project          string
+	IdempotencyKey   *string
+	RequestHash      []byte
+	GPUs             int
+	DurationS        *int64
+	FixedStart       *time.Time
+	StartEarly       string
+	Timezone         string
+	Interruptible    bool
+	State            string
+	PriceFactor      decimal.Decimal
+	SeriesID         *int64
+	Wish             []byte
+	Supervised       bool
+	ColleagueIDs     []int64
+	CheckpointSignal string
 }
 
 func (q *Queries) InsertBooking(ctx context.Context, arg InsertBookingParams) (int64, error) {
@@ -243,6 +279,8 @@ func (q *Queries) InsertBooking(ctx context.Context, arg InsertBookingParams) (i
 		arg.SeriesID,
 		arg.Wish,
 		arg.Supervised,
+		arg.ColleagueIDs,
+		arg.CheckpointSignal,
 	)
 	var id int64
 	err := row.Scan(&id)
@@ -494,4 +532,13 @@ func (q *Queries) Series(ctx context.Context, id int64) (Series, error) {
 		&i.Timezone,
 	)
 	return i, err
+}
+
+const setColleagues = `-- name: SetColleagues :exec
+UPDATE bookings SET colleague_ids = $2 WHERE id = $1
+`
+
+func (q *Queries) SetColleagues(ctx context.Context, iD int64, colleagueIDs []int64) error {
+	_, err := q.db.Exec(ctx, setColleagues, iD, colleagueIDs)
+	return err
 }

@@ -125,6 +125,22 @@ func IsDuplicate(err error) bool { return hasCode(err, uniqueViolation) }
 // IsMissing reports whether err is a query's finding no row.
 func IsMissing(err error) bool { return errors.Is(err, pgx.ErrNoRows) }
 
+// NullID is an id as a column has it: null for zero.
+func NullID(id int64) *int64 {
+	if id == 0 {
+		return nil
+	}
+	return &id
+}
+
+// ID is the opposite of NullID.
+func ID(column *int64) int64 {
+	if column == nil {
+		return 0
+	}
+	return *column
+}
+
 func hasCode(err error, code string) bool {
 	pgErr, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && pgErr.Code == code

@@ -13,6 +13,7 @@ const (
 	LockPools   Lock = 1
 	LockSpans   Lock = 2
 	LockCharges Lock = 3
+	LockFindings Lock = 4
 )
 
 // lockSpace keeps these locks apart from those of other programs on the database.

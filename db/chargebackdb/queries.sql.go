@@ -10,16 +10,23 @@ import (
 	"github.com/shopspring/decimal"
 )
 
-const heldSeconds = `-- name: HeldSeconds :many
-SELECT b.id AS booking_id, b.team_id, b.owner_id, b.project, b.price_factor, (b.state = 'active')::boolean AS running,
-       sum(extract(epoch FROM least(s.to_at, $1::timestamptz) - greatest(s.from_at, $2::timestamptz)))::bigint AS gpu_seconds
-FROM bookings b
-JOIN spans s ON s.booking_id = b.id
-WHERE b.pool_id = $3 AND s.to_at > $2 AND s.from_at < $1 AND s.state IN ('busy', 'idle', 'unknown')
+const bookingSeconds = `-- name: BookingSeconds :many
+SELECT b.id AS booking_id, b.team_id, b.owner_id, b.project, b.price_factor,
+       (b.state = 'active' OR bool_or(s.cause = 'overrun' AND s.to_at > $1::timestamptz))::boolean AS running,
+       sum(extract(epoch FROM least(s.to_at, $2::timestamptz) - greatest(s.from_at, $3::timestamptz)))::bigint AS gpu_seconds
+FROM spans s JOIN bookings b ON b.id = s.paying_id
+WHERE s.pool_id = $4 AND s.to_at > $3 AND s.from_at < $2
 GROUP BY b.id
 `
 
-type HeldSecondsRow struct {
+type BookingSecondsParams struct {
+	Recently time.Time
+	ToAt     time.Time
+	FromAt   time.Time
+	PoolID   int64
+}
+
+type BookingSecondsRow struct {
 	BookingID   int64
 	TeamID      int64
 	OwnerID     int64
@@ -29,15 +36,20 @@ type HeldSecondsRow struct {
 	GPUSeconds  int64
 }
 
-func (q *Queries) HeldSeconds(ctx context.Context, toAt time.Time, fromAt time.Time, poolID int64) ([]HeldSecondsRow, error) {
-	rows, err := q.db.Query(ctx, heldSeconds, toAt, fromAt, poolID)
+func (q *Queries) BookingSeconds(ctx context.Context, arg BookingSecondsParams) ([]BookingSecondsRow, error) {
+	rows, err := q.db.Query(ctx, bookingSeconds,
+		arg.Recently,
+		arg.ToAt,
+		arg.FromAt,
+		arg.PoolID,
+	)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []HeldSecondsRow
+	var items []BookingSecondsRow
 	for rows.Next() {
-		var i HeldSecondsRow
+		var i BookingSecondsRow
 		if err := rows.Scan(
 			&i.BookingID,
 			&i.TeamID,
@@ -47,6 +59,52 @@ func (q *Queries) HeldSeconds(ctx context.Context, toAt time.Time, fromAt time.T
 			&i.Running,
 			&i.GPUSeconds,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const userSeconds = `-- name: UserSeconds :many
+SELECT users, bool_or(to_at > $1::timestamptz)::boolean AS running,
+       sum(extract(epoch FROM least(to_at, $2::timestamptz) - greatest(from_at, $3::timestamptz)))::bigint AS gpu_seconds
+FROM spans
+WHERE pool_id = $4 AND to_at > $3 AND from_at < $2 AND paying_id IS NULL AND state IN ('occupied', 'unbooked')
+GROUP BY users
+`
+
+type UserSecondsParams struct {
+	Recently time.Time
+	ToAt     time.Time
+	FromAt   time.Time
+	PoolID   int64
+}
+
+type UserSecondsRow struct {
+	Users      []string
+	Running    bool
+	GPUSeconds int64
+}
+
+func (q *Queries) UserSeconds(ctx context.Context, arg UserSecondsParams) ([]UserSecondsRow, error) {
+	rows, err := q.db.Query(ctx, userSeconds,
+		arg.Recently,
+		arg.ToAt,
+		arg.FromAt,
+		arg.PoolID,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UserSecondsRow
+	for rows.Next() {
+		var i UserSecondsRow
+		if err := rows.Scan(&i.Users, &i.Running, &i.GPUSeconds); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

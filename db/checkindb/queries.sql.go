@@ -10,12 +10,13 @@ import (
 
 const holders = `-- name: Holders :many
 SELECT g.uuid, claim.holds, b.id AS booking_id, o.name AS owner, t.name AS team, claim.starts_at, claim.ends_at,
-       ARRAY(SELECT name FROM unix_users WHERE principal_id = o.id ORDER BY name)::text[] AS unix_users
+       claim.noticed, b.checkpoint_signal,
+       ARRAY(SELECT name FROM unix_users WHERE principal_id = ANY (b.colleague_ids || o.id) ORDER BY principal_id <> o.id, name)::text[] AS unix_users
 FROM gpus g
 JOIN LATERAL (
-    SELECT true AS holds, booking_id, starts_at, ends_at FROM runs WHERE gpu_id = g.id AND NOT finished
+    SELECT true AS holds, booking_id, starts_at, ends_at, noticed FROM runs WHERE gpu_id = g.id AND NOT finished
     UNION ALL
-    (SELECT false, booking_id, starts_at, ends_at FROM promises WHERE gpu_id = g.id AND NOT taken_up ORDER BY starts_at LIMIT 1)
+    (SELECT false, booking_id, starts_at, ends_at, false FROM promises WHERE gpu_id = g.id AND NOT taken_up ORDER BY starts_at LIMIT 1)
 ) claim ON true
 JOIN bookings b ON b.id = claim.booking_id
 JOIN principals o ON o.id = b.owner_id
@@ -25,14 +26,16 @@ ORDER BY g.index, g.id
 `
 
 type HoldersRow struct {
-	UUID      string
-	Holds     bool
-	BookingID int64
-	Owner     string
-	Team      string
-	StartsAt  time.Time
-	EndsAt    time.Time
-	UnixUsers []string
+	UUID             string
+	Holds            bool
+	BookingID        int64
+	Owner            string
+	Team             string
+	StartsAt         time.Time
+	EndsAt           time.Time
+	Noticed          bool
+	CheckpointSignal string
+	UnixUsers        []string
 }
 
 // For each of a node's GPUs: the run on it, and the next promise of another booking.
@@ -53,6 +56,8 @@ func (q *Queries) Holders(ctx context.Context, nodeID int64) ([]HoldersRow, erro
 			&i.Team,
 			&i.StartsAt,
 			&i.EndsAt,
+			&i.Noticed,
+			&i.CheckpointSignal,
 			&i.UnixUsers,
 		); err != nil {
 			return nil, err
@@ -63,4 +68,45 @@ func (q *Queries) Holders(ctx context.Context, nodeID int64) ([]HoldersRow, erro
 		return nil, err
 	}
 	return items, nil
+}
+
+const insertAction = `-- name: InsertAction :execrows
+INSERT INTO actions (node_id, order_id, signal, pid, at, done, detail) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING
+`
+
+type InsertActionParams struct {
+	NodeID  int64
+	OrderID string
+	Signal  string
+	PID     int64
+	At      time.Time
+	Done    bool
+	Detail  string
+}
+
+func (q *Queries) InsertAction(ctx context.Context, arg InsertActionParams) (int64, error) {
+	result, err := q.db.Exec(ctx, insertAction,
+		arg.NodeID,
+		arg.OrderID,
+		arg.Signal,
+		arg.PID,
+		arg.At,
+		arg.Done,
+		arg.Detail,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const ranOnNode = `-- name: RanOnNode :one
+SELECT EXISTS (SELECT FROM runs r JOIN gpus g ON g.id = r.gpu_id WHERE r.booking_id = $1 AND g.node_id = $2)
+`
+
+func (q *Queries) RanOnNode(ctx context.Context, bookingID int64, nodeID int64) (bool, error) {
+	row := q.db.QueryRow(ctx, ranOnNode, bookingID, nodeID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }

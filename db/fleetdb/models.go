@@ -9,18 +9,20 @@ import (
 )
 
 type GPU struct {
-	ID          int64
-	UUID        string
-	NodeID      int64
-	PoolID      int64
-	Index       int
-	Model       string
-	MemoryMiB   *int64
-	Health      string
-	Fault       string
-	InstalledAt time.Time
-	RetiredAt   *time.Time
-	NVLinkGroup int
+	ID           int64
+	UUID         string
+	NodeID       int64
+	PoolID       int64
+	Index        int
+	Model        string
+	MemoryMiB    *int64
+	Health       string
+	Fault        string
+	InstalledAt  time.Time
+	RetiredAt    *time.Time
+	NVLinkGroup  int
+	SharedMemory bool
+	Users        string
 }
 
 type Maintenance struct {
@@ -49,6 +51,7 @@ type Node struct {
 	CUDAVersion   string
 	Enforcing     bool
 	Labels        planner.Labels
+	ClockAheadS   int64
 }
 
 type Pool struct {
@@ -59,4 +62,5 @@ type Pool struct {
 	DefaultQuota  *int
 	MatchLabels   planner.Labels
 	StoppableOnly bool
+	WalkUp        bool
 }

@@ -17,7 +17,7 @@ SELECT * FROM pools WHERE lower(name) = lower(@name);
 INSERT INTO pools (name, match_model, automatic) VALUES ($1, $2, $3) RETURNING *;
 
 -- name: UpdatePool :exec
-UPDATE pools SET name = $2, match_model = $3, automatic = $4, default_quota = $5, match_labels = $6, stoppable_only = $7
+UPDATE pools SET name = $2, match_model = $3, automatic = $4, default_quota = $5, match_labels = $6, stoppable_only = $7, walk_up = $8
 WHERE id = $1;
 
 -- name: GPUHomes :many
@@ -54,7 +54,7 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING *;
 
 -- name: UpdateGPU :exec
 UPDATE gpus SET node_id = $2, index = $3, memory_mib = $4, health = $5, fault = $6, installed_at = $7, retired_at = $8,
-       nvlink_group = $9
+       nvlink_group = $9, shared_memory = $10, users = $11
 WHERE id = $1;
 
 -- name: MarkSilent :many
@@ -97,3 +97,9 @@ SELECT g.id, g.pool_id, EXISTS (SELECT FROM runs WHERE gpu_id = g.id AND NOT fin
 FROM gpus g
 WHERE g.retired_at IS NULL AND (g.pool_id = sqlc.narg(pool_id) OR g.node_id = sqlc.narg(node_id) OR g.id = sqlc.narg(gpu_id))
 ORDER BY g.pool_id, g.id;
+
+-- name: NoteClock :exec
+UPDATE nodes SET clock_ahead_s = $2 WHERE id = $1 AND clock_ahead_s <> $2;
+
+-- name: InsertHealthEvent :exec
+INSERT INTO health_events (gpu_id, at, text) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING;

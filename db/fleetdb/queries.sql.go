@@ -92,7 +92,7 @@ func (q *Queries) GPUHomes(ctx context.Context) ([]GPUHomesRow, error) {
 
 const insertGPU = `-- name: InsertGPU :one
 INSERT INTO gpus (uuid, node_id, pool_id, index, model, memory_mib, health, fault, installed_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id, uuid, node_id, pool_id, index, model, memory_mib, health, fault, installed_at, retired_at, nvlink_group
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id, uuid, node_id, pool_id, index, model, memory_mib, health, fault, installed_at, retired_at, nvlink_group, shared_memory, users
 `
 
 type InsertGPUParams struct {
@@ -133,8 +133,19 @@ func (q *Queries) InsertGPU(ctx context.Context, arg InsertGPUParams) (GPU, erro
 		&i.InstalledAt,
 		&i.RetiredAt,
 		&i.NVLinkGroup,
+		&i.SharedMemory,
+		&i.Users,
 	)
 	return i, err
+}
+
+const insertHealthEvent = `-- name: InsertHealthEvent :exec
+INSERT INTO health_events (gpu_id, at, text) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) InsertHealthEvent(ctx context.Context, gPUID int64, at time.Time, text string) error {
+	_, err := q.db.Exec(ctx, insertHealthEvent, gPUID, at, text)
+	return err
 }
 
 const insertMaintenance = `-- name: InsertMaintenance :one
@@ -170,7 +181,7 @@ func (q *Queries) InsertMaintenance(ctx context.Context, arg InsertMaintenancePa
 }
 
 const insertPool = `-- name: InsertPool :one
-INSERT INTO pools (name, match_model, automatic) VALUES ($1, $2, $3) RETURNING id, name, match_model, automatic, default_quota, match_labels, stoppable_only
+INSERT INTO pools (name, match_model, automatic) VALUES ($1, $2, $3) RETURNING id, name, match_model, automatic, default_quota, match_labels, stoppable_only, walk_up
 `
 
 func (q *Queries) InsertPool(ctx context.Context, name string, matchModel string, automatic bool) (Pool, error) {
@@ -184,12 +195,13 @@ func (q *Queries) InsertPool(ctx context.Context, name string, matchModel string
 		&i.DefaultQuota,
 		&i.MatchLabels,
 		&i.StoppableOnly,
+		&i.WalkUp,
 	)
 	return i, err
 }
 
 const knownGPUs = `-- name: KnownGPUs :many
-SELECT gpus.id, gpus.uuid, gpus.node_id, gpus.pool_id, gpus.index, gpus.model, gpus.memory_mib, gpus.health, gpus.fault, gpus.installed_at, gpus.retired_at, gpus.nvlink_group, n.name AS node, n.silent AS node_silent
+SELECT gpus.id, gpus.uuid, gpus.node_id, gpus.pool_id, gpus.index, gpus.model, gpus.memory_mib, gpus.health, gpus.fault, gpus.installed_at, gpus.retired_at, gpus.nvlink_group, gpus.shared_memory, gpus.users, n.name AS node, n.silent AS node_silent
 FROM gpus JOIN nodes n ON n.id = gpus.node_id
 WHERE gpus.node_id = $1 OR gpus.uuid = ANY ($2::text[])
 ORDER BY gpus.id
@@ -223,6 +235,8 @@ func (q *Queries) KnownGPUs(ctx context.Context, nodeID int64, uuids []string) (
 			&i.GPU.InstalledAt,
 			&i.GPU.RetiredAt,
 			&i.GPU.NVLinkGroup,
+			&i.GPU.SharedMemory,
+			&i.GPU.Users,
 			&i.Node,
 			&i.NodeSilent,
 		); err != nil {
@@ -292,7 +306,7 @@ func (q *Queries) ListMaintenance(ctx context.Context, now time.Time, iD int64) 
 }
 
 const listNodes = `-- name: ListNodes :many
-SELECT nodes.id, nodes.name, nodes.enrolled_at, nodes.heard_at, nodes.reported_to, nodes.silent, nodes.agent_version, nodes.driver_state, nodes.driver_message, nodes.driver_version, nodes.cuda_version, nodes.enforcing, nodes.labels, count(g.id)::integer AS gpus, count(g.id) FILTER (WHERE g.health = 'failed')::integer AS failed
+SELECT nodes.id, nodes.name, nodes.enrolled_at, nodes.heard_at, nodes.reported_to, nodes.silent, nodes.agent_version, nodes.driver_state, nodes.driver_message, nodes.driver_version, nodes.cuda_version, nodes.enforcing, nodes.labels, nodes.clock_ahead_s, count(g.id)::integer AS gpus, count(g.id) FILTER (WHERE g.health = 'failed')::integer AS failed
 FROM nodes LEFT JOIN gpus g ON g.node_id = nodes.id AND g.retired_at IS NULL
 GROUP BY nodes.id
 ORDER BY lower(nodes.name)
@@ -327,6 +341,7 @@ func (q *Queries) ListNodes(ctx context.Context) ([]ListNodesRow, error) {
 			&i.Node.CUDAVersion,
 			&i.Node.Enforcing,
 			&i.Node.Labels,
+			&i.Node.ClockAheadS,
 			&i.GPUs,
 			&i.Failed,
 		); err != nil {
@@ -341,7 +356,7 @@ func (q *Queries) ListNodes(ctx context.Context) ([]ListNodesRow, error) {
 }
 
 const listPools = `-- name: ListPools :many
-SELECT pools.id, pools.name, pools.match_model, pools.automatic, pools.default_quota, pools.match_labels, pools.stoppable_only,
+SELECT pools.id, pools.name, pools.match_model, pools.automatic, pools.default_quota, pools.match_labels, pools.stoppable_only, pools.walk_up,
        count(g.id)::integer AS gpus,
        coalesce(array_agg(DISTINCT g.model) FILTER (WHERE g.id IS NOT NULL), '{}')::text[] AS models,
        coalesce(min(g.memory_mib), 0)::bigint AS memory_mib
@@ -374,6 +389,7 @@ func (q *Queries) ListPools(ctx context.Context) ([]ListPoolsRow, error) {
 			&i.Pool.DefaultQuota,
 			&i.Pool.MatchLabels,
 			&i.Pool.StoppableOnly,
+			&i.Pool.WalkUp,
 			&i.GPUs,
 			&i.Models,
 			&i.MemoryMiB,
@@ -389,7 +405,7 @@ func (q *Queries) ListPools(ctx context.Context) ([]ListPoolsRow, error) {
 }
 
 const lockNode = `-- name: LockNode :one
-SELECT id, name, enrolled_at, heard_at, reported_to, silent, agent_version, driver_state, driver_message, driver_version, cuda_version, enforcing, labels FROM nodes WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, name, enrolled_at, heard_at, reported_to, silent, agent_version, driver_state, driver_message, driver_version, cuda_version, enforcing, labels, clock_ahead_s FROM nodes WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockNode(ctx context.Context, id int64) (Node, error) {
@@ -409,6 +425,7 @@ func (q *Queries) LockNode(ctx context.Context, id int64) (Node, error) {
 		&i.CUDAVersion,
 		&i.Enforcing,
 		&i.Labels,
+		&i.ClockAheadS,
 	)
 	return i, err
 }
@@ -447,7 +464,7 @@ func (q *Queries) MoveGPUs(ctx context.Context, poolID int64, ids []int64) error
 }
 
 const nodeByName = `-- name: NodeByName :one
-SELECT id, name, enrolled_at, heard_at, reported_to, silent, agent_version, driver_state, driver_message, driver_version, cuda_version, enforcing, labels FROM nodes WHERE lower(name) = lower($1)
+SELECT id, name, enrolled_at, heard_at, reported_to, silent, agent_version, driver_state, driver_message, driver_version, cuda_version, enforcing, labels, clock_ahead_s FROM nodes WHERE lower(name) = lower($1)
 `
 
 func (q *Queries) NodeByName(ctx context.Context, name string) (Node, error) {
@@ -467,12 +484,22 @@ func (q *Queries) NodeByName(ctx context.Context, name string) (Node, error) {
 		&i.CUDAVersion,
 		&i.Enforcing,
 		&i.Labels,
+		&i.ClockAheadS,
 	)
 	return i, err
 }
 
+const noteClock = `-- name: NoteClock :exec
+UPDATE nodes SET clock_ahead_s = $2 WHERE id = $1 AND clock_ahead_s <> $2
+`
+
+func (q *Queries) NoteClock(ctx context.Context, iD int64, clockAheadS int64) error {
+	_, err := q.db.Exec(ctx, noteClock, iD, clockAheadS)
+	return err
+}
+
 const poolByName = `-- name: PoolByName :one
-SELECT id, name, match_model, automatic, default_quota, match_labels, stoppable_only FROM pools WHERE lower(name) = lower($1)
+SELECT id, name, match_model, automatic, default_quota, match_labels, stoppable_only, walk_up FROM pools WHERE lower(name) = lower($1)
 `
 
 func (q *Queries) PoolByName(ctx context.Context, name string) (Pool, error) {
@@ -486,12 +513,13 @@ func (q *Queries) PoolByName(ctx context.Context, name string) (Pool, error) {
 		&i.DefaultQuota,
 		&i.MatchLabels,
 		&i.StoppableOnly,
+		&i.WalkUp,
 	)
 	return i, err
 }
 
 const poolRows = `-- name: PoolRows :many
-SELECT id, name, match_model, automatic, default_quota, match_labels, stoppable_only FROM pools ORDER BY id
+SELECT id, name, match_model, automatic, default_quota, match_labels, stoppable_only, walk_up FROM pools ORDER BY id
 `
 
 func (q *Queries) PoolRows(ctx context.Context) ([]Pool, error) {
@@ -511,6 +539,7 @@ func (q *Queries) PoolRows(ctx context.Context) ([]Pool, error) {
 			&i.DefaultQuota,
 			&i.MatchLabels,
 			&i.StoppableOnly,
+			&i.WalkUp,
 		); err != nil {
 			return nil, err
 		}
@@ -566,20 +595,22 @@ func (q *Queries) TargetGPUs(ctx context.Context, poolID *int64, nodeID *int64, 
 
 const updateGPU = `-- name: UpdateGPU :exec
 UPDATE gpus SET node_id = $2, index = $3, memory_mib = $4, health = $5, fault = $6, installed_at = $7, retired_at = $8,
-       nvlink_group = $9
+       nvlink_group = $9, shared_memory = $10, users = $11
 WHERE id = $1
 `
 
 type UpdateGPUParams struct {
-	ID          int64
-	NodeID      int64
-	Index       int
-	MemoryMiB   *int64
-	Health      string
-	Fault       string
-	InstalledAt time.Time
-	RetiredAt   *time.Time
-	NVLinkGroup int
+	ID           int64
+	NodeID       int64
+	Index        int
+	MemoryMiB    *int64
+	Health       string
+	Fault        string
+	InstalledAt  time.Time
+	RetiredAt    *time.Time
+	NVLinkGroup  int
+	SharedMemory bool
+	Users        string
 }
 
 func (q *Queries) UpdateGPU(ctx context.Context, arg UpdateGPUParams) error {
@@ -593,6 +624,8 @@ func (q *Queries) UpdateGPU(ctx context.Context, arg UpdateGPUParams) error {
 		arg.InstalledAt,
 		arg.RetiredAt,
 		arg.NVLinkGroup,
+		arg.SharedMemory,
+		arg.Users,
 	)
 	return err
 }
@@ -631,7 +664,7 @@ func (q *Queries) UpdateNode(ctx context.Context, arg UpdateNodeParams) error {
 }
 
 const updatePool = `-- name: UpdatePool :exec
-UPDATE pools SET name = $2, match_model = $3, automatic = $4, default_quota = $5, match_labels = $6, stoppable_only = $7
+UPDATE pools SET name = $2, match_model = $3, automatic = $4, default_quota = $5, match_labels = $6, stoppable_only = $7, walk_up = $8
 WHERE id = $1
 `
 
@@ -643,6 +676,7 @@ type UpdatePoolParams struct {
 	DefaultQuota  *int
 	MatchLabels   planner.Labels
 	StoppableOnly bool
+	WalkUp        bool
 }
 
 func (q *Queries) UpdatePool(ctx context.Context, arg UpdatePoolParams) error {
@@ -654,6 +688,7 @@ func (q *Queries) UpdatePool(ctx context.Context, arg UpdatePoolParams) error {
 		arg.DefaultQuota,
 		arg.MatchLabels,
 		arg.StoppableOnly,
+		arg.WalkUp,
 	)
 	return err
 }

@@ -38,6 +38,7 @@ func (r iteratorForInsertCharges) Values() ([]interface{}, error) {
 		r.rows[0].PoolID,
 		r.rows[0].UnitPrice,
 		r.rows[0].GPUSeconds,
+		r.rows[0].UnixUser,
 	}, nil
 }
 
@@ -46,5 +47,5 @@ func (r iteratorForInsertCharges) Err() error {
 }
 
 func (q *Queries) InsertCharges(ctx context.Context, arg []InsertChargesParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"charges"}, []string{"source_key", "posted_at", "day", "month", "team_id", "project", "payer_id", "booking_id", "pool_id", "unit_price", "gpu_seconds"}, &iteratorForInsertCharges{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"charges"}, []string{"source_key", "posted_at", "day", "month", "team_id", "project", "payer_id", "booking_id", "pool_id", "unit_price", "gpu_seconds", "unix_user"}, &iteratorForInsertCharges{rows: arg})
 }

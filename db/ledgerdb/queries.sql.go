@@ -50,27 +50,29 @@ type InsertChargesParams struct {
 	PostedAt   time.Time
 	Day        time.Time
 	Month      time.Time
-	TeamID     int64
+	TeamID     *int64
 	Project    string
-	PayerID    int64
-	BookingID  int64
+	PayerID    *int64
+	BookingID  *int64
 	PoolID     int64
 	UnitPrice  *decimal.Decimal
 	GPUSeconds int64
+	UnixUser   string
 }
 
 const lines = `-- name: Lines :many
-SELECT c.month, c.team_id, t.name AS team, t.cost_center, c.project, p.name AS payer, c.booking_id, b.name AS booking_name,
-       pools.name AS pool, c.unit_price, sum(c.gpu_seconds)::bigint AS gpu_seconds
+SELECT c.month, coalesce(c.team_id, 0)::bigint AS team_id, coalesce(t.name, '')::text AS team, coalesce(t.cost_center, '')::text AS cost_center,
+       c.project, coalesce(p.name, c.unix_user)::text AS payer, coalesce(c.booking_id, 0)::bigint AS booking_id,
+       coalesce(b.name, '')::text AS booking_name, pools.name AS pool, c.unit_price, sum(c.gpu_seconds)::bigint AS gpu_seconds
 FROM charges c
-JOIN teams t ON t.id = c.team_id
-JOIN principals p ON p.id = c.payer_id
-JOIN bookings b ON b.id = c.booking_id
+LEFT JOIN teams t ON t.id = c.team_id
+LEFT JOIN principals p ON p.id = c.payer_id
+LEFT JOIN bookings b ON b.id = c.booking_id
 JOIN pools ON pools.id = c.pool_id
 WHERE c.month BETWEEN $1::date AND $2::date
   AND ($3::boolean OR c.team_id = ANY ($4::bigint[]))
   AND $5::bigint IN (0, c.booking_id)
-GROUP BY c.month, c.team_id, t.id, c.project, p.id, c.booking_id, b.id, pools.id, c.unit_price
+GROUP BY c.month, c.team_id, t.id, c.project, p.id, c.unix_user, c.booking_id, b.id, pools.id, c.unit_price
 HAVING sum(c.gpu_seconds) <> 0
 ORDER BY c.month, lower(t.name), c.booking_id, c.unit_price
 `
@@ -158,16 +160,18 @@ func (q *Queries) MarkDays(ctx context.Context, poolIDs []int64, days []time.Tim
 }
 
 const posted = `-- name: Posted :many
-SELECT team_id, project, payer_id, booking_id, unit_price,
+SELECT coalesce(team_id, 0)::bigint AS team_id, project, coalesce(payer_id, 0)::bigint AS payer_id, unix_user,
+       coalesce(booking_id, 0)::bigint AS booking_id, unit_price,
        sum(gpu_seconds)::bigint AS gpu_seconds, count(*) AS charges, max(posted_at)::timestamptz AS last_posted
 FROM charges WHERE pool_id = $1 AND day = $2
-GROUP BY team_id, project, payer_id, booking_id, unit_price
+GROUP BY charges.team_id, project, charges.payer_id, unix_user, charges.booking_id, unit_price
 `
 
 type PostedRow struct {
 	TeamID     int64
 	Project    string
 	PayerID    int64
+	UnixUser   string
 	BookingID  int64
 	UnitPrice  *decimal.Decimal
 	GPUSeconds int64
@@ -188,6 +192,7 @@ func (q *Queries) Posted(ctx context.Context, poolID int64, day time.Time) ([]Po
 			&i.TeamID,
 			&i.Project,
 			&i.PayerID,
+			&i.UnixUser,
 			&i.BookingID,
 			&i.UnitPrice,
 			&i.GPUSeconds,

@@ -8,6 +8,30 @@ import (
 	"time"
 )
 
+const admins = `-- name: Admins :many
+SELECT id FROM principals WHERE kind = 'person' AND admin ORDER BY id
+`
+
+func (q *Queries) Admins(ctx context.Context) ([]int64, error) {
+	rows, err := q.db.Query(ctx, admins)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const countUnread = `-- name: CountUnread :one
 SELECT count(*) FROM messages WHERE principal_id = $1 AND read_at IS NULL
 `
@@ -43,6 +67,30 @@ func (q *Queries) InsertMessage(ctx context.Context, arg InsertMessageParams) er
 		arg.PrincipalID,
 	)
 	return err
+}
+
+const leads = `-- name: Leads :many
+SELECT principal_id FROM members WHERE team_id = $1 AND lead ORDER BY principal_id
+`
+
+func (q *Queries) Leads(ctx context.Context, teamID int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, leads, teamID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var principal_id int64
+		if err := rows.Scan(&principal_id); err != nil {
+			return nil, err
+		}
+		items = append(items, principal_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const listMessages = `-- name: ListMessages :many

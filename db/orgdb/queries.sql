@@ -1,12 +1,16 @@
 -- name: GetSettings :one
-SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s FROM settings;
+SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
+       keep_readings_s, borrow_ban_s
+FROM settings;
 
 -- name: LockSettings :one
-SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s FROM settings FOR UPDATE;
+SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
+       keep_readings_s, borrow_ban_s
+FROM settings FOR UPDATE;
 
 -- name: UpdateSettings :exec
 UPDATE settings SET currency = $1, timezone = $2, waiting_promises = $3, working_percent = $4,
-       notice_s = $5, half_life_s = $6, horizon_s = $7;
+       notice_s = $5, half_life_s = $6, horizon_s = $7, keep_readings_s = $8, borrow_ban_s = $9;
 
 -- name: GetTeam :one
 SELECT * FROM teams WHERE lower(name) = lower(@name);
@@ -91,4 +95,30 @@ ON CONFLICT (name) DO UPDATE SET name = excluded.name
 RETURNING principal_id;
 
 -- name: DeleteOtherUnixUsers :exec
-DELETE FROM unix_users WHERE principal_id = @principal_id AND name <> ALL(@keep::text[]);
+DELETE FROM unix_users WHERE principal_id = @principal_id AND NOT by_hand AND name <> ALL(@keep::text[]);
+
+-- name: PinUnixUser :exec
+UPDATE unix_users SET by_hand = true WHERE name = $1;
+
+-- name: DeleteUnixUser :one
+DELETE FROM unix_users WHERE name = $1 RETURNING principal_id;
+
+-- A principal's default team is its oldest.
+-- name: UnixOwners :many
+SELECT u.name AS unix_user, p.id, p.name,
+       coalesce((SELECT min(team_id) FROM members WHERE principal_id = p.id), 0)::bigint AS team_id
+FROM unix_users u JOIN principals p ON p.id = u.principal_id
+WHERE u.name = ANY (@names::text[]);
+
+-- name: FindPrincipals :many
+SELECT id, name FROM principals p
+WHERE (kind = 'person' AND lower(email) = lower(@who) AND email <> '')
+   OR id = (SELECT principal_id FROM unix_users u WHERE u.name = @who)
+ORDER BY id;
+
+-- name: ExpectPerson :one
+INSERT INTO principals (kind, name, email, created_at) VALUES ('person', $1, $2, $3) RETURNING id;
+
+-- name: Arrive :execrows
+UPDATE principals SET issuer = @issuer::text, subject = @subject::text
+WHERE kind = 'person' AND issuer IS NULL AND lower(email) = lower(@email);

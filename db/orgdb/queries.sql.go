@@ -10,6 +10,19 @@ import (
 	"github.com/shopspring/decimal"
 )
 
+const arrive = `-- name: Arrive :execrows
+UPDATE principals SET issuer = $1::text, subject = $2::text
+WHERE kind = 'person' AND issuer IS NULL AND lower(email) = lower($3)
+`
+
+func (q *Queries) Arrive(ctx context.Context, issuer string, subject string, email string) (int64, error) {
+	result, err := q.db.Exec(ctx, arrive, issuer, subject, email)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const claimUnixUser = `-- name: ClaimUnixUser :one
 INSERT INTO unix_users (name, principal_id) VALUES ($1, $2)
 ON CONFLICT (name) DO UPDATE SET name = excluded.name
@@ -45,12 +58,66 @@ func (q *Queries) DeleteAddedMemberships(ctx context.Context, principalID int64)
 }
 
 const deleteOtherUnixUsers = `-- name: DeleteOtherUnixUsers :exec
-DELETE FROM unix_users WHERE principal_id = $1 AND name <> ALL($2::text[])
+DELETE FROM unix_users WHERE principal_id = $1 AND NOT by_hand AND name <> ALL($2::text[])
 `
 
 func (q *Queries) DeleteOtherUnixUsers(ctx context.Context, principalID int64, keep []string) error {
 	_, err := q.db.Exec(ctx, deleteOtherUnixUsers, principalID, keep)
 	return err
+}
+
+const deleteUnixUser = `-- name: DeleteUnixUser :one
+DELETE FROM unix_users WHERE name = $1 RETURNING principal_id
+`
+
+func (q *Queries) DeleteUnixUser(ctx context.Context, name string) (int64, error) {
+	row := q.db.QueryRow(ctx, deleteUnixUser, name)
+	var principal_id int64
+	err := row.Scan(&principal_id)
+	return principal_id, err
+}
+
+const expectPerson = `-- name: ExpectPerson :one
+INSERT INTO principals (kind, name, email, created_at) VALUES ('person', $1, $2, $3) RETURNING id
+`
+
+func (q *Queries) ExpectPerson(ctx context.Context, name string, email string, createdAt time.Time) (int64, error) {
+	row := q.db.QueryRow(ctx, expectPerson, name, email, createdAt)
+	var id int64
+	err := row.Scan(&id)
+	return id, err
+}
+
+const findPrincipals = `-- name: FindPrincipals :many
+SELECT id, name FROM principals p
+WHERE (kind = 'person' AND lower(email) = lower($1) AND email <> '')
+   OR id = (SELECT principal_id FROM unix_users u WHERE u.name = $1)
+ORDER BY id
+`
+
+type FindPrincipalsRow struct {
+	ID   int64
+	Name string
+}
+
+func (q *Queries) FindPrincipals(ctx context.Context, who string) ([]FindPrincipalsRow, error) {
+	rows, err := q.db.Query(ctx, findPrincipals, who)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []FindPrincipalsRow
+	for rows.Next() {
+		var i FindPrincipalsRow
+		if err := rows.Scan(&i.ID, &i.Name); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const getBootstrap = `-- name: GetBootstrap :one
@@ -93,7 +160,9 @@ func (q *Queries) GetPrincipal(ctx context.Context, id int64) (GetPrincipalRow, 
 }
 
 const getSettings = `-- name: GetSettings :one
-SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s FROM settings
+SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
+       keep_readings_s, borrow_ban_s
+FROM settings
 `
 
 type GetSettingsRow struct {
@@ -104,6 +173,8 @@ type GetSettingsRow struct {
 	NoticeS         int64
 	HalfLifeS       int64
 	HorizonS        int64
+	KeepReadingsS   int64
+	BorrowBanS      int64
 }
 
 func (q *Queries) GetSettings(ctx context.Context) (GetSettingsRow, error) {
@@ -117,6 +188,8 @@ func (q *Queries) GetSettings(ctx context.Context) (GetSettingsRow, error) {
 		&i.NoticeS,
 		&i.HalfLifeS,
 		&i.HorizonS,
+		&i.KeepReadingsS,
+		&i.BorrowBanS,
 	)
 	return i, err
 }
@@ -389,7 +462,9 @@ func (q *Queries) LockPerson(ctx context.Context, issuer string, subject string)
 }
 
 const lockSettings = `-- name: LockSettings :one
-SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s FROM settings FOR UPDATE
+SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
+       keep_readings_s, borrow_ban_s
+FROM settings FOR UPDATE
 `
 
 type LockSettingsRow struct {
@@ -400,6 +475,8 @@ type LockSettingsRow struct {
 	NoticeS         int64
 	HalfLifeS       int64
 	HorizonS        int64
+	KeepReadingsS   int64
+	BorrowBanS      int64
 }
 
 func (q *Queries) LockSettings(ctx context.Context) (LockSettingsRow, error) {
@@ -413,6 +490,8 @@ func (q *Queries) LockSettings(ctx context.Context) (LockSettingsRow, error) {
 		&i.NoticeS,
 		&i.HalfLifeS,
 		&i.HorizonS,
+		&i.KeepReadingsS,
+		&i.BorrowBanS,
 	)
 	return i, err
 }
@@ -434,6 +513,15 @@ func (q *Queries) LockTeam(ctx context.Context, name string) (Team, error) {
 		&i.Weight,
 	)
 	return i, err
+}
+
+const pinUnixUser = `-- name: PinUnixUser :exec
+UPDATE unix_users SET by_hand = true WHERE name = $1
+`
+
+func (q *Queries) PinUnixUser(ctx context.Context, name string) error {
+	_, err := q.db.Exec(ctx, pinUnixUser, name)
+	return err
 }
 
 const putAddedMember = `-- name: PutAddedMember :execrows
@@ -473,6 +561,46 @@ func (q *Queries) SetTimezone(ctx context.Context, timezone string, iD int64) (i
 	return result.RowsAffected(), nil
 }
 
+const unixOwners = `-- name: UnixOwners :many
+SELECT u.name AS unix_user, p.id, p.name,
+       coalesce((SELECT min(team_id) FROM members WHERE principal_id = p.id), 0)::bigint AS team_id
+FROM unix_users u JOIN principals p ON p.id = u.principal_id
+WHERE u.name = ANY ($1::text[])
+`
+
+type UnixOwnersRow struct {
+	UnixUser string
+	ID       int64
+	Name     string
+	TeamID   int64
+}
+
+// A principal's default team is its oldest.
+func (q *Queries) UnixOwners(ctx context.Context, names []string) ([]UnixOwnersRow, error) {
+	rows, err := q.db.Query(ctx, unixOwners, names)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UnixOwnersRow
+	for rows.Next() {
+		var i UnixOwnersRow
+		if err := rows.Scan(
+			&i.UnixUser,
+			&i.ID,
+			&i.Name,
+			&i.TeamID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const updatePerson = `-- name: UpdatePerson :exec
 UPDATE principals SET name = $2, email = $3, email_unverified = $4, groups = $5 WHERE id = $1
 `
@@ -498,7 +626,7 @@ func (q *Queries) UpdatePerson(ctx context.Context, arg UpdatePersonParams) erro
 
 const updateSettings = `-- name: UpdateSettings :exec
 UPDATE settings SET currency = $1, timezone = $2, waiting_promises = $3, working_percent = $4,
-       notice_s = $5, half_life_s = $6, horizon_s = $7
+       notice_s = $5, half_life_s = $6, horizon_s = $7, keep_readings_s = $8, borrow_ban_s = $9
 `
 
 type UpdateSettingsParams struct {
@@ -509,6 +637,8 @@ type UpdateSettingsParams struct {
 	NoticeS         int64
 	HalfLifeS       int64
 	HorizonS        int64
+	KeepReadingsS   int64
+	BorrowBanS      int64
 }
 
 func (q *Queries) UpdateSettings(ctx context.Context, arg UpdateSettingsParams) error {
@@ -520,6 +650,8 @@ func (q *Queries) UpdateSettings(ctx context.Context, arg UpdateSettingsParams) 
 		arg.NoticeS,
 		arg.HalfLifeS,
 		arg.HorizonS,
+		arg.KeepReadingsS,
+		arg.BorrowBanS,
 	)
 	return err
 }

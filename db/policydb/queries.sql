@@ -45,3 +45,23 @@ INSERT INTO pool_teams (pool_id, team_id) SELECT @pool_id, unnest(@team_ids::big
 -- name: SetPoolClasses :exec
 WITH gone AS (DELETE FROM pool_classes WHERE pool_id = @pool_id::bigint AND class_id <> ALL (@class_ids::bigint[]))
 INSERT INTO pool_classes (pool_id, class_id) SELECT @pool_id, unnest(@class_ids::bigint[]) ON CONFLICT DO NOTHING;
+
+-- name: ListIdlePolicies :many
+SELECT coalesce(pool_id, 0)::bigint AS pool_id, coalesce(class_id, 0)::bigint AS class_id, action, after_s, grace_s, keeps
+FROM idle_policies ORDER BY 1, 2;
+
+-- name: PutIdlePolicy :exec
+INSERT INTO idle_policies (pool_id, class_id, action, after_s, grace_s, keeps)
+VALUES (nullif(@pool_id::bigint, 0), nullif(@class_id::bigint, 0), @action, @after_s, @grace_s, @keeps)
+ON CONFLICT (pool_id, class_id) DO UPDATE SET action = excluded.action, after_s = excluded.after_s, grace_s = excluded.grace_s, keeps = excluded.keeps;
+
+-- name: Ban :execrows
+INSERT INTO borrow_bans (principal_id, until, ignored_at) VALUES ($1, $2, $3)
+ON CONFLICT (principal_id) DO UPDATE SET until = excluded.until, ignored_at = excluded.ignored_at
+WHERE borrow_bans.ignored_at < excluded.ignored_at;
+
+-- name: LiftBan :execrows
+UPDATE borrow_bans SET until = @now WHERE principal_id = @principal_id AND until > @now;
+
+-- name: ListBans :many
+SELECT b.principal_id, p.name, b.until FROM borrow_bans b JOIN principals p ON p.id = b.principal_id WHERE b.until > $1 ORDER BY b.until;

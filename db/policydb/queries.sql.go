@@ -10,6 +10,20 @@ import (
 	"github.com/shopspring/decimal"
 )
 
+const ban = `-- name: Ban :execrows
+INSERT INTO borrow_bans (principal_id, until, ignored_at) VALUES ($1, $2, $3)
+ON CONFLICT (principal_id) DO UPDATE SET until = excluded.until, ignored_at = excluded.ignored_at
+WHERE borrow_bans.ignored_at < excluded.ignored_at
+`
+
+func (q *Queries) Ban(ctx context.Context, principalID int64, until time.Time, ignoredAt time.Time) (int64, error) {
+	result, err := q.db.Exec(ctx, ban, principalID, until, ignoredAt)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const classInUse = `-- name: ClassInUse :one
 SELECT EXISTS (SELECT FROM bookings WHERE class_id = $1 AND state IN ('scheduled', 'queued', 'active'))
 `
@@ -51,6 +65,48 @@ func (q *Queries) InsertBoost(ctx context.Context, arg InsertBoostParams) error 
 		arg.UntilDate,
 	)
 	return err
+}
+
+const liftBan = `-- name: LiftBan :execrows
+UPDATE borrow_bans SET until = $1 WHERE principal_id = $2 AND until > $1
+`
+
+func (q *Queries) LiftBan(ctx context.Context, now time.Time, principalID int64) (int64, error) {
+	result, err := q.db.Exec(ctx, liftBan, now, principalID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const listBans = `-- name: ListBans :many
+SELECT b.principal_id, p.name, b.until FROM borrow_bans b JOIN principals p ON p.id = b.principal_id WHERE b.until > $1 ORDER BY b.until
+`
+
+type ListBansRow struct {
+	PrincipalID int64
+	Name        string
+	Until       time.Time
+}
+
+func (q *Queries) ListBans(ctx context.Context, until time.Time) ([]ListBansRow, error) {
+	rows, err := q.db.Query(ctx, listBans, until)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListBansRow
+	for rows.Next() {
+		var i ListBansRow
+		if err := rows.Scan(&i.PrincipalID, &i.Name, &i.Until); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const listBoosts = `-- name: ListBoosts :many
@@ -115,6 +171,47 @@ func (q *Queries) ListClasses(ctx context.Context) ([]ListClassesRow, error) {
 			&i.Class.Exempt,
 			&i.Class.Restricted,
 			&i.TeamIDs,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listIdlePolicies = `-- name: ListIdlePolicies :many
+SELECT coalesce(pool_id, 0)::bigint AS pool_id, coalesce(class_id, 0)::bigint AS class_id, action, after_s, grace_s, keeps
+FROM idle_policies ORDER BY 1, 2
+`
+
+type ListIdlePoliciesRow struct {
+	PoolID  int64
+	ClassID int64
+	Action  string
+	AfterS  int64
+	GraceS  int64
+	Keeps   int
+}
+
+func (q *Queries) ListIdlePolicies(ctx context.Context) ([]ListIdlePoliciesRow, error) {
+	rows, err := q.db.Query(ctx, listIdlePolicies)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListIdlePoliciesRow
+	for rows.Next() {
+		var i ListIdlePoliciesRow
+		if err := rows.Scan(
+			&i.PoolID,
+			&i.ClassID,
+			&i.Action,
+			&i.AfterS,
+			&i.GraceS,
+			&i.Keeps,
 		); err != nil {
 			return nil, err
 		}
@@ -209,6 +306,33 @@ func (q *Queries) PutClass(ctx context.Context, arg PutClassParams) (int64, erro
 	var id int64
 	err := row.Scan(&id)
 	return id, err
+}
+
+const putIdlePolicy = `-- name: PutIdlePolicy :exec
+INSERT INTO idle_policies (pool_id, class_id, action, after_s, grace_s, keeps)
+VALUES (nullif($1::bigint, 0), nullif($2::bigint, 0), $3, $4, $5, $6)
+ON CONFLICT (pool_id, class_id) DO UPDATE SET action = excluded.action, after_s = excluded.after_s, grace_s = excluded.grace_s, keeps = excluded.keeps
+`
+
+type PutIdlePolicyParams struct {
+	PoolID  int64
+	ClassID int64
+	Action  string
+	AfterS  int64
+	GraceS  int64
+	Keeps   int
+}
+
+func (q *Queries) PutIdlePolicy(ctx context.Context, arg PutIdlePolicyParams) error {
+	_, err := q.db.Exec(ctx, putIdlePolicy,
+		arg.PoolID,
+		arg.ClassID,
+		arg.Action,
+		arg.AfterS,
+		arg.GraceS,
+		arg.Keeps,
+	)
+	return err
 }
 
 const putQuota = `-- name: PutQuota :exec

@@ -29,7 +29,7 @@ ORDER BY pool_id;
 
 -- name: PoolGPUs :many
 SELECT g.id, g.node_id, (g.retired_at IS NOT NULL)::boolean AS retired, (g.health = 'failed')::boolean AS failed,
-       (n.silent OR n.driver_state <> 'ok')::boolean AS silent, g.nvlink_group
+       (n.silent OR n.driver_state <> 'ok')::boolean AS silent, g.nvlink_group, g.users
 FROM gpus g JOIN nodes n ON n.id = g.node_id
 WHERE g.pool_id = $1
   AND (g.retired_at IS NULL OR EXISTS (SELECT FROM promises WHERE gpu_id = g.id)
@@ -55,7 +55,7 @@ ORDER BY t.id;
 
 -- name: LiveBookings :many
 SELECT b.id, b.team_id, b.owner_id, (o.kind = 'person')::boolean AS by_person, b.class_id, b.name,
-       b.gpus, b.duration_s, b.fixed_start, b.start_early, b.timezone, b.interruptible, b.overtime, b.wish, b.supervised,
+       b.gpus, b.duration_s, b.fixed_start, b.start_early, b.timezone, b.interruptible, b.overtime, b.wish, b.supervised, b.colleague_ids,
        b.state, b.used_s, b.resumes, b.first_started, b.promised_start,
        EXISTS (SELECT FROM bookings successor WHERE successor.replaces_id = b.id) AS replaced
 FROM bookings b JOIN principals o ON o.id = b.owner_id
@@ -65,9 +65,9 @@ ORDER BY b.id;
 -- The planner gives it its start and duration.
 -- name: InsertSuccessor :one
 INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, price_factor, replaces_id, wish, supervised,
-                      gpus, start_early, timezone, interruptible, state)
+                      colleague_ids, checkpoint_signal, gpus, start_early, timezone, interruptible, state)
 SELECT @now, owner_id, team_id, pool_id, class_id, name, project, price_factor, id, wish - 'gpu_uuids' - 'gpu_ids', supervised,
-       gpus, 'never', timezone, false, 'scheduled'
+       colleague_ids, checkpoint_signal, gpus, 'never', timezone, false, 'scheduled'
 FROM bookings WHERE bookings.id = @id
 RETURNING id;
 
@@ -121,3 +121,19 @@ WHERE b.id = w.id AND b.state IN ('scheduled', 'queued')
 -- name: SaveBorrowing :exec
 INSERT INTO borrowing (pool_id, team_id, gpu_seconds, at) VALUES ($1, $2, $3, $4)
 ON CONFLICT (pool_id, team_id) DO UPDATE SET gpu_seconds = excluded.gpu_seconds, at = excluded.at;
+
+-- name: InsertNote :exec
+INSERT INTO booking_events (booking_id, at, kind, cause) VALUES ($1, $2, $3, $4);
+
+-- Free GPUs are stranded if some booking waits for more or other ones, and else held back if one waits for its quota.
+-- name: NotePressure :exec
+INSERT INTO pressure (pool_id, from_at, cause)
+SELECT @pool_id::bigint, @now::timestamptz, present.cause
+FROM (
+    SELECT CASE WHEN bool_or(reason ->> 'cause' IN ('capacity', 'shape')) THEN 'stranded'
+                WHEN bool_or(reason ->> 'cause' IN ('quota', 'person_cap', 'borrow_limit')) THEN 'held_back'
+                ELSE 'no_demand' END AS cause
+    FROM bookings b WHERE b.pool_id = @pool_id AND b.state = 'queued'
+) present
+WHERE present.cause <> coalesce((SELECT p.cause FROM pressure p WHERE p.pool_id = @pool_id ORDER BY p.from_at DESC LIMIT 1), 'no_demand')
+ON CONFLICT (pool_id, from_at) DO UPDATE SET cause = excluded.cause;

@@ -64,6 +64,27 @@ type InsertEventsParams struct {
 	Cause     string
 }
 
+const insertNote = `-- name: InsertNote :exec
+INSERT INTO booking_events (booking_id, at, kind, cause) VALUES ($1, $2, $3, $4)
+`
+
+type InsertNoteParams struct {
+	BookingID int64
+	At        time.Time
+	Kind      string
+	Cause     string
+}
+
+func (q *Queries) InsertNote(ctx context.Context, arg InsertNoteParams) error {
+	_, err := q.db.Exec(ctx, insertNote,
+		arg.BookingID,
+		arg.At,
+		arg.Kind,
+		arg.Cause,
+	)
+	return err
+}
+
 type InsertPromisesParams struct {
 	BookingID int64
 	GPUID     int64
@@ -84,9 +105,9 @@ type InsertRunsParams struct {
 
 const insertSuccessor = `-- name: InsertSuccessor :one
 INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, price_factor, replaces_id, wish, supervised,
-                      gpus, start_early, timezone, interruptible, state)
+                      colleague_ids, checkpoint_signal, gpus, start_early, timezone, interruptible, state)
 SELECT $1, owner_id, team_id, pool_id, class_id, name, project, price_factor, id, wish - 'gpu_uuids' - 'gpu_ids', supervised,
-       gpus, 'never', timezone, false, 'scheduled'
+       colleague_ids, checkpoint_signal, gpus, 'never', timezone, false, 'scheduled'
 FROM bookings WHERE bookings.id = $2
 RETURNING id
 `
@@ -101,7 +122,7 @@ func (q *Queries) InsertSuccessor(ctx context.Context, now time.Time, iD int64) 
 
 const liveBookings = `-- name: LiveBookings :many
 SELECT b.id, b.team_id, b.owner_id, (o.kind = 'person')::boolean AS by_person, b.class_id, b.name,
-       b.gpus, b.duration_s, b.fixed_start, b.start_early, b.timezone, b.interruptible, b.overtime, b.wish, b.supervised,
+       b.gpus, b.duration_s, b.fixed_start, b.start_early, b.timezone, b.interruptible, b.overtime, b.wish, b.supervised, b.colleague_ids,
        b.state, b.used_s, b.resumes, b.first_started, b.promised_start,
        EXISTS (SELECT FROM bookings successor WHERE successor.replaces_id = b.id) AS replaced
 FROM bookings b JOIN principals o ON o.id = b.owner_id
@@ -125,6 +146,7 @@ type LiveBookingsRow struct {
 	Overtime      bool
 	Wish          []byte
 	Supervised    bool
+	ColleagueIDs  []int64
 	State         string
 	UsedS         int64
 	Resumes       bool
@@ -158,6 +180,7 @@ func (q *Queries) LiveBookings(ctx context.Context, poolID int64) ([]LiveBooking
 			&i.Overtime,
 			&i.Wish,
 			&i.Supervised,
+			&i.ColleagueIDs,
 			&i.State,
 			&i.UsedS,
 			&i.Resumes,
@@ -239,6 +262,25 @@ func (q *Queries) NewlyTroubled(ctx context.Context, poolID int64) ([]NewlyTroub
 		return nil, err
 	}
 	return items, nil
+}
+
+const notePressure = `-- name: NotePressure :exec
+INSERT INTO pressure (pool_id, from_at, cause)
+SELECT $1::bigint, $2::timestamptz, present.cause
+FROM (
+    SELECT CASE WHEN bool_or(reason ->> 'cause' IN ('capacity', 'shape')) THEN 'stranded'
+                WHEN bool_or(reason ->> 'cause' IN ('quota', 'person_cap', 'borrow_limit')) THEN 'held_back'
+                ELSE 'no_demand' END AS cause
+    FROM bookings b WHERE b.pool_id = $1 AND b.state = 'queued'
+) present
+WHERE present.cause <> coalesce((SELECT p.cause FROM pressure p WHERE p.pool_id = $1 ORDER BY p.from_at DESC LIMIT 1), 'no_demand')
+ON CONFLICT (pool_id, from_at) DO UPDATE SET cause = excluded.cause
+`
+
+// Free GPUs are stranded if some booking waits for more or other ones, and else held back if one waits for its quota.
+func (q *Queries) NotePressure(ctx context.Context, poolID int64, now time.Time) error {
+	_, err := q.db.Exec(ctx, notePressure, poolID, now)
+	return err
 }
 
 const openPromises = `-- name: OpenPromises :many
@@ -367,7 +409,7 @@ func (q *Queries) PlannedPools(ctx context.Context) ([]int64, error) {
 
 const poolGPUs = `-- name: PoolGPUs :many
 SELECT g.id, g.node_id, (g.retired_at IS NOT NULL)::boolean AS retired, (g.health = 'failed')::boolean AS failed,
-       (n.silent OR n.driver_state <> 'ok')::boolean AS silent, g.nvlink_group
+       (n.silent OR n.driver_state <> 'ok')::boolean AS silent, g.nvlink_group, g.users
 FROM gpus g JOIN nodes n ON n.id = g.node_id
 WHERE g.pool_id = $1
   AND (g.retired_at IS NULL OR EXISTS (SELECT FROM promises WHERE gpu_id = g.id)
@@ -382,6 +424,7 @@ type PoolGPUsRow struct {
 	Failed      bool
 	Silent      bool
 	NVLinkGroup int
+	Users       string
 }
 
 func (q *Queries) PoolGPUs(ctx context.Context, poolID int64) ([]PoolGPUsRow, error) {
@@ -400,6 +443,7 @@ func (q *Queries) PoolGPUs(ctx context.Context, poolID int64) ([]PoolGPUsRow, er
 			&i.Failed,
 			&i.Silent,
 			&i.NVLinkGroup,
+			&i.Users,
 		); err != nil {
 			return nil, err
 		}

@@ -30,8 +30,12 @@ func (r iteratorForInsertSpans) Values() ([]interface{}, error) {
 		r.rows[0].GPUID,
 		r.rows[0].FromAt,
 		r.rows[0].ToAt,
+		r.rows[0].PoolID,
 		r.rows[0].State,
+		r.rows[0].Cause,
 		r.rows[0].BookingID,
+		r.rows[0].PayingID,
+		r.rows[0].Users,
 	}, nil
 }
 
@@ -40,5 +44,5 @@ func (r iteratorForInsertSpans) Err() error {
 }
 
 func (q *Queries) InsertSpans(ctx context.Context, arg []InsertSpansParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"spans"}, []string{"gpu_id", "from_at", "to_at", "state", "booking_id"}, &iteratorForInsertSpans{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"spans"}, []string{"gpu_id", "from_at", "to_at", "pool_id", "state", "cause", "booking_id", "paying_id", "users"}, &iteratorForInsertSpans{rows: arg})
 }

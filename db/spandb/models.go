@@ -6,10 +6,20 @@ import (
 	"time"
 )
 
+type Pressure struct {
+	PoolID int64
+	FromAt time.Time
+	Cause  string
+}
+
 type Span struct {
 	GPUID     int64
 	FromAt    time.Time
 	ToAt      time.Time
+	PoolID    int64
 	State     string
+	Cause     string
 	BookingID *int64
+	PayingID  *int64
+	Users     []string
 }

@@ -1,14 +1,32 @@
 -- name: GPUsAfter :many
-SELECT g.id, g.pool_id, g.installed_at, g.retired_at,
+SELECT g.id, g.pool_id, p.walk_up, g.installed_at, g.retired_at,
        coalesce((SELECT max(to_at) FROM spans WHERE gpu_id = g.id), g.installed_at)::timestamptz AS built_to
-FROM gpus g WHERE g.id > @after_id::bigint ORDER BY g.id LIMIT @row_limit::bigint;
+FROM gpus g JOIN pools p ON p.id = g.pool_id WHERE g.id > @after_id::bigint ORDER BY g.id LIMIT @row_limit::bigint;
 
 -- name: RunsSince :many
-SELECT r.gpu_id, r.booking_id, b.pool_id, r.starts_at, r.ends_at
+SELECT r.gpu_id, r.booking_id, b.pool_id, r.starts_at, r.ends_at, r.borrowed, r.noticed, b.owner_id, b.colleague_ids
 FROM (SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@from_ats::timestamptz[]) AS from_at) wanted
 JOIN runs r ON r.gpu_id = wanted.gpu_id AND tstzrange(r.starts_at, r.ends_at) && tstzrange(wanted.from_at, NULL)
 JOIN bookings b ON b.id = r.booking_id
 ORDER BY r.gpu_id, r.starts_at;
+
+-- Which of the bookings had used their GPU before its mark.
+-- name: UsedBefore :many
+SELECT wanted.gpu_id::bigint AS gpu_id, wanted.booking_id::bigint AS booking_id
+FROM (SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@booking_ids::bigint[]) AS booking_id, unnest(@from_ats::timestamptz[]) AS from_at) wanted
+WHERE EXISTS (SELECT FROM spans s WHERE s.booking_id = wanted.booking_id AND s.gpu_id = wanted.gpu_id AND s.from_at < wanted.from_at
+              AND (s.state = 'busy' OR s.state = 'idle' AND s.cause <> 'never_started'));
+
+-- The step in force at the time, and all after it.
+-- name: PressureSince :many
+SELECT p.pool_id, p.from_at, p.cause FROM pools
+JOIN pressure p ON p.pool_id = pools.id
+ AND p.from_at >= coalesce((SELECT max(from_at) FROM pressure WHERE pool_id = pools.id AND from_at <= @since::timestamptz), @since)
+ORDER BY p.pool_id, p.from_at;
+
+-- name: SpansOfUsers :many
+SELECT gpu_id, pool_id, min(from_at)::timestamptz AS from_at, max(to_at)::timestamptz AS to_at
+FROM spans WHERE users && @users::text[] GROUP BY gpu_id, pool_id;
 
 -- name: MaintenanceSince :many
 SELECT gpu_id, kind, starts_at, ends_at FROM maintained_gpus WHERE gpu_id = ANY (@gpu_ids::bigint[]) AND ends_at > @since::timestamptz;
@@ -21,7 +39,7 @@ WHERE s.gpu_id = wanted.gpu_id AND s.to_at >= wanted.from_at
 RETURNING s.*;
 
 -- name: InsertSpans :copyfrom
-INSERT INTO spans (gpu_id, from_at, to_at, state, booking_id) VALUES ($1, $2, $3, $4, $5);
+INSERT INTO spans (gpu_id, from_at, to_at, pool_id, state, cause, booking_id, paying_id, users) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 
 -- name: Installed :one
 SELECT coalesce(sum(greatest(0, extract(epoch FROM least(retired_at, @to_at::timestamptz) - greatest(installed_at, @from_at::timestamptz)))), 0)::bigint
@@ -29,11 +47,11 @@ FROM gpus JOIN nodes n ON n.id = gpus.node_id
 WHERE @pool_id::bigint IN (0, pool_id) AND @node::text IN ('', lower(n.name));
 
 -- name: SecondsByState :many
-SELECT s.state, sum(greatest(0, extract(epoch FROM least(s.to_at, g.retired_at, @to_at::timestamptz) - greatest(s.from_at, @from_at::timestamptz))))::bigint AS seconds
+SELECT s.state, s.cause, sum(greatest(0, extract(epoch FROM least(s.to_at, g.retired_at, @to_at::timestamptz) - greatest(s.from_at, @from_at::timestamptz))))::bigint AS seconds
 FROM gpus g JOIN nodes n ON n.id = g.node_id
 JOIN spans s ON s.gpu_id = g.id AND s.to_at > @from_at AND s.from_at < @to_at
 WHERE @pool_id::bigint IN (0, g.pool_id) AND @node::text IN ('', lower(n.name))
-GROUP BY s.state;
+GROUP BY s.state, s.cause;
 
 -- name: BookingSeconds :many
 SELECT state, sum(extract(epoch FROM to_at - from_at))::bigint AS seconds FROM spans WHERE booking_id = $1 GROUP BY state;
@@ -42,9 +60,9 @@ SELECT state, sum(extract(epoch FROM to_at - from_at))::bigint AS seconds FROM s
 SELECT EXISTS (SELECT FROM nodes WHERE lower(name) = @node::text);
 
 -- name: GPUsNow :many
-SELECT g.id, g.uuid, g.index, g.model, g.memory_mib, g.health, g.fault, g.pool_id, p.name AS pool, n.name AS node,
+SELECT g.id, g.uuid, g.index, g.model, g.memory_mib, g.health, g.fault, g.pool_id, p.name AS pool, p.walk_up, g.node_id, n.name AS node,
        (n.silent OR n.driver_state <> 'ok')::boolean AS silent,
-       r.booking_id, r.ends_at, r.borrowed, b.name AS booking_name, b.team_id, t.name AS team, o.name AS owner
+       r.booking_id, r.starts_at, r.ends_at, r.borrowed, r.noticed, b.owner_id, b.class_id, b.name AS booking_name, b.team_id, t.name AS team, o.name AS owner
 FROM gpus g
 JOIN nodes n ON n.id = g.node_id
 JOIN pools p ON p.id = g.pool_id

@@ -38,14 +38,15 @@ func (q *Queries) BookingSeconds(ctx context.Context, bookingID *int64) ([]Booki
 }
 
 const gPUsAfter = `-- name: GPUsAfter :many
-SELECT g.id, g.pool_id, g.installed_at, g.retired_at,
+SELECT g.id, g.pool_id, p.walk_up, g.installed_at, g.retired_at,
        coalesce((SELECT max(to_at) FROM spans WHERE gpu_id = g.id), g.installed_at)::timestamptz AS built_to
-FROM gpus g WHERE g.id > $1::bigint ORDER BY g.id LIMIT $2::bigint
+FROM gpus g JOIN pools p ON p.id = g.pool_id WHERE g.id > $1::bigint ORDER BY g.id LIMIT $2::bigint
 `
 
 type GPUsAfterRow struct {
 	ID          int64
 	PoolID      int64
+	WalkUp      bool
 	InstalledAt time.Time
 	RetiredAt   *time.Time
 	BuiltTo     time.Time
@@ -63,6 +64,7 @@ func (q *Queries) GPUsAfter(ctx context.Context, afterID int64, rowLimit int64) 
 		if err := rows.Scan(
 			&i.ID,
 			&i.PoolID,
+			&i.WalkUp,
 			&i.InstalledAt,
 			&i.RetiredAt,
 			&i.BuiltTo,
@@ -78,9 +80,9 @@ func (q *Queries) GPUsAfter(ctx context.Context, afterID int64, rowLimit int64) 
 }
 
 const gPUsNow = `-- name: GPUsNow :many
-SELECT g.id, g.uuid, g.index, g.model, g.memory_mib, g.health, g.fault, g.pool_id, p.name AS pool, n.name AS node,
+SELECT g.id, g.uuid, g.index, g.model, g.memory_mib, g.health, g.fault, g.pool_id, p.name AS pool, p.walk_up, g.node_id, n.name AS node,
        (n.silent OR n.driver_state <> 'ok')::boolean AS silent,
-       r.booking_id, r.ends_at, r.borrowed, b.name AS booking_name, b.team_id, t.name AS team, o.name AS owner
+       r.booking_id, r.starts_at, r.ends_at, r.borrowed, r.noticed, b.owner_id, b.class_id, b.name AS booking_name, b.team_id, t.name AS team, o.name AS owner
 FROM gpus g
 JOIN nodes n ON n.id = g.node_id
 JOIN pools p ON p.id = g.pool_id
@@ -103,11 +105,17 @@ type GPUsNowRow struct {
 	Fault       string
 	PoolID      int64
 	Pool        string
+	WalkUp      bool
+	NodeID      int64
 	Node        string
 	Silent      bool
 	BookingID   *int64
+	StartsAt    *time.Time
 	EndsAt      *time.Time
 	Borrowed    *bool
+	Noticed     *bool
+	OwnerID     *int64
+	ClassID     *int64
 	BookingName *string
 	TeamID      *int64
 	Team        *string
@@ -133,11 +141,17 @@ func (q *Queries) GPUsNow(ctx context.Context, poolID int64, node string, bookin
 			&i.Fault,
 			&i.PoolID,
 			&i.Pool,
+			&i.WalkUp,
+			&i.NodeID,
 			&i.Node,
 			&i.Silent,
 			&i.BookingID,
+			&i.StartsAt,
 			&i.EndsAt,
 			&i.Borrowed,
+			&i.Noticed,
+			&i.OwnerID,
+			&i.ClassID,
 			&i.BookingName,
 			&i.TeamID,
 			&i.Team,
@@ -157,8 +171,12 @@ type InsertSpansParams struct {
 	GPUID     int64
 	FromAt    time.Time
 	ToAt      time.Time
+	PoolID    int64
 	State     string
+	Cause     string
 	BookingID *int64
+	PayingID  *int64
+	Users     []string
 }
 
 const installed = `-- name: Installed :one
@@ -233,8 +251,36 @@ func (q *Queries) NodeExists(ctx context.Context, node string) (bool, error) {
 	return exists, err
 }
 
+const pressureSince = `-- name: PressureSince :many
+SELECT p.pool_id, p.from_at, p.cause FROM pools
+JOIN pressure p ON p.pool_id = pools.id
+ AND p.from_at >= coalesce((SELECT max(from_at) FROM pressure WHERE pool_id = pools.id AND from_at <= $1::timestamptz), $1)
+ORDER BY p.pool_id, p.from_at
+`
+
+// The step in force at the time, and all after it.
+func (q *Queries) PressureSince(ctx context.Context, since time.Time) ([]Pressure, error) {
+	rows, err := q.db.Query(ctx, pressureSince, since)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Pressure
+	for rows.Next() {
+		var i Pressure
+		if err := rows.Scan(&i.PoolID, &i.FromAt, &i.Cause); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const runsSince = `-- name: RunsSince :many
-SELECT r.gpu_id, r.booking_id, b.pool_id, r.starts_at, r.ends_at
+SELECT r.gpu_id, r.booking_id, b.pool_id, r.starts_at, r.ends_at, r.borrowed, r.noticed, b.owner_id, b.colleague_ids
 FROM (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::timestamptz[]) AS from_at) wanted
 JOIN runs r ON r.gpu_id = wanted.gpu_id AND tstzrange(r.starts_at, r.ends_at) && tstzrange(wanted.from_at, NULL)
 JOIN bookings b ON b.id = r.booking_id
@@ -242,11 +288,15 @@ ORDER BY r.gpu_id, r.starts_at
 `
 
 type RunsSinceRow struct {
-	GPUID     int64
-	BookingID int64
-	PoolID    int64
-	StartsAt  time.Time
-	EndsAt    time.Time
+	GPUID        int64
+	BookingID    int64
+	PoolID       int64
+	StartsAt     time.Time
+	EndsAt       time.Time
+	Borrowed     bool
+	Noticed      bool
+	OwnerID      int64
+	ColleagueIDs []int64
 }
 
 func (q *Queries) RunsSince(ctx context.Context, gPUIDs []int64, fromAts []time.Time) ([]RunsSinceRow, error) {
@@ -264,6 +314,10 @@ func (q *Queries) RunsSince(ctx context.Context, gPUIDs []int64, fromAts []time.
 			&i.PoolID,
 			&i.StartsAt,
 			&i.EndsAt,
+			&i.Borrowed,
+			&i.Noticed,
+			&i.OwnerID,
+			&i.ColleagueIDs,
 		); err != nil {
 			return nil, err
 		}
@@ -276,11 +330,11 @@ func (q *Queries) RunsSince(ctx context.Context, gPUIDs []int64, fromAts []time.
 }
 
 const secondsByState = `-- name: SecondsByState :many
-SELECT s.state, sum(greatest(0, extract(epoch FROM least(s.to_at, g.retired_at, $1::timestamptz) - greatest(s.from_at, $2::timestamptz))))::bigint AS seconds
+SELECT s.state, s.cause, sum(greatest(0, extract(epoch FROM least(s.to_at, g.retired_at, $1::timestamptz) - greatest(s.from_at, $2::timestamptz))))::bigint AS seconds
 FROM gpus g JOIN nodes n ON n.id = g.node_id
 JOIN spans s ON s.gpu_id = g.id AND s.to_at > $2 AND s.from_at < $1
 WHERE $3::bigint IN (0, g.pool_id) AND $4::text IN ('', lower(n.name))
-GROUP BY s.state
+GROUP BY s.state, s.cause
 `
 
 type SecondsByStateParams struct {
@@ -292,6 +346,7 @@ type SecondsByStateParams struct {
 
 type SecondsByStateRow struct {
 	State   string
+	Cause   string
 	Seconds int64
 }
 
@@ -309,7 +364,44 @@ func (q *Queries) SecondsByState(ctx context.Context, arg SecondsByStateParams) 
 	var items []SecondsByStateRow
 	for rows.Next() {
 		var i SecondsByStateRow
-		if err := rows.Scan(&i.State, &i.Seconds); err != nil {
+		if err := rows.Scan(&i.State, &i.Cause, &i.Seconds); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const spansOfUsers = `-- name: SpansOfUsers :many
+SELECT gpu_id, pool_id, min(from_at)::timestamptz AS from_at, max(to_at)::timestamptz AS to_at
+FROM spans WHERE users && $1::text[] GROUP BY gpu_id, pool_id
+`
+
+type SpansOfUsersRow struct {
+	GPUID  int64
+	PoolID int64
+	FromAt time.Time
+	ToAt   time.Time
+}
+
+func (q *Queries) SpansOfUsers(ctx context.Context, users []string) ([]SpansOfUsersRow, error) {
+	rows, err := q.db.Query(ctx, spansOfUsers, users)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SpansOfUsersRow
+	for rows.Next() {
+		var i SpansOfUsersRow
+		if err := rows.Scan(
+			&i.GPUID,
+			&i.PoolID,
+			&i.FromAt,
+			&i.ToAt,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -324,7 +416,7 @@ const takeSpans = `-- name: TakeSpans :many
 DELETE FROM spans s
 USING (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::timestamptz[]) AS from_at) wanted
 WHERE s.gpu_id = wanted.gpu_id AND s.to_at >= wanted.from_at
-RETURNING s.gpu_id, s.from_at, s.to_at, s.state, s.booking_id
+RETURNING s.gpu_id, s.from_at, s.to_at, s.pool_id, s.state, s.cause, s.booking_id, s.paying_id, s.users
 `
 
 // The span that ends at a mark is taken too, so that it can grow.
@@ -341,9 +433,46 @@ func (q *Queries) TakeSpans(ctx context.Context, gPUIDs []int64, fromAts []time.
 			&i.GPUID,
 			&i.FromAt,
 			&i.ToAt,
+			&i.PoolID,
 			&i.State,
+			&i.Cause,
 			&i.BookingID,
+			&i.PayingID,
+			&i.Users,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const usedBefore = `-- name: UsedBefore :many
+SELECT wanted.gpu_id::bigint AS gpu_id, wanted.booking_id::bigint AS booking_id
+FROM (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::bigint[]) AS booking_id, unnest($3::timestamptz[]) AS from_at) wanted
+WHERE EXISTS (SELECT FROM spans s WHERE s.booking_id = wanted.booking_id AND s.gpu_id = wanted.gpu_id AND s.from_at < wanted.from_at
+              AND (s.state = 'busy' OR s.state = 'idle' AND s.cause <> 'never_started'))
+`
+
+type UsedBeforeRow struct {
+	GPUID     int64
+	BookingID int64
+}
+
+// Which of the bookings had used their GPU before its mark.
+func (q *Queries) UsedBefore(ctx context.Context, gPUIDs []int64, bookingIDs []int64, fromAts []time.Time) ([]UsedBeforeRow, error) {
+	rows, err := q.db.Query(ctx, usedBefore, gPUIDs, bookingIDs, fromAts)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UsedBeforeRow
+	for rows.Next() {
+		var i UsedBeforeRow
+		if err := rows.Scan(&i.GPUID, &i.BookingID); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -8,26 +8,83 @@ import (
 	"time"
 )
 
+const claimProcess = `-- name: ClaimProcess :exec
+INSERT INTO process_claims (gpu_id, process, booking_id) VALUES ($1, $2, $3)
+ON CONFLICT (gpu_id, process) DO UPDATE SET booking_id = excluded.booking_id
+`
+
+func (q *Queries) ClaimProcess(ctx context.Context, gPUID int64, process string, bookingID int64) error {
+	_, err := q.db.Exec(ctx, claimProcess, gPUID, process, bookingID)
+	return err
+}
+
+const dirtyHours = `-- name: DirtyHours :many
+SELECT hour, array_agg(gpu_id ORDER BY gpu_id)::bigint[] AS gpu_ids FROM dirty_hours GROUP BY hour ORDER BY hour
+`
+
+type DirtyHoursRow struct {
+	Hour   time.Time
+	GPUIDs []int64
+}
+
+func (q *Queries) DirtyHours(ctx context.Context) ([]DirtyHoursRow, error) {
+	rows, err := q.db.Query(ctx, dirtyHours)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DirtyHoursRow
+	for rows.Next() {
+		var i DirtyHoursRow
+		if err := rows.Scan(&i.Hour, &i.GPUIDs); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const insertHostReadings = `-- name: InsertHostReadings :exec
+INSERT INTO host_readings
+SELECT r.node_id, r.from_at, r.to_at, r.cpu_percent, r.memory_percent, r.iowait_percent,
+       r.disk_read_bps, r.disk_write_bps, r.net_receive_bps, r.net_send_bps
+FROM jsonb_populate_recordset(NULL::host_readings, $1::jsonb) r
+ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) InsertHostReadings(ctx context.Context, readings []byte) error {
+	_, err := q.db.Exec(ctx, insertHostReadings, readings)
+	return err
+}
+
 const insertReadings = `-- name: InsertReadings :exec
 WITH fresh AS (
     INSERT INTO readings
-    SELECT r.gpu_id, r.from_at, r.to_at, r.digest, r.failed, r.fault, r.utilization, r.memory_used_mib, r.processes
+    SELECT r.gpu_id, r.from_at, r.to_at, r.digest, r.booted_at, r.memory_used_mib, r.utilization, r.sm_activity, r.power_w,
+           r.energy_j, r.temperature_c, r.iowait_percent, r.failed, r.fault, r.processes
     FROM jsonb_populate_recordset(NULL::readings, $1::jsonb) r
     ON CONFLICT DO NOTHING
     RETURNING gpu_id, from_at
+), firsts AS (
+    SELECT gpu_id, min(from_at) AS from_at FROM fresh GROUP BY gpu_id
 )
-INSERT INTO dirty_gpus (gpu_id, from_at) SELECT gpu_id, min(from_at) FROM fresh GROUP BY gpu_id
+INSERT INTO dirty_gpus (gpu_id, from_at)
+SELECT gpu_id, coalesce((SELECT max(to_at) FROM readings r WHERE r.gpu_id = firsts.gpu_id AND r.to_at <= firsts.from_at), from_at) FROM firsts
 `
 
+// The mark reaches back to the reading before, since a reading also tells whether the gap before it was downtime.
 func (q *Queries) InsertReadings(ctx context.Context, readings []byte) error {
 	_, err := q.db.Exec(ctx, insertReadings, readings)
 	return err
 }
 
 const latestReadings = `-- name: LatestReadings :many
-SELECT r.gpu_id, r.from_at, r.to_at, r.digest, r.failed, r.fault, r.utilization, r.memory_used_mib, r.processes
+SELECT r.gpu_id, r.from_at, r.to_at, r.digest, r.booted_at, r.memory_used_mib, r.utilization, r.sm_activity, r.power_w, r.energy_j, r.temperature_c, r.iowait_percent, r.failed, r.fault, r.processes
 FROM (SELECT unnest($1::bigint[]) AS gpu_id) wanted,
-LATERAL (SELECT gpu_id, from_at, to_at, digest, failed, fault, utilization, memory_used_mib, processes FROM readings WHERE gpu_id = wanted.gpu_id AND to_at > $2::timestamptz
+LATERAL (SELECT gpu_id, from_at, to_at, digest, booted_at, memory_used_mib, utilization, sm_activity, power_w, energy_j, temperature_c, iowait_percent, failed, fault, processes FROM readings WHERE gpu_id = wanted.gpu_id AND to_at > $2::timestamptz
          ORDER BY to_at DESC, from_at DESC, digest DESC LIMIT 1) r
 `
 
@@ -45,10 +102,16 @@ func (q *Queries) LatestReadings(ctx context.Context, gPUIDs []int64, since time
 			&i.FromAt,
 			&i.ToAt,
 			&i.Digest,
+			&i.BootedAt,
+			&i.MemoryUsedMiB,
+			&i.Utilization,
+			&i.SMActivity,
+			&i.PowerW,
+			&i.EnergyJ,
+			&i.TemperatureC,
+			&i.IOWaitPercent,
 			&i.Failed,
 			&i.Fault,
-			&i.Utilization,
-			&i.MemoryUsedMiB,
 			&i.Processes,
 		); err != nil {
 			return nil, err
@@ -70,23 +133,128 @@ func (q *Queries) MarkDirty(ctx context.Context, gPUIDs []int64, fromAts []time.
 	return err
 }
 
-const pruneReadings = `-- name: PruneReadings :execrows
+const markHours = `-- name: MarkHours :exec
+INSERT INTO dirty_hours (gpu_id, hour) SELECT unnest($1::bigint[]), unnest($2::timestamptz[]) ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) MarkHours(ctx context.Context, gPUIDs []int64, hours []time.Time) error {
+	_, err := q.db.Exec(ctx, markHours, gPUIDs, hours)
+	return err
+}
+
+const noteSightings = `-- name: NoteSightings :exec
+INSERT INTO sightings (gpu_id, process, first_at, last_at)
+SELECT gpu_id, process, min(at), max(at)
+FROM (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::text[]) AS process, unnest($3::timestamptz[]) AS at) seen
+GROUP BY gpu_id, process
+ON CONFLICT (gpu_id, process) DO UPDATE
+SET first_at = least(sightings.first_at, excluded.first_at), last_at = greatest(sightings.last_at, excluded.last_at)
+WHERE excluded.first_at < sightings.first_at OR excluded.last_at > sightings.last_at + interval '1 hour'
+`
+
+func (q *Queries) NoteSightings(ctx context.Context, gPUIDs []int64, processes []string, ats []time.Time) error {
+	_, err := q.db.Exec(ctx, noteSightings, gPUIDs, processes, ats)
+	return err
+}
+
+const processClaims = `-- name: ProcessClaims :many
+SELECT c.gpu_id, c.process, c.booking_id
+FROM (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::text[]) AS process) wanted
+JOIN process_claims c ON c.gpu_id = wanted.gpu_id AND c.process = wanted.process
+`
+
+func (q *Queries) ProcessClaims(ctx context.Context, gPUIDs []int64, processes []string) ([]ProcessClaim, error) {
+	rows, err := q.db.Query(ctx, processClaims, gPUIDs, processes)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ProcessClaim
+	for rows.Next() {
+		var i ProcessClaim
+		if err := rows.Scan(&i.GPUID, &i.Process, &i.BookingID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const prune = `-- name: Prune :exec
+WITH hosts AS (DELETE FROM host_readings h USING nodes n WHERE h.node_id = n.id AND h.to_at < $1::timestamptz),
+     seen AS (DELETE FROM sightings WHERE last_at < $1::timestamptz)
 DELETE FROM readings r USING gpus g WHERE r.gpu_id = g.id AND r.to_at < $1::timestamptz
 `
 
-func (q *Queries) PruneReadings(ctx context.Context, before time.Time) (int64, error) {
-	result, err := q.db.Exec(ctx, pruneReadings, before)
+func (q *Queries) Prune(ctx context.Context, before time.Time) error {
+	_, err := q.db.Exec(ctx, prune, before)
+	return err
+}
+
+const putHours = `-- name: PutHours :exec
+INSERT INTO hours
+SELECT h.gpu_id, h.hour, h.seconds, h.utilization, h.sm_activity, h.iowait_percent, h.energy_j, h.temperature_c, h.memory_used_mib
+FROM jsonb_populate_recordset(NULL::hours, $1::jsonb) h
+ON CONFLICT (gpu_id, hour) DO UPDATE SET seconds = excluded.seconds, utilization = excluded.utilization, sm_activity = excluded.sm_activity,
+    iowait_percent = excluded.iowait_percent, energy_j = excluded.energy_j, temperature_c = excluded.temperature_c,
+    memory_used_mib = excluded.memory_used_mib
+`
+
+func (q *Queries) PutHours(ctx context.Context, hours []byte) error {
+	_, err := q.db.Exec(ctx, putHours, hours)
+	return err
+}
+
+const readingsOfHour = `-- name: ReadingsOfHour :many
+SELECT gpu_id, from_at, to_at, digest, booted_at, memory_used_mib, utilization, sm_activity, power_w, energy_j, temperature_c, iowait_percent, failed, fault, processes FROM readings
+WHERE gpu_id = ANY ($1::bigint[]) AND to_at > $2::timestamptz AND to_at < $3::timestamptz
+ORDER BY gpu_id, from_at, to_at, digest
+`
+
+func (q *Queries) ReadingsOfHour(ctx context.Context, gPUIDs []int64, after time.Time, before time.Time) ([]Reading, error) {
+	rows, err := q.db.Query(ctx, readingsOfHour, gPUIDs, after, before)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return result.RowsAffected(), nil
+	defer rows.Close()
+	var items []Reading
+	for rows.Next() {
+		var i Reading
+		if err := rows.Scan(
+			&i.GPUID,
+			&i.FromAt,
+			&i.ToAt,
+			&i.Digest,
+			&i.BootedAt,
+			&i.MemoryUsedMiB,
+			&i.Utilization,
+			&i.SMActivity,
+			&i.PowerW,
+			&i.EnergyJ,
+			&i.TemperatureC,
+			&i.IOWaitPercent,
+			&i.Failed,
+			&i.Fault,
+			&i.Processes,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const readingsSince = `-- name: ReadingsSince :many
-SELECT r.gpu_id, r.from_at, r.to_at, r.digest, r.failed, r.fault, r.utilization, r.memory_used_mib, r.processes
+SELECT r.gpu_id, r.from_at, r.to_at, r.digest, r.booted_at, r.memory_used_mib, r.utilization, r.sm_activity, r.power_w, r.energy_j, r.temperature_c, r.iowait_percent, r.failed, r.fault, r.processes
 FROM (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::timestamptz[]) AS from_at) wanted
 JOIN readings r ON r.gpu_id = wanted.gpu_id AND r.to_at > wanted.from_at
-ORDER BY r.gpu_id, r.from_at
+ORDER BY r.gpu_id, r.from_at, r.to_at, r.digest
 `
 
 func (q *Queries) ReadingsSince(ctx context.Context, gPUIDs []int64, fromAts []time.Time) ([]Reading, error) {
@@ -103,12 +271,50 @@ func (q *Queries) ReadingsSince(ctx context.Context, gPUIDs []int64, fromAts []t
 			&i.FromAt,
 			&i.ToAt,
 			&i.Digest,
+			&i.BootedAt,
+			&i.MemoryUsedMiB,
+			&i.Utilization,
+			&i.SMActivity,
+			&i.PowerW,
+			&i.EnergyJ,
+			&i.TemperatureC,
+			&i.IOWaitPercent,
 			&i.Failed,
 			&i.Fault,
-			&i.Utilization,
-			&i.MemoryUsedMiB,
 			&i.Processes,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const sightings = `-- name: Sightings :many
+SELECT s.gpu_id, s.process, s.first_at
+FROM (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::text[]) AS process) wanted
+JOIN sightings s ON s.gpu_id = wanted.gpu_id AND s.process = wanted.process
+`
+
+type SightingsRow struct {
+	GPUID   int64
+	Process string
+	FirstAt time.Time
+}
+
+func (q *Queries) Sightings(ctx context.Context, gPUIDs []int64, processes []string) ([]SightingsRow, error) {
+	rows, err := q.db.Query(ctx, sightings, gPUIDs, processes)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SightingsRow
+	for rows.Next() {
+		var i SightingsRow
+		if err := rows.Scan(&i.GPUID, &i.Process, &i.FirstAt); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -147,4 +353,13 @@ func (q *Queries) TakeDirty(ctx context.Context, gpuIds []int64) ([]TakeDirtyRow
 		return nil, err
 	}
 	return items, nil
+}
+
+const unmarkHour = `-- name: UnmarkHour :exec
+DELETE FROM dirty_hours WHERE hour = $1 AND gpu_id = ANY ($2::bigint[])
+`
+
+func (q *Queries) UnmarkHour(ctx context.Context, hour time.Time, gPUIDs []int64) error {
+	_, err := q.db.Exec(ctx, unmarkHour, hour, gPUIDs)
+	return err
 }

@@ -17,9 +17,9 @@ func (a *api) adminRoutes() {
 	handle(a, route{method: http.MethodPut, path: "/organisation", id: "apply", summary: "Apply an organisation file", maxBody: 2 * orgfile.MaxBytes}, a.apply)
 	handle(a, route{method: http.MethodGet, path: "/organisation", id: "export", summary: "Export the organisation file"}, a.export)
 	handle(a, route{method: http.MethodPost, path: "/service-accounts", id: "create-service-account", summary: "Make a service account", status: http.StatusCreated}, a.createServiceAccount)
-	handle(a, route{method: http.MethodDelete, path: "/service-accounts/{id}", id: "revoke-service-account", summary: "Revoke a service account"}, a.revokeServiceAccount)
+	handle(a, route{method: http.MethodDelete, path: "/service-accounts/{id}", id: "revoke-service-account", summary: "Revoke a service account"}, onID("service account", a.Auth.RevokeServiceAccount))
 	handle(a, route{method: http.MethodPost, path: "/join-tokens", id: "create-join-token", summary: "Make a token with which nodes enrol", status: http.StatusCreated}, a.createJoinToken)
-	handle(a, route{method: http.MethodDelete, path: "/join-tokens/{id}", id: "revoke-join-token", summary: "Revoke a join token"}, a.revokeJoinToken)
+	handle(a, route{method: http.MethodDelete, path: "/join-tokens/{id}", id: "revoke-join-token", summary: "Revoke a join token"}, onID("join token", a.Auth.RevokeJoinToken))
 	handle(a, route{method: http.MethodGet, path: "/audit", id: "list-audit-events", summary: "Search the audit log, newest first"}, a.audit)
 }
 
@@ -47,25 +47,9 @@ func (a *api) createServiceAccount(ctx context.Context, actor access.Actor, in *
 // Done is the answer of a route that has nothing to tell.
 type Done struct{}
 
-func (a *api) revokeServiceAccount(ctx context.Context, actor access.Actor, in *ByID) (Done, error) {
-	id, err := in.parse("service account")
-	if err != nil {
-		return Done{}, err
-	}
-	return Done{}, a.Auth.RevokeServiceAccount(ctx, actor, id)
-}
-
 func (a *api) createJoinToken(ctx context.Context, actor access.Actor, in *struct{ Body *wire.JoinTokenRequest }) (wire.JoinToken, error) {
 	token, err := a.Auth.CreateJoinToken(ctx, actor, auth.JoinTokenInput(*cmp.Or(in.Body, &wire.JoinTokenRequest{})))
 	return wire.JoinToken{ID: idOut(token.ID), Token: token.Token, ExpiresAt: token.ExpiresAt, Uses: token.Uses}, err
-}
-
-func (a *api) revokeJoinToken(ctx context.Context, actor access.Actor, in *ByID) (Done, error) {
-	id, err := in.parse("join token")
-	if err != nil {
-		return Done{}, err
-	}
-	return Done{}, a.Auth.RevokeJoinToken(ctx, actor, id)
 }
 
 func (a *api) audit(ctx context.Context, actor access.Actor, in *struct {

@@ -53,6 +53,8 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.fleetRoutes()
 	a.maintenanceRoutes()
 	a.policyRoutes()
+	a.findingRoutes()
+	a.ownerRoutes()
 	a.chargebackRoutes()
 	a.adminRoutes()
 	a.agentRoutes()

@@ -37,7 +37,7 @@ func (a *api) listGPUs(ctx context.Context, actor access.Actor, in *struct {
 	}
 	return pageOf(gpus, in.Paging, func(gpu span.GPU) wire.GPU {
 		out := wire.GPU{
-			UUID: gpu.UUID, Node: gpu.Node, Index: gpu.Index, Pool: gpu.Pool, Model: gpu.Model, State: string(gpu.State),
+			UUID: gpu.UUID, Node: gpu.Node, Index: gpu.Index, Pool: gpu.Pool, Model: gpu.Model, State: string(gpu.State), Cause: string(gpu.Cause),
 			MemoryMiB: gpu.MemoryMiB, Utilization: gpu.Utilization,
 		}
 		if gpu.Holder != nil {
@@ -78,7 +78,7 @@ func (a *api) listNodes(ctx context.Context, actor access.Actor, in *Paging) (wi
 	return pageOf(nodes, *in, func(n fleet.Node) wire.Node {
 		return wire.Node{
 			Name: n.Name, GPUs: n.GPUs, Silent: n.Silent, LastReportAt: n.HeardAt, AgentVersion: n.AgentVersion, Driver: n.Driver,
-			Labels: n.Labels, Enforcing: n.Enforcing,
+			Labels: n.Labels, Enforcing: n.Enforcing, ClockAheadS: int64(n.ClockAhead / time.Second),
 		}
 	})
 }
@@ -91,9 +91,16 @@ func (a *api) accounting(ctx context.Context, actor access.Actor, in *struct {
 ) (wire.Accounting, error) {
 	during := period.Interval{From: in.From.Truncate(time.Second), To: in.To.Truncate(time.Second)}
 	account, err := a.Spans.Account(ctx, actor, during, span.Where(in.Where))
-	out := wire.Accounting{From: account.From, To: account.To, InstalledSeconds: account.Installed, Seconds: map[string]int64{}}
+	out := wire.Accounting{
+		From: account.From, To: account.To, InstalledSeconds: account.Installed, Seconds: map[string]int64{}, Causes: map[string]map[string]int64{},
+	}
 	for state, seconds := range account.Seconds {
-		out.Seconds[string(state)] = seconds
+		out.Seconds[string(state)], out.Causes[string(state)] = seconds, map[string]int64{}
+		for cause, part := range account.Causes[state] {
+			if cause != "" && part > 0 {
+				out.Causes[string(state)][string(cause)] = part
+			}
+		}
 	}
 	return out, err
 }

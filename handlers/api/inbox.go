@@ -11,7 +11,7 @@ import (
 
 func (a *api) inboxRoutes() {
 	handle(a, route{method: http.MethodGet, path: "/inbox", id: "list-messages", summary: "List the caller's messages, newest first"}, a.listMessages)
-	handle(a, route{method: http.MethodPost, path: "/inbox/{id}/read", id: "mark-read", summary: "Mark a message, and all before it, as read"}, a.markRead)
+	handle(a, route{method: http.MethodPost, path: "/inbox/{id}/read", id: "mark-read", summary: "Mark a message, and all before it, as read"}, onID("message", a.Inbox.MarkRead))
 }
 
 func (a *api) listMessages(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.Message], error) {
@@ -23,12 +23,4 @@ func (a *api) listMessages(ctx context.Context, actor access.Actor, in *Paging) 
 	return listOf(messages, next, func(m notify.Message) wire.Message {
 		return wire.Message{ID: idOut(m.ID), At: m.At, Kind: m.Kind, Title: m.Title, Body: m.Body, Link: m.Link, Read: m.Read}
 	}), err
-}
-
-func (a *api) markRead(ctx context.Context, actor access.Actor, in *ByID) (Done, error) {
-	id, err := in.parse("message")
-	if err != nil {
-		return Done{}, err
-	}
-	return Done{}, a.Inbox.MarkRead(ctx, actor, id)
 }

@@ -13,7 +13,7 @@ import (
 func (a *api) maintenanceRoutes() {
 	handleFully(a, route{method: http.MethodPost, path: "/maintenance", id: "plan-maintenance", summary: "Cordon GPUs, or plan a window", status: http.StatusCreated}, a.planMaintenance)
 	handle(a, route{method: http.MethodGet, path: "/maintenance", id: "list-maintenance", summary: "List the cordons and windows that are not over"}, a.listMaintenance)
-	handle(a, route{method: http.MethodDelete, path: "/maintenance/{id}", id: "end-maintenance", summary: "Lift a cordon, or end or call off a window"}, a.endMaintenance)
+	handle(a, route{method: http.MethodDelete, path: "/maintenance/{id}", id: "end-maintenance", summary: "Lift a cordon, or end or call off a window"}, onID("cordon or window", a.Impact.EndMaintenance))
 }
 
 func (a *api) planMaintenance(ctx context.Context, actor access.Actor, in *struct {
@@ -38,14 +38,6 @@ func (a *api) listMaintenance(ctx context.Context, actor access.Actor, in *Pagin
 		return wire.List[wire.Maintenance]{}, err
 	}
 	return pageOf(list, *in, maintenanceOut)
-}
-
-func (a *api) endMaintenance(ctx context.Context, actor access.Actor, in *ByID) (Done, error) {
-	id, err := in.parse("cordon or window")
-	if err != nil {
-		return Done{}, err
-	}
-	return Done{}, a.Impact.EndMaintenance(ctx, actor, id)
 }
 
 func maintenanceOut(m fleet.Maintenance) wire.Maintenance {

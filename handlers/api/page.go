@@ -1,8 +1,10 @@
 package api
 
 import (
+	"context"
 	"strconv"
 
+	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
@@ -60,4 +62,15 @@ func (b ByID) parse(what string) (int64, error) {
 		return 0, problem.New(problem.NotFound, "There is no %s %q.", what, b.ID)
 	}
 	return id, nil
+}
+
+// onID is the handler of an operation that takes the path's id, and has nothing to tell.
+func onID(what string, operation func(context.Context, access.Actor, int64) error) func(context.Context, access.Actor, *ByID) (Done, error) {
+	return func(ctx context.Context, actor access.Actor, in *ByID) (Done, error) {
+		id, err := in.parse(what)
+		if err != nil {
+			return Done{}, err
+		}
+		return Done{}, operation(ctx, actor, id)
+	}
 }

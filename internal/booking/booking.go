@@ -43,6 +43,10 @@ type Booking struct {
 	// Overtime says that it goes on as a borrower when its promise ends, until the GPUs are needed.
 	Overtime bool
 	Wish     schedule.Wish
+	// Colleagues may use its GPUs too.
+	Colleagues []string
+	// CheckpointSignal is empty for none.
+	CheckpointSignal string
 	// These are zero if it is of no series, replaces nothing, or has no replacement.
 	SeriesID, Replaces, ReplacedBy int64
 

@@ -42,6 +42,19 @@ func (b *Bookings) Create(ctx context.Context, actor access.Actor, in Input, ide
 	return booking, created, err
 }
 
+// CreateIn is Create for features that compose it. It offers no alternatives.
+func CreateIn(ctx context.Context, tx *change.Tx, in Input) (Booking, error) {
+	r, err := resolve(ctx, tx, tx.Actor, in)
+	if err != nil {
+		return Booking{}, err
+	}
+	id, _, err := create(ctx, tx, r, "")
+	if err != nil {
+		return Booking{}, err
+	}
+	return get(ctx, tx, tx.Actor, id)
+}
+
 func create(ctx context.Context, tx *change.Tx, r request, key string) (id int64, created bool, err error) {
 	// The lock comes first, so that a retry waits for the attempt that it repeats.
 	plan, err := schedule.Open(ctx, tx, r.pool.ID)
@@ -86,7 +99,8 @@ func enter(ctx context.Context, tx *change.Tx, plan *schedule.Plan, r request, t
 		Name: r.Name, Project: r.Project, IdempotencyKey: tag.key, RequestHash: tag.hash, SeriesID: tag.seriesID,
 		GPUs: r.GPUs, DurationS: schedule.StoredSeconds(planned.Duration), FixedStart: schedule.TimeOrNil(planned.Start),
 		StartEarly: string(r.StartEarly), Timezone: r.actor.Zone.String(), Interruptible: r.Interruptible,
-		Wish: wish, Supervised: r.Supervised, State: string(schedule.WaitingState(planned)),
+		Wish: wish, Supervised: r.Supervised, ColleagueIDs: r.colleagueIDs, CheckpointSignal: r.CheckpointSignal,
+		State: string(schedule.WaitingState(planned)),
 	})
 	if change.IsDuplicate(err) {
 		return 0, errKeyReused

@@ -30,6 +30,8 @@ type EditInput struct {
 	Name     *string `json:"name,omitempty"`
 	// Overtime asks for the added time as a borrower, for as long as the GPUs are not needed.
 	Overtime bool `json:"overtime,omitempty"`
+	// Colleagues replaces those who may use it too, for its past as well.
+	Colleagues *[]string `json:"colleagues,omitempty"`
 }
 
 // Edit changes a booking as a whole, or fails with a *Refusal and leaves it as it was.
@@ -47,7 +49,12 @@ func (b *Bookings) Edit(ctx context.Context, actor access.Actor, id int64, in Ed
 				return fmt.Errorf("rename the booking: %w", err)
 			}
 		}
-		before := EditInput{Start: was.FixedStart, Duration: new(period.FormatDuration(was.Duration)), GPUs: &was.GPUs, Name: &was.Name}
+		if in.Colleagues != nil {
+			if err := setColleagues(ctx, tx, id, *in.Colleagues); err != nil {
+				return err
+			}
+		}
+		before := EditInput{Colleagues: &was.Colleagues, Start: was.FixedStart, Duration: new(period.FormatDuration(was.Duration)), GPUs: &was.GPUs, Name: &was.Name}
 		return tx.Audit(ctx, change.Event{Subject: schedule.Subject(id), Before: before, After: in})
 	})
 }
@@ -119,7 +126,7 @@ func replan(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Booking
 		}
 		return problem.New(problem.Conflict, "This booking is over, so only its name can change.")
 	}
-	if in == (EditInput{Name: in.Name}) {
+	if in == (EditInput{Name: in.Name, Colleagues: in.Colleagues}) {
 		return nil
 	}
 	class, err := policy.FindClass(ctx, tx, was.Class)
@@ -153,7 +160,7 @@ func (in EditInput) onlyRenames(b Booking) bool {
 		}
 	}
 	sameStart := in.Start == nil || b.FixedStart != nil && in.Start.Equal(*b.FixedStart)
-	return sameStart && in.ExtendBy == nil && *cmp.Or(in.GPUs, &b.GPUs) == b.GPUs
+	return sameStart && in.ExtendBy == nil && in.Colleagues == nil && *cmp.Or(in.GPUs, &b.GPUs) == b.GPUs
 }
 
 func (in EditInput) toPlanner(b planner.Booking, class policy.Class, plan *schedule.Plan) (edit planner.Edit, err error) {

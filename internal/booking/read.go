@@ -186,6 +186,7 @@ func bookingFrom(joined bookingdb.BookingsRow, actor access.Actor) (Booking, err
 		GPUs: row.GPUs, Duration: period.Open, FixedStart: row.FixedStart, StartEarly: schedule.Early(row.StartEarly),
 		Interruptible: row.Interruptible, Borrowed: row.Borrowed, Resumes: row.Resumes,
 		Start: row.FirstStarted, End: row.EndsAt, PromisedStart: row.PromisedStart, Overtime: row.Overtime,
+		Colleagues: joined.Colleagues, CheckpointSignal: row.CheckpointSignal,
 		SeriesID: *cmp.Or(row.SeriesID, new(int64)), Replaces: *cmp.Or(row.ReplacesID, new(int64)), ReplacedBy: joined.ReplacedBy,
 	}
 	wish, err := schedule.DecodeWish(row.Wish)

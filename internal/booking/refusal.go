@@ -123,7 +123,7 @@ func (b *Bookings) otherPool(ctx context.Context, r request) (string, error) {
 	})
 	for _, pool := range pools[:min(len(pools), otherPoolsTried)] {
 		r.pool = pool.Pool
-		if err := policy.RequireAccess(ctx, b.db, r.pool, r.team, r.class); problem.Is(err, problem.Forbidden) {
+		if err := policy.RequireAccess(ctx, b.db, r.pool, r.team, r.class); pool.WalkUp || problem.Is(err, problem.Forbidden) {
 			continue
 		} else if err != nil {
 			return "", err

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
 	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/policy"
@@ -40,18 +41,23 @@ type Input struct {
 	Project       string         `json:"project,omitempty"`
 	// Supervised says that something stops the work when it is given notice.
 	Supervised bool `json:"supervised,omitempty"`
+	// Colleagues, by email or Unix name, may use its GPUs too.
+	Colleagues []string `json:"colleagues,omitempty"`
+	// CheckpointSignal, such as USR1, is what an enforcing agent sends with a notice.
+	CheckpointSignal string `json:"checkpoint_signal,omitempty"`
 	schedule.Wish
 }
 
 // request is an Input that has been checked, and whose names have been looked up.
 type request struct {
 	Input
-	actor    access.Actor
-	team     org.Team
-	pool     fleet.Pool
-	class    policy.Class
-	duration time.Duration
-	wish     schedule.StoredWish
+	actor        access.Actor
+	team         org.Team
+	pool         fleet.Pool
+	class        policy.Class
+	duration     time.Duration
+	wish         schedule.StoredWish
+	colleagueIDs []int64
 }
 
 // resolve checks all of an input that does not depend on the time.
@@ -77,6 +83,13 @@ func resolve(ctx context.Context, q bookingdb.DBTX, actor access.Actor, in Input
 	if err := policy.RequireAccess(ctx, q, r.pool, r.team, r.class); err != nil {
 		return r, err
 	}
+	if r.pool.WalkUp {
+		return r, problem.New(problem.Forbidden, "The pool %s is shared without booking: just use it.", r.pool.Name)
+	}
+	if r.colleagueIDs, err = resolveColleagues(ctx, q, in.Colleagues); err != nil {
+		return r, err
+	}
+	r.CheckpointSignal = strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(in.CheckpointSignal)), "SIG")
 	if r.wish, err = resolveWish(ctx, q, in, r.pool); err != nil {
 		return r, err
 	}
@@ -91,6 +104,9 @@ func resolve(ctx context.Context, q bookingdb.DBTX, actor access.Actor, in Input
 func (r request) check() error {
 	if !slices.Contains([]schedule.Early{schedule.EarlyAlways, schedule.EarlyDaytime, schedule.EarlyNever}, r.StartEarly) {
 		return problem.Field("start_early", "must be always, daytime or never, not %q", r.StartEarly)
+	}
+	if r.CheckpointSignal != "" && !slices.Contains(wire.CheckpointSignals, r.CheckpointSignal) {
+		return problem.Field("checkpoint_signal", "must be one of %s", strings.Join(wire.CheckpointSignals, ", "))
 	}
 	if r.Start != nil && !r.class.Promise {
 		return problem.Field("start", "the class %s gets no promise, so it cannot have a fixed start", r.class.Name)
@@ -134,6 +150,12 @@ func (r request) in(plan *schedule.Plan) (planned planner.Request, err error) {
 		ID: quoteID, Team: planner.TeamID(r.team.ID), Class: r.class.ToPlanner(),
 		GPUs: r.GPUs, Duration: schedule.Seconds(r.duration), Wish: r.wish.ToPlanner(), Supervised: r.Supervised,
 		Early: r.StartEarly.ToPlanner(), Zone: r.actor.Zone, Interruptible: r.Interruptible,
+	}
+	planned.Users = schedule.IDs[planner.PersonID](append(slices.Clip(r.colleagueIDs), r.actor.ID))
+	ban, banned := plan.Bans.Of(r.actor.ID)
+	if planned.Banned = banned; banned && !r.class.Promise {
+		return planned, problem.New(problem.Forbidden, "A run of yours went on after its notice, so you may not borrow until %s.",
+			schedule.Moment(ban.Until, plan.Now().UTC(), r.actor.Zone))
 	}
 	if r.actor.Kind == access.Person {
 		planned.Person = planner.PersonID(r.actor.ID)

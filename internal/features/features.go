@@ -10,6 +10,7 @@ import (
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/metering/chargeback"
 	"github.com/berth-gpu/berth/internal/metering/checkin"
+	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/internal/site/auth"
@@ -26,6 +27,7 @@ type All struct {
 	Insight    *insight.Insight
 	Chargeback *chargeback.Chargeback
 	Checkins   *checkin.Checkins
+	Findings   *finding.Findings
 	Spans      *span.Spans
 	Bookings   *booking.Bookings
 	Schedule   *schedule.Schedule
@@ -44,6 +46,7 @@ func New(db *change.DB, signIn auth.Config) *All {
 		Insight:    insight.New(db),
 		Chargeback: chargeback.New(db),
 		Checkins:   checkin.New(db),
+		Findings:   finding.New(db),
 		Spans:      span.New(db),
 		Bookings:   booking.New(db),
 		Schedule:   schedule.New(db),

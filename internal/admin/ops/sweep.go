@@ -35,13 +35,15 @@ type Sweep struct {
 
 // The sweeps.
 var (
-	SweepPlans   = Sweep{"plans", "Starts and ends bookings, and moves the queue up", 5 * time.Second}
-	SweepNodes   = Sweep{"nodes", "Withdraws nodes that have gone silent", 15 * time.Second}
-	SweepSpans   = Sweep{"spans", "Compares bookings with the agents' reports", 10 * time.Second}
-	SweepCharges = Sweep{"charges", "Posts held time to the ledger", 10 * time.Second}
-	SweepPrune   = Sweep{"prune", "Drops old readings, old messages and expired logins", time.Hour}
+	SweepPlans    = Sweep{"plans", "Starts and ends bookings, and moves the queue up", 5 * time.Second}
+	SweepNodes    = Sweep{"nodes", "Withdraws nodes that have gone silent", 15 * time.Second}
+	SweepSpans    = Sweep{"spans", "Compares bookings with the agents' reports", 10 * time.Second}
+	SweepCharges  = Sweep{"charges", "Posts held time to the ledger", 10 * time.Second}
+	SweepFindings = Sweep{"findings", "Opens and closes findings, and reclaims idle GPUs", 10 * time.Second}
+	SweepHours    = Sweep{"hours", "Sums readings by hour", 5 * time.Minute}
+	SweepPrune    = Sweep{"prune", "Drops old readings, old messages and expired logins", time.Hour}
 
-	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepSpans, SweepCharges, SweepPrune}
+	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepSpans, SweepFindings, SweepCharges, SweepHours, SweepPrune}
 )
 
 // SweepStatus is how a sweep has been doing.

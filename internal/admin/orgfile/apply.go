@@ -93,7 +93,7 @@ func (a *applying) file(ctx context.Context, f file) error {
 	// Each step needs what those before it have made.
 	for _, step := range []func() error{
 		each(ctx, f.Nodes, a.node), each(ctx, f.Pools, a.pool), func() error { return fleet.Rehome(ctx, a.tx) },
-		each(ctx, f.Teams, a.team), each(ctx, f.Classes, a.class), each(ctx, f.Pools, a.access),
+		each(ctx, f.Teams, a.team), each(ctx, f.Classes, a.class), each(ctx, f.Pools, a.access), each(ctx, f.IdlePolicies, a.idlePolicy),
 	} {
 		if err := step(); err != nil {
 			return err
@@ -129,6 +129,13 @@ func (a *applying) class(ctx context.Context, c class) error {
 	return a.note(c.place, "class "+c.Name, outcome, err)
 }
 
+func (a *applying) idlePolicy(ctx context.Context, p idlePolicy) error {
+	outcome, err := policy.PutIdlePolicy(ctx, a.tx, policy.IdleInput{
+		Pool: p.Pool, Class: p.Class, Action: policy.IdleAction(p.Action), After: p.After, Grace: p.Grace, Keeps: p.Keeps,
+	})
+	return a.note(p.place, "idle policy for "+cmp.Or(p.Class, "any class")+" in "+cmp.Or(p.Pool, "any pool"), outcome, err)
+}
+
 func (a *applying) access(ctx context.Context, p pool) error {
 	stored, err := fleet.FindPool(ctx, a.tx, p.Name)
 	if err != nil {
@@ -144,7 +151,7 @@ func (a *applying) settings(ctx context.Context, s settings) error {
 	}
 	changed, err := org.PutSettings(ctx, a.tx, org.SettingsInput{
 		Currency: s.Currency, Timezone: s.Timezone, WaitingPromises: s.WaitingPromises, WorkingPercent: s.WorkingPercent,
-		Notice: s.Notice, HalfLife: s.HalfLife, Horizon: s.Horizon,
+		Notice: s.Notice, HalfLife: s.HalfLife, Horizon: s.Horizon, KeepReadings: s.KeepReadings, BorrowBan: s.BorrowBan,
 	})
 	outcome := change.Unchanged
 	if changed {
@@ -175,7 +182,7 @@ func (a *applying) checkCurrency(ctx context.Context, code *string) error {
 }
 
 func (a *applying) pool(ctx context.Context, p pool) error {
-	in := fleet.PoolInput{Name: p.Name, DefaultQuota: p.DefaultQuota, StoppableOnly: p.StoppableOnly}
+	in := fleet.PoolInput{Name: p.Name, DefaultQuota: p.DefaultQuota, StoppableOnly: p.StoppableOnly, WalkUp: p.WalkUp}
 	if p.Match != nil {
 		in.Match, in.Labels = &p.Match.Model, p.Match.Labels
 	}

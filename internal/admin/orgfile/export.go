@@ -26,6 +26,7 @@ type exporting struct {
 	teams    []org.Team
 	quotas   []policy.TeamQuota
 	classes  []policy.Class
+	idle     policy.IdlePolicies
 }
 
 // Export writes the organisation as a file that Apply reads.
@@ -34,13 +35,14 @@ func (o *OrgFile) Export(ctx context.Context, actor access.Actor) ([]byte, error
 		return nil, err
 	}
 	var e exporting
-	var errs [6]error
+	var errs [7]error
 	e.settings, errs[0] = org.LoadSettings(ctx, o.db)
 	e.nodes, errs[1] = fleet.New(o.db).Nodes(ctx, actor)
 	e.pools, errs[2] = fleet.ListPools(ctx, o.db)
 	e.teams, errs[3] = org.New(o.db).Teams(ctx, actor)
 	e.quotas, errs[4] = policy.ListQuotas(ctx, o.db, 0)
 	e.classes, errs[5] = policy.ListClasses(ctx, o.db)
+	e.idle, errs[6] = policy.ListIdlePolicies(ctx, o.db)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
 	}
@@ -65,7 +67,24 @@ func (e exporting) file() file {
 	f := file{Settings: &settings{
 		Currency: &s.Currency.Code, Timezone: new(s.Zone.String()), WaitingPromises: &s.WaitingPromises, WorkingPercent: &s.WorkingPercent,
 		Notice: duration(s.Notice), HalfLife: duration(s.HalfLife), Horizon: duration(s.Horizon),
+		KeepReadings: duration(s.KeepReadings), BorrowBan: new(org.NoBan),
 	}}
+	if s.BorrowBan > 0 {
+		f.Settings.BorrowBan = duration(s.BorrowBan)
+	}
+	for _, p := range e.idle {
+		entry := idlePolicy{Action: string(p.Action), After: duration(p.After), Grace: duration(p.Grace), Keeps: &p.Keeps}
+		if i := slices.IndexFunc(e.classes, func(c policy.Class) bool { return c.ID == p.ClassID }); i >= 0 {
+			entry.Class = e.classes[i].Name
+		}
+		if i := slices.IndexFunc(e.pools, func(pool fleet.Stock) bool { return pool.ID == p.PoolID }); i >= 0 {
+			entry.Pool = e.pools[i].Name
+		}
+		// A pool that made itself and is empty is not exported, and neither is its policy.
+		if p.PoolID == 0 || entry.Pool != "" {
+			f.IdlePolicies = append(f.IdlePolicies, entry)
+		}
+	}
 	for _, n := range e.nodes {
 		if len(n.Labels) > 0 {
 			f.Nodes = append(f.Nodes, node{Name: n.Name, Labels: n.Labels})
@@ -112,6 +131,9 @@ func (o *OrgFile) exportPool(ctx context.Context, e exporting, stock fleet.Stock
 	p := pool{
 		Name: stock.Name, Match: &match{Model: stock.Match, Labels: stock.Labels}, DefaultQuota: stock.DefaultQuota, Teams: e.teamNames(kept.TeamIDs),
 		Classes: namesOf(e.classes, kept.ClassIDs, func(c policy.Class) (int64, string) { return c.ID, c.Name }),
+	}
+	if stock.WalkUp {
+		p.WalkUp = &stock.WalkUp
 	}
 	if stock.StoppableOnly {
 		p.StoppableOnly = &stock.StoppableOnly

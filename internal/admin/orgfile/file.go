@@ -8,11 +8,12 @@ const MaxBytes = 4 << 20
 
 // file is the format. A nil field is one that the file leaves alone.
 type file struct {
-	Settings *settings `yaml:"settings,omitempty"`
-	Nodes    []node    `yaml:"nodes,omitempty"`
-	Pools    []pool    `yaml:"pools,omitempty"`
-	Teams    []team    `yaml:"teams,omitempty"`
-	Classes  []class   `yaml:"classes,omitempty"`
+	Settings     *settings    `yaml:"settings,omitempty"`
+	Nodes        []node       `yaml:"nodes,omitempty"`
+	Pools        []pool       `yaml:"pools,omitempty"`
+	Teams        []team       `yaml:"teams,omitempty"`
+	Classes      []class      `yaml:"classes,omitempty"`
+	IdlePolicies []idlePolicy `yaml:"idle_policies,omitempty"`
 }
 
 type settings struct {
@@ -24,6 +25,8 @@ type settings struct {
 	Notice          *string `yaml:"notice,omitempty"`
 	HalfLife        *string `yaml:"fair_share_half_life,omitempty"`
 	Horizon         *string `yaml:"horizon,omitempty"`
+	KeepReadings    *string `yaml:"keep_readings,omitempty"`
+	BorrowBan       *string `yaml:"borrow_ban,omitempty"`
 }
 
 type node struct {
@@ -40,6 +43,7 @@ type pool struct {
 	Teams         *[]string `yaml:"teams,omitempty,flow"`
 	Classes       *[]string `yaml:"classes,omitempty,flow"`
 	StoppableOnly *bool     `yaml:"lend_only_where_stoppable,omitempty"`
+	WalkUp        *bool     `yaml:"walk_up,omitempty"`
 	Rates         []rate    `yaml:"rates,omitempty"`
 }
 
@@ -93,4 +97,14 @@ type class struct {
 	Exempt      *bool     `yaml:"exempt_from_reclaim,omitempty"`
 	Restricted  *bool     `yaml:"restricted,omitempty"`
 	Teams       *[]string `yaml:"teams,omitempty,flow"`
+}
+
+type idlePolicy struct {
+	place  `yaml:"-"`
+	Pool   string  `yaml:"pool,omitempty"`
+	Class  string  `yaml:"class,omitempty"`
+	Action string  `yaml:"action"`
+	After  *string `yaml:"after,omitempty"`
+	Grace  *string `yaml:"grace,omitempty"`
+	Keeps  *int    `yaml:"keeps,omitempty"`
 }

@@ -166,6 +166,9 @@ func (s *Site) Sweep() {
 	require.NoError(s.t, s.Schedule.Replan(ctx, system, 0))
 	require.NoError(s.t, s.Schedule.RefreshOutlooks(ctx, system))
 	require.NoError(s.t, s.Spans.Rebuild(ctx, system))
+	require.NoError(s.t, s.Findings.Review(ctx, system))
+	require.NoError(s.t, s.Findings.MakeUp(ctx, system))
+	require.NoError(s.t, s.Findings.Reclaim(ctx, system))
 	require.NoError(s.t, s.Chargeback.Post(ctx, system))
 }
 

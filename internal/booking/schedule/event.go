@@ -38,6 +38,17 @@ func Title(bookingID int64, name string) string {
 	return fmt.Sprintf("Booking %d", bookingID)
 }
 
+// Note adds to a booking's history something that changes nothing in the plan. The text is whole sentences.
+func Note(ctx context.Context, tx *change.Tx, bookingID int64, kind planner.EventKind, text string) error {
+	if err := scheduledb.New(tx).InsertNote(ctx, scheduledb.InsertNoteParams{BookingID: bookingID, At: tx.Now(), Kind: string(kind), Cause: text}); err != nil {
+		return fmt.Errorf("add to the booking's history: %w", err)
+	}
+	return nil
+}
+
+// Link is a booking's page.
+func Link(bookingID int64) string { return fmt.Sprintf("/bookings/%d", bookingID) }
+
 // saveEvents writes the bookings' history, audits it as the system's doing, and tells the owners.
 func (p *Plan) saveEvents(ctx context.Context, tx *change.Tx, events []planner.Event) error {
 	troubles, err := p.troubles(ctx, tx)
@@ -54,7 +65,7 @@ func (p *Plan) saveEvents(ctx context.Context, tx *change.Tx, events []planner.E
 		}
 		if b := p.stored[planned.Booking]; isNews(b, planned, p.Now()) {
 			if err := notify.Send(ctx, tx, b.ownerID, notify.Message{
-				At: e.At, Kind: string(e.Kind), Title: Title(id, b.name), Body: e.Tell(b.Zone), Link: fmt.Sprintf("/bookings/%d", id),
+				At: e.At, Kind: string(e.Kind), Title: Title(id, b.name), Body: e.Tell(b.Zone), Link: Link(id),
 			}); err != nil {
 				return err
 			}
@@ -132,8 +143,10 @@ func (e Event) Tell(zone *time.Location) string {
 		return "Cancelled."
 	case Troubled:
 		return troubleCauses[e.Cause] + " You can stay, or have the rest of the time on other GPUs."
-	default:
+	case planner.Ended:
 		return "Ended."
+	default:
+		return e.Cause
 	}
 }
 

@@ -18,7 +18,8 @@ import (
 // Plan is a pool's plan, with what the database holds of it.
 type Plan struct {
 	*planner.Plan
-	// Settings are the organisation's, as the plan was made with them.
+	// Settings and Bans are those that the plan was made with.
+	Bans            policy.Bans
 	Settings        org.Settings
 	poolID, version int64
 	stored          map[planner.BookingID]*stored
@@ -59,7 +60,7 @@ func load(ctx context.Context, db scheduledb.DBTX, poolID int64, now time.Time) 
 	}
 	plan := &Plan{poolID: poolID, version: row.Version, borrowing: map[planner.TeamID]planner.Borrowing{}}
 	plannedAt := max(0, planner.At(row.PlannedAt))
-	bookings, err := plan.loadBookings(ctx, db)
+	bookings, err := plan.loadBookings(ctx, db, now)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +76,7 @@ func load(ctx context.Context, db scheduledb.DBTX, poolID int64, now time.Time) 
 	return plan, nil
 }
 
-func (p *Plan) loadBookings(ctx context.Context, db scheduledb.DBTX) ([]planner.Booking, error) {
+func (p *Plan) loadBookings(ctx context.Context, db scheduledb.DBTX, now time.Time) ([]planner.Booking, error) {
 	q := scheduledb.New(db)
 	rows, err := q.LiveBookings(ctx, p.poolID)
 	if err != nil {
@@ -85,6 +86,9 @@ func (p *Plan) loadBookings(ctx context.Context, db scheduledb.DBTX) ([]planner.
 	if err != nil {
 		return nil, err
 	}
+	if p.Bans, err = policy.ListBans(ctx, db, now); err != nil {
+		return nil, err
+	}
 	p.stored = make(map[planner.BookingID]*stored, len(rows))
 	for _, row := range rows {
 		booking, err := bookingFrom(row)
@@ -92,6 +96,7 @@ func (p *Plan) loadBookings(ctx context.Context, db scheduledb.DBTX) ([]planner.
 			return nil, err
 		}
 		booking.Class = classes[slices.IndexFunc(classes, func(c policy.Class) bool { return c.ID == row.ClassID })].ToPlanner()
+		_, booking.Banned = p.Bans.Of(row.OwnerID)
 		p.stored[booking.ID] = &stored{
 			Booking: booking, state: State(row.State), firstStarted: row.FirstStarted, promisedStart: row.PromisedStart,
 			ownerID: row.OwnerID, name: row.Name,
@@ -134,6 +139,7 @@ func bookingFrom(row scheduledb.LiveBookingsRow) (planner.Booking, error) {
 		ID: planner.BookingID(row.ID), Team: planner.TeamID(row.TeamID),
 		GPUs: row.GPUs, Duration: planner.Open, Early: Early(row.StartEarly).ToPlanner(), Zone: zone,
 		Interruptible: row.Interruptible, Overtime: row.Overtime, Supervised: row.Supervised,
+		Users: IDs[planner.PersonID](append(row.ColleagueIDs, row.OwnerID)),
 	}
 	wish, err := DecodeWish(row.Wish)
 	if err != nil {

@@ -41,14 +41,15 @@ func (p *Plan) loadPool(ctx context.Context, db scheduledb.DBTX, plannedAt, now 
 			cordoned[id] = cordoned[id] || planner.At(m.EndsAt) > max(now, plannedAt)
 		}
 	}
-	if pool.Nodes, err = p.loadNodes(ctx, q, cordoned); err != nil {
+	if pool.Nodes, err = p.loadNodes(ctx, db, cordoned); err != nil {
 		return pool, err
 	}
 	pool.Teams, err = p.loadTeams(ctx, db, rules.DefaultQuota)
 	return pool, err
 }
 
-func (p *Plan) loadNodes(ctx context.Context, q *scheduledb.Queries, cordoned map[int64]bool) ([]planner.Node, error) {
+func (p *Plan) loadNodes(ctx context.Context, db scheduledb.DBTX, cordoned map[int64]bool) ([]planner.Node, error) {
+	q := scheduledb.New(db)
 	gpus, err := q.PoolGPUs(ctx, p.poolID)
 	if err != nil {
 		return nil, fmt.Errorf("load GPUs: %w", err)
@@ -61,6 +62,14 @@ func (p *Plan) loadNodes(ctx context.Context, q *scheduledb.Queries, cordoned ma
 	for _, row := range rows {
 		hosts[row.ID] = row
 	}
+	var names []string
+	for _, gpu := range gpus {
+		names = append(names, fleet.Users(gpu.Users).Names()...)
+	}
+	owners, err := org.Owners(ctx, db, names)
+	if err != nil {
+		return nil, err
+	}
 	var nodes []planner.Node
 	for _, gpu := range gpus {
 		if id := planner.NodeID(gpu.NodeID); len(nodes) == 0 || nodes[len(nodes)-1].ID != id {
@@ -68,7 +77,11 @@ func (p *Plan) loadNodes(ctx context.Context, q *scheduledb.Queries, cordoned ma
 			nodes = append(nodes, planner.Node{ID: id, Labels: host.Labels, CUDA: fleet.CUDANumber(host.CUDAVersion), Enforcing: host.Enforcing})
 		}
 		node := &nodes[len(nodes)-1]
-		node.GPUs = append(node.GPUs, planner.GPU{ID: planner.GPUID(gpu.ID), Outage: outageOf(gpu, cordoned[gpu.ID]), Island: gpu.NVLinkGroup})
+		planned := planner.GPU{ID: planner.GPUID(gpu.ID), Outage: outageOf(gpu, cordoned[gpu.ID]), Island: gpu.NVLinkGroup}
+		for _, name := range fleet.Users(gpu.Users).Names() {
+			planned.Users = append(planned.Users, planner.PersonID(owners[name].ID))
+		}
+		node.GPUs = append(node.GPUs, planned)
 		p.troubled = p.troubled || gpu.Failed || gpu.Silent
 	}
 	return nodes, nil

@@ -59,6 +59,9 @@ func (p *Plan) Save(ctx context.Context, tx *change.Tx) error {
 			}
 		}
 	}
+	if err := q.NotePressure(ctx, p.poolID, tx.Now()); err != nil {
+		return fmt.Errorf("note what holds the queue back: %w", err)
+	}
 	return q.SavePlan(ctx, p.poolID, p.Now().UTC(), p.Next().UTC())
 }
 

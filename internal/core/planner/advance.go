@@ -73,6 +73,10 @@ func (p *Plan) settle() {
 // takeUp starts b on the GPUs of its promise.
 func (p *Plan) takeUp(b *booking) {
 	c := b.promise
+	if p.startCleaner(b) {
+		p.emit(b, Event{Kind: Started, Is: b.run.end})
+		return
+	}
 	for _, s := range c.seats {
 		if n := s.node; !n.idle().has(s.gpus) && (s.fixed || !p.rearrange(n) || !n.idle().has(s.gpus)) {
 			p.setPromise(b, nil)

@@ -48,7 +48,7 @@ func (p *Plan) admit(b *booking) (overtaken []*claim, refusal *Reason) {
 			return nil, nil
 		}
 	}
-	if b.isASAP() && b.Interruptible && b.GPUs <= b.team.BorrowLimit && p.mayBorrowSomewhere(b) {
+	if b.isASAP() && b.Interruptible && !b.Banned && b.GPUs <= b.team.BorrowLimit && p.mayBorrowSomewhere(b) {
 		return nil, nil
 	}
 	return nil, p.explain(b, from, length)

@@ -42,7 +42,9 @@ func (b *booking) lacksPromise() bool {
 	return b.promise == nil && !b.Overtime && !b.Class.NoPromise && (b.run == nil || b.isBorrowing() || b.isCut())
 }
 
-func (b *booking) wouldBorrow() bool { return b.run == nil && b.Interruptible && b.isASAP() }
+func (b *booking) wouldBorrow() bool {
+	return b.run == nil && b.Interruptible && !b.Banned && b.isASAP()
+}
 
 func (b *booking) waitsByDay() bool { return b.run == nil && b.Early == EarlyByDay }
 

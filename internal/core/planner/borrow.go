@@ -36,14 +36,16 @@ func (p *Plan) lendableNodes() []*node {
 
 // lease is what a node could lend: these GPUs, until they are needed.
 type lease struct {
-	node  *node
-	gpus  gpuSet
-	until Time
+	node    *node
+	gpus    gpuSet
+	until   Time
+	welcome int
 }
 
-// compareLeases puts first the lease that lasts longest, then the tightest fit.
+// compareLeases puts first the cleanest lease, then the one that lasts longest, then the tightest fit.
 func compareLeases(a, b lease) int {
 	return cmp.Or(
+		cmp.Compare(b.welcome, a.welcome),
 		cmp.Compare(b.until, a.until),
 		cmp.Compare(a.node.idle().count(), b.node.idle().count()),
 		cmp.Compare(a.node.index, b.node.index))
@@ -105,7 +107,8 @@ func (p *Plan) lease(b *booking, n *node, from gpuSet, count int, finish Time) (
 			l.until = min(l.until, safe)
 		}
 	}
-	l.gpus = n.neighbours(from, count)
+	l.gpus = n.cleanest(b, from, count)
+	l.welcome = n.welcome(b, l.gpus)
 	return l, l.gpus.count() == count
 }
 
@@ -141,7 +144,7 @@ func (p *Plan) mayBorrowSomewhere(b *booking) bool {
 
 // goOnBorrowing keeps b where it is when its promise runs out before its time does.
 func (p *Plan) goOnBorrowing(b *booking) bool {
-	if !b.Interruptible || b.team.lent+b.GPUs > b.team.BorrowLimit || b.run.outage() != InService {
+	if !b.Interruptible || b.Banned || b.team.lent+b.GPUs > b.team.BorrowLimit || b.run.outage() != InService {
 		return false
 	}
 	run, finish := b.run, b.finish()

@@ -42,6 +42,23 @@ func (p *Plan) Edit(id BookingID, e Edit) *Reason {
 	return refusal
 }
 
+// MakeUp adds time to a running booking that has been kept out of its GPUs. It
+// runs on where it is if there is room, and else waits for the added time.
+func (p *Plan) MakeUp(id BookingID, lost Seconds) {
+	b, found := p.bookings[id]
+	if !found || b.run == nil || b.Duration == Open {
+		return
+	}
+	r, promised := b.Request, b.promise
+	r.Duration += lost
+	p.setPromise(b, nil)
+	p.amend(b, r)
+	p.markNodesStale(b.run)
+	// A promise that it has stays as it is, and what that does not cover is queued afresh.
+	p.setPromise(b, promised)
+	p.fill()
+}
+
 // amend gives b, which has no promise, a new request. It can be undone by try.
 func (p *Plan) amend(b *booking, r Request) {
 	old := b.Request

@@ -44,9 +44,10 @@ type node struct {
 	Node
 	index int
 	// installed counts all GPUs that are not retired.
-	installed  int
-	open, held gpuSet
-	islands    []gpuSet
+	installed int
+	// used has the GPUs with a process on them.
+	open, held, used gpuSet
+	islands          []gpuSet
 	// pins counts the seats that counting alone cannot place.
 	pins int
 	// stale says that the loans' cuts must be worked out again.
@@ -62,6 +63,9 @@ func newNode(from Node, index int) *node {
 		}
 		if gpu.Outage == InService {
 			n.open |= 1 << i
+		}
+		if len(gpu.Users) > 0 {
+			n.used |= 1 << i
 		}
 		if gpu.Island != 0 {
 			if _, known := islands[gpu.Island]; !known {

@@ -16,6 +16,8 @@ type Plan struct {
 	teams []*team
 	// troubled has the nodes with a window or an outage.
 	troubled []*node
+	// inUse says that some GPU is known to have a process on it.
+	inUse bool
 	// shapes has the shapes of bookings without wishes, by number of GPUs.
 	shapes map[int]*shape
 
@@ -57,6 +59,9 @@ func New(pool Pool, bookings []Booking, now Time) *Plan {
 	p.addNodes(pool.Nodes)
 	p.addWindows(pool.Windows)
 	for _, n := range p.nodes {
+		if n.used != 0 {
+			p.inUse = true
+		}
 		if len(n.seats) > 0 || n.capacity < len(n.GPUs) {
 			p.troubled = append(p.troubled, n)
 		}

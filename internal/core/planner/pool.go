@@ -51,6 +51,8 @@ type GPU struct {
 	Outage Outage
 	// Island is equal, and not zero, for GPUs of a node that NVLink joins.
 	Island int
+	// Users have a process on it now. Zero stands for any who are not known.
+	Users []PersonID
 }
 
 // Outage is why a GPU gets no new starts. It ends no run, unless it is Retired.

@@ -7,7 +7,9 @@ type Request struct {
 	ID   BookingID
 	Team TeamID
 	// Person is zero for automation, which the limits on people do not bind.
-	Person   PersonID
+	Person PersonID
+	// Users are those whose processes are at home on its GPUs.
+	Users    []PersonID
 	Class    Class
 	GPUs     int
 	Duration Seconds
@@ -22,6 +24,8 @@ type Request struct {
 	Interruptible bool
 	// Supervised says that a supervisor stops the work on notice, on any node.
 	Supervised bool
+	// Banned says that its owner may start no borrowed run for now.
+	Banned bool
 	// Overtime says that the booking ends, and does not wait, when it loses its GPUs.
 	Overtime bool
 }

@@ -4,6 +4,9 @@ package chargeback
 import (
 	"context"
 	"fmt"
+	"time"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/chargebackdb"
@@ -58,15 +61,52 @@ func dueOn(ctx context.Context, tx *change.Tx, day ledger.Day) ([]ledger.Due, er
 		return nil, err
 	}
 	during := period.Day(day.Date, settings.Zone)
-	rows, err := chargebackdb.New(tx).HeldSeconds(ctx, during.To, during.From, day.PoolID)
+	// Use that the last sweeps have still seen is taken to go on.
+	which := chargebackdb.UserSecondsParams{PoolID: day.PoolID, FromAt: during.From, ToAt: during.To, Recently: tx.Now().Add(-time.Minute)}
+	booked, err := chargebackdb.New(tx).BookingSeconds(ctx, chargebackdb.BookingSecondsParams(which))
 	if err != nil {
-		return nil, fmt.Errorf("add up held time: %w", err)
+		return nil, fmt.Errorf("add up the bookings' time: %w", err)
 	}
-	dues := make([]ledger.Due, len(rows))
-	for i, row := range rows {
-		dues[i] = ledger.Due{
+	dues, err := usersDue(ctx, tx, which, rates.On(day.Date))
+	for _, row := range booked {
+		dues = append(dues, ledger.Due{
 			TeamID: row.TeamID, PayerID: row.OwnerID, BookingID: row.BookingID, Project: row.Project,
-			UnitPrice: rates.Times(row.PriceFactor).On(day.Date), GPUSeconds: row.GPUSeconds, Running: row.Running && during.To.After(tx.Now()),
+			UnitPrice: rates.Times(row.PriceFactor).On(day.Date), GPUSeconds: row.GPUSeconds, Running: row.Running,
+		})
+	}
+	for i := range dues {
+		dues[i].Running = dues[i].Running && during.To.After(tx.Now())
+	}
+	return dues, err
+}
+
+// usersDue splits the time that no booking pays for evenly among those who were
+// on the GPU. Odd seconds go to the first by name.
+func usersDue(ctx context.Context, tx *change.Tx, which chargebackdb.UserSecondsParams, price *decimal.Decimal) ([]ledger.Due, error) {
+	rows, err := chargebackdb.New(tx).UserSeconds(ctx, which)
+	if err != nil {
+		return nil, fmt.Errorf("add up unbooked time: %w", err)
+	}
+	var names []string
+	for _, row := range rows {
+		names = append(names, row.Users...)
+	}
+	owners, err := org.Owners(ctx, tx, names)
+	if err != nil {
+		return nil, err
+	}
+	var dues []ledger.Due
+	for _, row := range rows {
+		for i, name := range row.Users {
+			owner, among := owners[name], int64(len(row.Users))
+			due := ledger.Due{TeamID: owner.TeamID, PayerID: owner.ID, UnitPrice: price, GPUSeconds: row.GPUSeconds / among, Running: row.Running}
+			if int64(i) < row.GPUSeconds%among {
+				due.GPUSeconds++
+			}
+			if owner.ID == 0 {
+				due.UnixUser = name
+			}
+			dues = append(dues, due)
 		}
 	}
 	return dues, nil

@@ -107,6 +107,7 @@ func tidy(r wire.Report) wire.Report {
 			Message: oneLine(d.Message), Version: oneLine(d.Version), CUDA: oneLine(d.CUDA),
 		}
 	}
+	r.BootedAt, r.Host, r.Actions = wholeSecond(r.BootedAt), tidyHost(r.Host), tidyActions(r.Actions, r.To)
 	listed := r.GPUs
 	r.GPUs = slices.DeleteFunc(slices.Clone(listed), func(card wire.GPUReport) bool {
 		return slices.ContainsFunc(listed, func(slice wire.GPUReport) bool { return slice.ParentUUID == card.UUID })
@@ -115,13 +116,79 @@ func tidy(r wire.Report) wire.Report {
 		gpu := &r.GPUs[i]
 		gpu.Model = fleet.ModelOf(gpu.Model, gpu.MIGProfile)
 		gpu.Fault = oneLine(gpu.Fault)
+		shareEnergy(gpu, listed)
+		dropAbsurd(&gpu.Utilization, &gpu.SMActivity, &gpu.PowerW, &gpu.EnergyJ, &gpu.TemperatureC)
 		gpu.Processes = slices.Clone(gpu.Processes[:min(len(gpu.Processes), wire.MaxProcessesOnGPU)])
 		for j := range gpu.Processes {
 			process := &gpu.Processes[j]
-			process.User, process.Exe = oneLine(process.User), oneLine(process.Exe)
+			for _, text := range []*string{
+				&process.User, &process.Exe, (*string)(&process.Method), &process.Key, &process.Container, &process.Pod, &process.SlurmJob, &process.Booking,
+			} {
+				*text = oneLine(*text)
+			}
+			process.StartedAt = wholeSecond(process.StartedAt)
 		}
 	}
 	return r
+}
+
+// shareEnergy gives a slice its part of what an agent has reported on the card instead.
+func shareEnergy(slice *wire.GPUReport, listed []wire.GPUReport) {
+	card := slices.IndexFunc(listed, func(gpu wire.GPUReport) bool { return gpu.UUID == slice.ParentUUID })
+	if card < 0 {
+		return
+	}
+	siblings := 0.0
+	for _, gpu := range listed {
+		if gpu.ParentUUID == slice.ParentUUID {
+			siblings++
+		}
+	}
+	if whole := listed[card].EnergyJ; whole != nil {
+		slice.EnergyJ = new(*whole / siblings)
+	}
+	if whole := listed[card].PowerW; whole != nil {
+		slice.PowerW = new(*whole / siblings)
+	}
+}
+
+// dropAbsurd makes unknown the readings that no sensor gives, and no column holds.
+func dropAbsurd(readings ...**float64) {
+	for _, reading := range readings {
+		switch v := *reading; {
+		case v == nil:
+		case *v < 0 || *v > 1e15:
+			*reading = nil
+		case *v < 1e-6:
+			*reading = new(0.0)
+		}
+	}
+}
+
+func tidyHost(h *wire.Host) *wire.Host {
+	if h != nil {
+		h = new(*h)
+		dropAbsurd(&h.CPUPercent, &h.MemoryPercent, &h.IOWaitPercent, &h.DiskReadBPS, &h.DiskWriteBPS, &h.NetReceiveBPS, &h.NetSendBPS)
+	}
+	return h
+}
+
+func tidyActions(actions []wire.Action, at time.Time) []wire.Action {
+	actions = slices.Clone(actions[:min(len(actions), wire.MaxProcessesOnGPU)])
+	for i := range actions {
+		a := &actions[i]
+		a.OrderID, a.BookingID, a.Signal, a.Detail = oneLine(a.OrderID), oneLine(a.BookingID), oneLine(a.Signal), oneLine(a.Detail)
+		a.At = *cmp.Or(wholeSecond(&a.At), &at)
+	}
+	return actions
+}
+
+// wholeSecond is nil for a time that is absent, or that no working clock shows.
+func wholeSecond(t *time.Time) *time.Time {
+	if t == nil || t.Unix() <= 0 || t.UTC().Year() >= 9999 {
+		return nil
+	}
+	return new(t.UTC().Truncate(time.Second))
 }
 
 func oneLine(text string) string {

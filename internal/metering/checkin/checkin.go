@@ -45,7 +45,7 @@ func (c *Checkins) Report(ctx context.Context, actor access.Actor, reports []wir
 	if err := c.schedule.CatchUp(ctx); err != nil {
 		return wire.Checkin{}, err
 	}
-	return c.answer(ctx, actor)
+	return c.answer(ctx, actor, len(reports) > 0 && reports[len(reports)-1].Enforcing)
 }
 
 func store(ctx context.Context, tx *change.Tx, reports []wire.Report) error {
@@ -54,10 +54,17 @@ func store(ctx context.Context, tx *change.Tx, reports []wire.Report) error {
 		return err
 	}
 	var readings []usage.Reading
+	var hosts []usage.HostReading
 	for i, report := range reports {
 		sightings, err := inventory.Take(ctx, report)
 		if err != nil {
 			return inReport(i, err)
+		}
+		if err := storeActions(ctx, tx, report.Actions); err != nil {
+			return err
+		}
+		if report.Host != nil && report.From.Before(report.To) {
+			hosts = append(hosts, usage.HostReading{NodeID: tx.Actor.ID, From: report.From, To: report.To, Host: *report.Host})
 		}
 		// Less than a second is not accounted for, but it still shows that the GPUs are there.
 		for j := 0; j < len(sightings) && report.From.Before(report.To); j++ {
@@ -67,26 +74,38 @@ func store(ctx context.Context, tx *change.Tx, reports []wire.Report) error {
 	if err := inventory.Close(ctx); err != nil {
 		return err
 	}
+	if err := usage.StoreHost(ctx, tx, hosts); err != nil {
+		return err
+	}
 	return usage.Store(ctx, tx, readings)
 }
 
 func readingOf(report wire.Report, gpu fleet.Sighting) usage.Reading {
 	r := usage.Reading{
 		GPUID: gpu.GPUID, From: report.From, To: report.To, Failed: gpu.Health == wire.HealthFailed, Fault: gpu.Fault,
-		MemoryUsedMiB: gpu.MemoryUsedMiB, Processes: gpu.Processes,
+		MemoryUsedMiB: gpu.MemoryUsedMiB, Processes: gpu.Processes, BootedAt: report.BootedAt,
+		Utilization: short(gpu.Utilization), SMActivity: short(gpu.SMActivity),
+		PowerW: short(gpu.PowerW), EnergyJ: short(gpu.EnergyJ), TemperatureC: short(gpu.TemperatureC),
 	}
-	if gpu.Utilization != nil {
-		r.Utilization = new(float32(*gpu.Utilization))
+	if report.Host != nil {
+		r.IOWaitPercent = short(report.Host.IOWaitPercent)
 	}
 	return r
 }
 
-func (c *Checkins) answer(ctx context.Context, node access.Actor) (wire.Checkin, error) {
+func short(reading *float64) *float32 {
+	if reading == nil {
+		return nil
+	}
+	return new(float32(*reading))
+}
+
+func (c *Checkins) answer(ctx context.Context, node access.Actor, enforcing bool) (wire.Checkin, error) {
 	rows, err := checkindb.New(c.db).Holders(ctx, node.ID)
 	if err != nil {
 		return wire.Checkin{}, fmt.Errorf("load the node's holders: %w", err)
 	}
-	answer := wire.Checkin{Node: node.Name, Now: c.db.Now(), Holders: []wire.Holding{}, Orders: []wire.Order{}}
+	answer := wire.Checkin{Node: node.Name, Now: c.db.Now(), Holders: []wire.Holding{}}
 	for _, row := range rows {
 		if len(answer.Holders) == 0 || answer.Holders[len(answer.Holders)-1].GPUUUID != row.UUID {
 			answer.Holders = append(answer.Holders, wire.Holding{GPUUUID: row.UUID})
@@ -101,5 +120,6 @@ func (c *Checkins) answer(ctx context.Context, node access.Actor) (wire.Checkin,
 			holding.Next = holder
 		}
 	}
-	return answer, nil
+	answer.Orders, err = c.orders(ctx, node, rows, enforcing)
+	return answer, err
 }

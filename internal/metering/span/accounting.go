@@ -28,6 +28,8 @@ type Accounting struct {
 	Installed int64
 	// Seconds has all eight states, and adds up to Installed.
 	Seconds Seconds
+	// Causes splits each state's seconds, but for the last few that no sweep has reached.
+	Causes map[State]map[Cause]int64
 }
 
 // Account adds up the spans of an interval, which is cut at now.
@@ -45,7 +47,7 @@ func (s *Spans) Account(ctx context.Context, actor access.Actor, during period.I
 	if during.From.After(during.To) {
 		during.From = during.To
 	}
-	a := Accounting{Interval: during, Seconds: Seconds{}}
+	a := Accounting{Interval: during, Seconds: Seconds{}, Causes: map[State]map[Cause]int64{}}
 	err = s.db.Snapshot(ctx, func(tx pgx.Tx) error {
 		q := spandb.New(tx)
 		if a.Installed, err = q.Installed(ctx, spandb.InstalledParams{FromAt: during.From, ToAt: during.To, PoolID: poolID, Node: node}); err != nil {
@@ -55,10 +57,11 @@ func (s *Spans) Account(ctx context.Context, actor access.Actor, during period.I
 		// The seconds that the last sweep has not reached are not known yet.
 		unswept := a.Installed
 		for _, state := range States {
-			a.Seconds[state] = 0
+			a.Seconds[state], a.Causes[state] = 0, map[Cause]int64{}
 		}
 		for _, row := range rows {
-			a.Seconds[State(row.State)] = row.Seconds
+			a.Seconds[State(row.State)] += row.Seconds
+			a.Causes[State(row.State)][Cause(row.Cause)] = row.Seconds
 			unswept -= row.Seconds
 		}
 		a.Seconds[Unknown] += unswept

@@ -1,7 +1,6 @@
 package span
 
 import (
-	"slices"
 	"time"
 
 	"github.com/berth-gpu/berth/internal/core/period"
@@ -12,88 +11,76 @@ import (
 // Span is an interval of one GPU in one state.
 type Span struct {
 	period.Interval
-	State State
+	verdict
 	// BookingID is the holder's, or zero.
-	BookingID int64
-}
-
-// run is a booking's hold on the GPU.
-type run struct {
-	period.Interval
-	bookingID int64
-}
-
-// maintenance is a window or a cordon on the GPU.
-type maintenance struct {
-	period.Interval
-	kind fleet.MaintenanceKind
-}
-
-// evidence is all that is known of one GPU during an interval. Runs and readings are in order of their beginning.
-type evidence struct {
-	runs           []run
-	readings       []usage.Reading
-	maintenance    []maintenance
-	workingPercent int
-}
-
-// underMaintenance notes in m what is in force at an instant, and returns when that next changes, if before end.
-func (e evidence) underMaintenance(m *moment, at, end time.Time) time.Time {
-	for _, work := range e.maintenance {
-		change := work.From
-		if !work.From.After(at) {
-			change = work.To
-		}
-		if !work.From.After(at) && work.To.After(at) {
-			m.window, m.cordoned = m.window || work.kind == fleet.Window, m.cordoned || work.kind == fleet.Cordon
-		}
-		if change.After(at) && change.Before(end) {
-			end = change
-		}
-	}
-	return end
+	BookingID, PoolID int64
 }
 
 // extend appends the spans of an interval to those that lead up to it.
 func (e evidence) extend(spans []Span, during period.Interval) []Span {
-	var covering []usage.Reading
-	for at := during.From; at.Before(during.To); {
-		next := Span{Interval: period.Interval{From: at, To: during.To}}
-		until := func(t time.Time) {
-			if t.Before(next.To) {
-				next.To = t
+	for piece := range usage.Pieces(e.readings, during) {
+		for at := piece.From; at.Before(piece.To); {
+			m, until := e.momentAt(at, piece)
+			next := Span{Interval: period.Interval{From: at, To: until}, verdict: m.judge(), BookingID: m.holderID()}
+			next.PoolID = e.poolOf(next.PayingID, next.BookingID)
+			if next.showsUse() {
+				e.used[next.BookingID] = true
 			}
+			spans, at = join(spans, next), until
 		}
-
-		for ; len(e.readings) > 0 && !e.readings[0].From.After(at); e.readings = e.readings[1:] {
-			covering = append(covering, e.readings[0])
-		}
-		covering = slices.DeleteFunc(covering, func(r usage.Reading) bool { return !r.To.After(at) })
-		if len(e.readings) > 0 {
-			until(e.readings[0].From)
-		}
-		var reading *usage.Reading
-		if len(covering) > 0 {
-			reading = new(slices.MaxFunc(covering, usage.Precedence))
-			until(reading.To)
-		}
-
-		for len(e.runs) > 0 && !e.runs[0].To.After(at) {
-			e.runs = e.runs[1:]
-		}
-		if len(e.runs) > 0 && e.runs[0].From.After(at) {
-			until(e.runs[0].From)
-		} else if len(e.runs) > 0 {
-			next.BookingID = e.runs[0].bookingID
-			until(e.runs[0].To)
-		}
-
-		m := moment{reading: reading, held: next.BookingID != 0, workingPercent: e.workingPercent}
-		next.To = e.underMaintenance(&m, at, next.To)
-		next.State = m.state()
-		spans, at = join(spans, next), next.To
 	}
 	return spans
+}
+
+// momentAt gathers what holds at an instant within a piece, and says until when all of it does.
+func (e evidence) momentAt(at time.Time, piece usage.Piece) (moment, time.Time) {
+	m := moment{reading: piece.Reading, walkUp: e.walkUp, pressure: NoDemand, workingPercent: e.workingPercent}
+	until := piece.To
+	// passed reports whether an instant has come, and else has the moment end there.
+	passed := func(t time.Time) bool {
+		if t.After(at) && t.Before(until) {
+			until = t
+		}
+		return !t.After(at)
+	}
+	within := func(i period.Interval) bool { return passed(i.From) && !passed(i.To) }
+
+	for i := range e.runs {
+		if within(e.runs[i].Interval) {
+			m.holder, m.used = &e.runs[i], e.used[e.runs[i].bookingID]
+		}
+	}
+	for _, work := range e.maintenance {
+		if within(work.Interval) {
+			m.window, m.cordoned = m.window || work.kind == fleet.Window, m.cordoned || work.kind == fleet.Cordon
+		}
+	}
+	for i := 0; i < len(e.pressure) && passed(e.pressure[i].from); i++ {
+		m.pressure = e.pressure[i].cause
+	}
+	if piece.Reading == nil {
+		m.down = piece.Next != nil && piece.Next.BootedAt != nil && !passed(*piece.Next.BootedAt)
+		return m, until
+	}
+	for _, p := range piece.Reading.Processes {
+		// A start at or after the report's end is a clock's error, not a reason to overlook the process.
+		if fleet.IsUsers(p) && (p.StartedAt == nil || !p.StartedAt.Before(piece.Reading.To) || passed(*p.StartedAt)) {
+			m.processes = append(m.processes, e.attribute(p, m.holder, at))
+		}
+	}
+	return m, until
+}
+
+// poolOf is the pool of the first of the bookings that there is, since the GPU may have changed pools since.
+func (e evidence) poolOf(bookingIDs ...int64) int64 {
+	for _, id := range bookingIDs {
+		for i := 0; i < len(e.runs) && id != 0; i++ {
+			if e.runs[i].bookingID == id {
+				return e.runs[i].poolID
+			}
+		}
+	}
+	return e.poolID
 }
 
 func join(spans []Span, next Span) []Span {

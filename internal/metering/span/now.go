@@ -9,6 +9,7 @@ import (
 	"github.com/berth-gpu/berth/db/spandb"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 	"github.com/berth-gpu/berth/internal/site/fleet"
@@ -18,30 +19,35 @@ import (
 
 // GPU is a GPU as it is now.
 type GPU struct {
-	ID, PoolID              int64
+	ID, PoolID, NodeID      int64
 	UUID, Node, Pool, Model string
 	Index                   int
 	Health                  wire.Health
 	Fault                   string
 	State                   State
+	Cause                   Cause
 	// Cordoned says that it gets no new starts, even if a run goes on.
-	Cordoned bool
+	Cordoned, WalkUp bool
+	// Read is the interval of its newest reading; empty if there is none that is fresh.
+	Read period.Interval
 	// A nil reading is unknown.
-	MemoryMiB, MemoryUsedMiB *int64
-	Utilization              *float32
+	MemoryMiB, MemoryUsedMiB                      *int64
+	Utilization, SMActivity, PowerW, TemperatureC *float32
 	// Holder is nil if nobody holds it.
 	Holder *Holder
-	// Processes are shown only to admins and to the holder's team.
-	Processes []wire.Process
+	// Processes are shown to admins and to the holder's team; anyone else sees only their own.
+	Processes []Process
 }
 
 // Holder is the booking that holds a GPU.
 type Holder struct {
-	BookingID, TeamID        int64
-	BookingName, Owner, Team string
+	BookingID, TeamID, OwnerID, ClassID int64
+	BookingName, Owner, Team            string
+	Since                               time.Time
 	// Until is nil if the run has no end.
-	Until    *time.Time
-	Borrowed bool
+	Until *time.Time
+	// Noticed says that the run will be stopped at Until, and that its holder has been told.
+	Borrowed, Noticed bool
 }
 
 // Now lists GPUs in physical order, each in the state of its newest reading.
@@ -50,7 +56,7 @@ func (s *Spans) Now(ctx context.Context, actor access.Actor, where Where) ([]GPU
 	if err != nil {
 		return nil, err
 	}
-	return s.now(ctx, actor, poolID, node, 0)
+	return s.seenBy(ctx, actor, Selection{PoolID: poolID, Node: node})
 }
 
 // HeldBy is Now for the GPUs that a booking holds.
@@ -58,62 +64,92 @@ func (s *Spans) HeldBy(ctx context.Context, actor access.Actor, bookingID int64)
 	if _, _, err := s.lookUp(ctx, actor, Where{}); err != nil {
 		return nil, err
 	}
-	return s.now(ctx, actor, 0, "", bookingID)
+	return s.seenBy(ctx, actor, Selection{BookingID: bookingID})
 }
 
-func (s *Spans) now(ctx context.Context, actor access.Actor, poolID int64, node string, bookingID int64) ([]GPU, error) {
+func (s *Spans) seenBy(ctx context.Context, actor access.Actor, which Selection) ([]GPU, error) {
 	if err := s.schedule.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	settings, err := org.LoadSettings(ctx, s.db)
+	gpus, err := Look(ctx, s.db, s.db.Now(), which)
+	for i := range gpus {
+		if gpu := &gpus[i]; !actor.Admin && (gpu.Holder == nil || !actor.In(gpu.Holder.TeamID)) {
+			gpu.Processes = slices.DeleteFunc(gpu.Processes, func(p Process) bool { return p.Owner.ID != actor.ID })
+		}
+	}
+	return gpus, err
+}
+
+// Selection picks GPUs. A zero field picks all.
+type Selection struct {
+	PoolID, BookingID int64
+	// Node is in lower case.
+	Node string
+}
+
+// Look is Now with all processes, for features that have checked the actor, and
+// caught the plans up, themselves.
+func Look(ctx context.Context, db spandb.DBTX, now time.Time, which Selection) ([]GPU, error) {
+	rows, err := spandb.New(db).GPUsNow(ctx, which.PoolID, which.Node, which.BookingID)
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	marks := usage.Marks{}
+	var heard []int64
+	for _, row := range rows {
+		if marks[row.ID] = now; !row.Silent {
+			heard = append(heard, row.ID)
+		}
+	}
+	latest, err := usage.Latest(ctx, db, heard, now.Add(-fleet.SilentAfter))
 	if err != nil {
 		return nil, err
 	}
-	rows, err := spandb.New(s.db).GPUsNow(ctx, poolID, node, bookingID)
-	if err != nil {
-		return nil, fmt.Errorf("list GPUs: %w", err)
+	readings := make(map[int64][]usage.Reading, len(latest))
+	for id, reading := range latest {
+		readings[id] = []usage.Reading{reading}
 	}
-	ids := make([]int64, len(rows))
-	for i, row := range rows {
-		ids[i] = row.ID
-	}
-	latest, err := usage.Latest(ctx, s.db, ids, s.db.Now().Add(-fleet.SilentAfter))
+	settings, err := org.LoadSettings(ctx, db)
 	if err != nil {
 		return nil, err
 	}
-	now := s.db.Now()
-	work, err := loadMaintenance(ctx, spandb.New(s.db), ids, now)
+	dossier, err := loadDossier(ctx, db, marks, readings, settings)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("look at the GPUs: %w", err)
 	}
 	gpus := make([]GPU, len(rows))
 	for i, row := range rows {
 		gpus[i] = gpuFrom(row)
-		gpu := &gpus[i]
-		m := moment{held: gpu.Holder != nil, workingPercent: settings.WorkingPercent}
-		if reading, fresh := latest[row.ID]; fresh && !row.Silent {
-			m.reading, gpu.Utilization, gpu.MemoryUsedMiB = &reading, reading.Utilization, reading.MemoryUsedMiB
-			if actor.Admin || gpu.Holder != nil && actor.In(gpu.Holder.TeamID) {
-				gpu.Processes = slices.DeleteFunc(slices.Clone(reading.Processes), func(p wire.Process) bool { return !isUsers(p) })
-			}
-		} else if gpu.Health == wire.HealthFailed {
-			m.reading = &usage.Reading{Failed: true}
-		}
-		evidence{maintenance: work[row.ID]}.underMaintenance(&m, now, now)
-		gpu.State, gpu.Cordoned = m.state(), m.cordoned
+		gpus[i].judge(dossier.on(row.ID, row.PoolID, row.WalkUp), now)
 	}
 	return gpus, nil
 }
 
+// judge takes the newest reading to hold still.
+func (gpu *GPU) judge(e evidence, now time.Time) {
+	piece := usage.Piece{Interval: period.Interval{From: now, To: now}}
+	if len(e.readings) > 0 {
+		r := &e.readings[0]
+		piece.Reading, gpu.Read = r, period.Interval{From: r.From, To: r.To}
+		gpu.Utilization, gpu.SMActivity, gpu.MemoryUsedMiB, gpu.PowerW, gpu.TemperatureC = r.Utilization, r.SMActivity, r.MemoryUsedMiB, r.PowerW, r.TemperatureC
+	} else if gpu.Health == wire.HealthFailed {
+		piece.Reading = &usage.Reading{Failed: true, Fault: gpu.Fault}
+	}
+	m, _ := e.momentAt(now, piece)
+	v := m.judge()
+	gpu.State, gpu.Cause, gpu.Cordoned, gpu.Processes = v.State, v.Cause, m.cordoned, m.processes
+}
+
 func gpuFrom(row spandb.GPUsNowRow) GPU {
 	gpu := GPU{
-		ID: row.ID, PoolID: row.PoolID, UUID: row.UUID, Node: row.Node, Pool: row.Pool, Model: row.Model, Index: row.Index,
-		Health: wire.Health(row.Health), Fault: row.Fault, MemoryMiB: row.MemoryMiB,
+		ID: row.ID, PoolID: row.PoolID, NodeID: row.NodeID, UUID: row.UUID, Node: row.Node, Pool: row.Pool, Model: row.Model, Index: row.Index,
+		Health: wire.Health(row.Health), Fault: row.Fault, MemoryMiB: row.MemoryMiB, WalkUp: row.WalkUp,
 	}
 	if row.BookingID != nil {
 		gpu.Holder = &Holder{
-			BookingID: *row.BookingID, TeamID: *row.TeamID, BookingName: *row.BookingName, Owner: *row.Owner, Team: *row.Team,
-			Until: schedule.TimeOrNil(planner.At(*row.EndsAt)), Borrowed: *row.Borrowed,
+			BookingID: *row.BookingID, TeamID: *row.TeamID, OwnerID: *row.OwnerID, ClassID: *row.ClassID,
+			BookingName: *row.BookingName, Owner: *row.Owner, Team: *row.Team,
+			Since: *row.StartsAt, Until: schedule.TimeOrNil(planner.At(*row.EndsAt)), Borrowed: *row.Borrowed, Noticed: *row.Noticed,
 		}
 	}
 	return gpu

@@ -3,7 +3,6 @@ package span
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/berth-gpu/berth/db/change"
@@ -31,6 +30,23 @@ func New(db *change.DB) *Spans {
 	return &Spans{db: db, schedule: schedule.New(db)}
 }
 
+// locked runs fn as an admin's change to spans or sums, of which there is one at a time.
+func (s *Spans) locked(ctx context.Context, actor access.Actor, action string, fn func(*change.Tx, org.Settings) error) error {
+	return s.db.Do(ctx, actor, action, func(tx *change.Tx) error {
+		if err := actor.RequireAdmin(); err != nil {
+			return err
+		}
+		if err := tx.Lock(ctx, change.LockSpans); err != nil {
+			return err
+		}
+		settings, err := org.LoadSettings(ctx, tx)
+		if err != nil {
+			return err
+		}
+		return fn(tx, settings)
+	})
+}
+
 // Rebuild brings every GPU's spans up to now, from its dirty mark if it has one,
 // and marks the days whose charges that changes.
 func (s *Spans) Rebuild(ctx context.Context, actor access.Actor) error {
@@ -41,17 +57,11 @@ func (s *Spans) Rebuild(ctx context.Context, actor access.Actor) error {
 	}
 	for after := int64(0); ; {
 		var gpus []spandb.GPUsAfterRow
-		err := s.db.Do(ctx, actor, "span.rebuild", func(tx *change.Tx) (err error) {
-			if err := actor.RequireAdmin(); err != nil {
-				return err
-			}
-			if err := tx.Lock(ctx, change.LockSpans); err != nil {
-				return err
-			}
+		err := s.locked(ctx, actor, "span.rebuild", func(tx *change.Tx, settings org.Settings) (err error) {
 			if gpus, err = spandb.New(tx).GPUsAfter(ctx, after, batchSize); err != nil {
 				return fmt.Errorf("list GPUs: %w", err)
 			}
-			return rebuild(ctx, tx, gpus, upTo)
+			return rebuild(ctx, tx, settings, gpus, upTo)
 		})
 		if err != nil || len(gpus) < batchSize {
 			return err
@@ -60,22 +70,53 @@ func (s *Spans) Rebuild(ctx context.Context, actor access.Actor) error {
 	}
 }
 
-// Prune drops the readings that are no longer needed.
+// SumHours brings the hourly sums up to the last Rebuild.
+func (s *Spans) SumHours(ctx context.Context, actor access.Actor) error {
+	hours, err := usage.DirtyHours(ctx, s.db)
+	for i := 0; i < len(hours) && err == nil; i++ {
+		err = s.locked(ctx, actor, "reading.sum", func(tx *change.Tx, _ org.Settings) error { return usage.SumHour(ctx, tx, hours[i]) })
+	}
+	return err
+}
+
+// Prune drops the readings that are no longer kept, once all that follows from them is stored.
 func (s *Spans) Prune(ctx context.Context, actor access.Actor) error {
-	return s.db.Do(ctx, actor, "reading.prune", func(tx *change.Tx) error {
-		if err := actor.RequireAdmin(); err != nil {
-			return err
-		}
-		return usage.Prune(ctx, tx)
+	if err := s.Rebuild(ctx, actor); err != nil {
+		return err
+	}
+	if err := s.SumHours(ctx, actor); err != nil {
+		return err
+	}
+	return s.locked(ctx, actor, "reading.prune", func(tx *change.Tx, settings org.Settings) error {
+		// The margin keeps whole the hour, and the reading, that the oldest rebuild begins in.
+		return usage.Prune(ctx, tx, tx.Now().Add(-settings.KeepReadings-2*time.Hour))
 	})
 }
 
-func rebuild(ctx context.Context, tx *change.Tx, gpus []spandb.GPUsAfterRow, upTo time.Time) error {
-	settings, err := org.LoadSettings(ctx, tx)
-	if err != nil {
-		return err
-	}
-	stale, marks, err := staleIntervals(ctx, tx, gpus, upTo)
+// Reattribute has the time of some Unix users judged and charged again, now that
+// their owners have changed. Where the readings are gone the states stay, and
+// only who pays for unbooked and occupied time follows.
+func (s *Spans) Reattribute(ctx context.Context, actor access.Actor, unixUsers []string) error {
+	return s.locked(ctx, actor, "span.reattribute", func(tx *change.Tx, settings org.Settings) error {
+		rows, err := spandb.New(tx).SpansOfUsers(ctx, unixUsers)
+		if err != nil {
+			return fmt.Errorf("find the users' spans: %w", err)
+		}
+		marks := usage.Marks{}
+		var days []ledger.Day
+		for _, row := range rows {
+			marks.Add(row.GPUID, row.FromAt)
+			days = addDays(days, row.PoolID, period.Interval{From: row.FromAt, To: row.ToAt}, settings.Zone)
+		}
+		if err := usage.MarkDirty(ctx, tx, marks); err != nil {
+			return err
+		}
+		return ledger.MarkDays(ctx, tx, days)
+	})
+}
+
+func rebuild(ctx context.Context, tx *change.Tx, settings org.Settings, gpus []spandb.GPUsAfterRow, upTo time.Time) error {
+	stale, marks, err := staleIntervals(ctx, tx, gpus, period.Interval{From: upTo.Add(-settings.KeepReadings), To: upTo})
 	if err != nil || len(stale) == 0 {
 		return err
 	}
@@ -83,26 +124,15 @@ func rebuild(ctx context.Context, tx *change.Tx, gpus []spandb.GPUsAfterRow, upT
 	if err != nil {
 		return err
 	}
+	dossier, err := loadDossier(ctx, tx, marks, readings, settings)
+	if err != nil {
+		return err
+	}
 	q := spandb.New(tx)
-	ids, froms := marks.Columns()
-	kept, err := takeSpans(ctx, q, marks)
+	old, err := takeSpans(ctx, q, marks)
 	if err != nil {
 		return err
 	}
-	runRows, err := q.RunsSince(ctx, ids, froms)
-	if err != nil {
-		return fmt.Errorf("load runs: %w", err)
-	}
-	runs := map[int64][]run{}
-	for _, row := range runRows {
-		runs[row.GPUID] = append(runs[row.GPUID], run{period.Interval{From: row.StartsAt, To: row.EndsAt}, row.BookingID})
-	}
-
-	work, err := loadMaintenance(ctx, q, ids, slices.MinFunc(froms, time.Time.Compare))
-	if err != nil {
-		return err
-	}
-
 	var rows []spandb.InsertSpansParams
 	var days []ledger.Day
 	for _, gpu := range gpus {
@@ -110,39 +140,39 @@ func rebuild(ctx context.Context, tx *change.Tx, gpus []spandb.GPUsAfterRow, upT
 		if !found {
 			continue
 		}
-		for _, span := range (evidence{runs[gpu.ID], readings[gpu.ID], work[gpu.ID], settings.WorkingPercent}).extend(kept[gpu.ID], during) {
+		spans := dossier.on(gpu.ID, gpu.PoolID, gpu.WalkUp).extend(before(old[gpu.ID], during.From), during)
+		for _, span := range spans {
 			rows = append(rows, span.row(gpu.ID))
 		}
-		for date := range period.Days(during, settings.Zone) {
-			days = append(days, ledger.Day{PoolID: gpu.PoolID, Date: date})
-		}
-	}
-	// A GPU may have changed pools since a run, and the run's charges stay with the old one.
-	for _, row := range runRows {
-		for date := range period.Days(stale[row.GPUID].Intersect(period.Interval{From: row.StartsAt, To: row.EndsAt}), settings.Zone) {
-			days = append(days, ledger.Day{PoolID: row.PoolID, Date: date})
+		for _, span := range append(old[gpu.ID], spans...) {
+			if span.isCharged() {
+				days = addDays(days, span.PoolID, span.Intersect(period.Interval{From: during.From, To: span.To}), settings.Zone)
+			}
 		}
 	}
 	if _, err := q.InsertSpans(ctx, rows); err != nil {
 		return fmt.Errorf("store spans: %w", err)
 	}
+	if err := usage.MarkHours(ctx, tx, readings); err != nil {
+		return err
+	}
 	return ledger.MarkDays(ctx, tx, days)
 }
 
-func loadMaintenance(ctx context.Context, q *spandb.Queries, gpuIDs []int64, since time.Time) (map[int64][]maintenance, error) {
-	rows, err := q.MaintenanceSince(ctx, gpuIDs, since)
-	if err != nil {
-		return nil, fmt.Errorf("load maintenance: %w", err)
+func (s Span) isCharged() bool { return s.PayingID != 0 || s.State == Occupied || s.State == Unbooked }
+
+func addDays(days []ledger.Day, poolID int64, during period.Interval, zone *time.Location) []ledger.Day {
+	for date := range period.Days(during, zone) {
+		if day := (ledger.Day{PoolID: poolID, Date: date}); len(days) == 0 || days[len(days)-1] != day {
+			days = append(days, day)
+		}
 	}
-	work := map[int64][]maintenance{}
-	for _, row := range rows {
-		work[row.GPUID] = append(work[row.GPUID], maintenance{period.Interval{From: row.StartsAt, To: row.EndsAt}, fleet.MaintenanceKind(row.Kind)})
-	}
-	return work, nil
+	return days
 }
 
-// staleIntervals finds, for each GPU that needs it, the interval to rebuild, and its beginning.
-func staleIntervals(ctx context.Context, tx *change.Tx, gpus []spandb.GPUsAfterRow, upTo time.Time) (map[int64]period.Interval, usage.Marks, error) {
+// staleIntervals finds, for each GPU that needs it, the interval to rebuild, and
+// its beginning. Spans from before the time that readings are kept for stay as they are.
+func staleIntervals(ctx context.Context, tx *change.Tx, gpus []spandb.GPUsAfterRow, kept period.Interval) (map[int64]period.Interval, usage.Marks, error) {
 	ids := make([]int64, len(gpus))
 	for i, gpu := range gpus {
 		ids[i] = gpu.ID
@@ -154,51 +184,67 @@ func staleIntervals(ctx context.Context, tx *change.Tx, gpus []spandb.GPUsAfterR
 	stale := map[int64]period.Interval{}
 	for _, gpu := range gpus {
 		// Another portal, whose clock is a little ahead, may have built further.
-		end := upTo
-		if gpu.BuiltTo.After(end) {
-			end = gpu.BuiltTo
-		}
+		end := later(kept.To, gpu.BuiltTo)
 		if gpu.RetiredAt != nil && gpu.RetiredAt.Before(end) {
 			end = *gpu.RetiredAt
 		}
+		if mark, dirty := marks[gpu.ID]; dirty {
+			marks[gpu.ID] = later(mark, kept.From)
+		}
 		marks.Add(gpu.ID, gpu.BuiltTo)
-		during := period.Interval{From: marks[gpu.ID], To: end}.Intersect(period.Interval{From: gpu.InstalledAt, To: end})
-		if during.Empty() && !gpu.BuiltTo.After(end) {
+		during := period.Interval{From: later(marks[gpu.ID], gpu.InstalledAt), To: end}
+		switch {
+		case during.Empty() && !gpu.BuiltTo.After(end):
 			delete(marks, gpu.ID)
 			continue
-		}
-		if during.Empty() {
-			during = period.Interval{From: end, To: end}
+		case during.Empty():
+			// It has been retired as of a time that has spans already.
+			during.From = end
 		}
 		stale[gpu.ID], marks[gpu.ID] = during, during.From
 	}
 	return stale, marks, nil
 }
 
-// takeSpans deletes the spans from the marks on, and returns what lay before a mark of each.
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// takeSpans deletes, and returns by GPU, the spans that reach the marks.
 func takeSpans(ctx context.Context, q *spandb.Queries, marks usage.Marks) (map[int64][]Span, error) {
 	ids, froms := marks.Columns()
 	rows, err := q.TakeSpans(ctx, ids, froms)
 	if err != nil {
 		return nil, fmt.Errorf("drop stale spans: %w", err)
 	}
-	kept := map[int64][]Span{}
+	taken := map[int64][]Span{}
 	for _, row := range rows {
-		if mark := marks[row.GPUID]; row.FromAt.Before(mark) {
-			span := Span{Interval: period.Interval{From: row.FromAt, To: mark}, State: State(row.State)}
-			if row.BookingID != nil {
-				span.BookingID = *row.BookingID
-			}
-			kept[row.GPUID] = []Span{span}
+		taken[row.GPUID] = append(taken[row.GPUID], Span{
+			Interval:  period.Interval{From: row.FromAt, To: row.ToAt},
+			verdict:   verdict{State(row.State), Cause(row.Cause), change.ID(row.PayingID), fleet.UsersNamed(row.Users)},
+			BookingID: change.ID(row.BookingID), PoolID: row.PoolID,
+		})
+	}
+	return taken, nil
+}
+
+// before is what lay before a mark of the spans that reached it: part of one at most.
+func before(spans []Span, mark time.Time) []Span {
+	for _, span := range spans {
+		if span.From.Before(mark) {
+			span.To = mark
+			return []Span{span}
 		}
 	}
-	return kept, nil
+	return nil
 }
 
 func (s Span) row(gpuID int64) spandb.InsertSpansParams {
-	row := spandb.InsertSpansParams{GPUID: gpuID, FromAt: s.From, ToAt: s.To, State: string(s.State)}
-	if s.BookingID != 0 {
-		row.BookingID = &s.BookingID
+	return spandb.InsertSpansParams{
+		GPUID: gpuID, FromAt: s.From, ToAt: s.To, PoolID: s.PoolID, State: string(s.State), Cause: string(s.Cause),
+		BookingID: change.NullID(s.BookingID), PayingID: change.NullID(s.PayingID), Users: s.Users.Names(),
 	}
-	return row
 }

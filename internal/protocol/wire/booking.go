@@ -4,17 +4,19 @@ import "time"
 
 // BookingRequest asks for a booking or a quote.
 type BookingRequest struct {
-	Team          string     `json:"team" example:"vision"`
-	Pool          string     `json:"pool" required:"false" example:"h100" doc:"Required, but for offers, which try every pool."`
-	GPUs          int        `json:"gpus" example:"2"`
-	Duration      string     `json:"duration" example:"4h" doc:"Such as 90m, 1h30m, 36h or 2d; open for no end."`
-	Start         *time.Time `json:"start,omitempty" nullable:"true" doc:"Without it: as soon as possible."`
-	Class         string     `json:"class,omitempty" doc:"By default standard."`
-	Interruptible bool       `json:"interruptible,omitempty" doc:"Whether it may also borrow idle GPUs, and lose them after notice."`
-	Supervised    bool       `json:"supervised,omitempty" doc:"Whether something of the owner's stops the work on notice."`
-	StartEarly    string     `json:"start_early,omitempty" doc:"When it may start ahead of its promise: always (the default), daytime or never."`
-	Name          string     `json:"name,omitempty"`
-	Project       string     `json:"project,omitempty"`
+	Team             string     `json:"team" example:"vision"`
+	Pool             string     `json:"pool" required:"false" example:"h100" doc:"Required, but for offers, which try every pool."`
+	GPUs             int        `json:"gpus" example:"2"`
+	Duration         string     `json:"duration" example:"4h" doc:"Such as 90m, 1h30m, 36h or 2d; open for no end."`
+	Start            *time.Time `json:"start,omitempty" nullable:"true" doc:"Without it: as soon as possible."`
+	Class            string     `json:"class,omitempty" doc:"By default standard."`
+	Interruptible    bool       `json:"interruptible,omitempty" doc:"Whether it may also borrow idle GPUs, and lose them after notice."`
+	Supervised       bool       `json:"supervised,omitempty" doc:"Whether something of the owner's stops the work on notice."`
+	StartEarly       string     `json:"start_early,omitempty" doc:"When it may start ahead of its promise: always (the default), daytime or never."`
+	Name             string     `json:"name,omitempty"`
+	Project          string     `json:"project,omitempty"`
+	Colleagues       []string   `json:"colleagues,omitempty" doc:"Who else may use its GPUs, by email or Unix name."`
+	CheckpointSignal string     `json:"checkpoint_signal,omitempty" example:"USR1" doc:"What an enforcing agent sends its processes with a notice."`
 	Wish
 }
 
@@ -29,41 +31,44 @@ type Wish struct {
 
 // BookingEdit changes a booking. Fields that are left out stay as they are.
 type BookingEdit struct {
-	Start    *time.Time `json:"start,omitempty"`
-	Duration *string    `json:"duration,omitempty" doc:"The new total."`
-	ExtendBy *string    `json:"extend_by,omitempty" doc:"Added to the total, in place of duration."`
-	GPUs     *int       `json:"gpus,omitempty" doc:"A shrink keeps the GPUs that are working."`
-	Name     *string    `json:"name,omitempty"`
-	Overtime bool       `json:"overtime,omitempty" doc:"Have the added time as a borrower, for as long as the GPUs are not needed."`
+	Start      *time.Time `json:"start,omitempty"`
+	Duration   *string    `json:"duration,omitempty" doc:"The new total."`
+	ExtendBy   *string    `json:"extend_by,omitempty" doc:"Added to the total, in place of duration."`
+	GPUs       *int       `json:"gpus,omitempty" doc:"A shrink keeps the GPUs that are working."`
+	Name       *string    `json:"name,omitempty"`
+	Overtime   bool       `json:"overtime,omitempty" doc:"Have the added time as a borrower, for as long as the GPUs are not needed."`
+	Colleagues *[]string  `json:"colleagues,omitempty" doc:"Replaces those who may use it too."`
 }
 
 // Booking is one request for GPUs and what became of it.
 type Booking struct {
-	ID            string      `json:"id"`
-	State         string      `json:"state" enum:"pending_approval,scheduled,queued,active,ended,cancelled,rejected"`
-	Name          string      `json:"name"`
-	Team          string      `json:"team"`
-	Project       string      `json:"project"`
-	Owner         string      `json:"owner"`
-	Pool          string      `json:"pool"`
-	GPUs          int         `json:"gpus"`
-	Duration      string      `json:"duration"`
-	Class         string      `json:"class"`
-	Interruptible bool        `json:"interruptible"`
-	StartEarly    string      `json:"start_early"`
-	Start         *time.Time  `json:"start" doc:"Real, or planned now."`
-	End           *time.Time  `json:"end" doc:"Real, or planned now."`
-	PromisedStart *time.Time  `json:"promised_start" doc:"Null without a promise."`
-	ExpectedStart *time.Time  `json:"expected_start" doc:"While it waits: an estimate, never later than the promise."`
-	Borrowed      bool        `json:"borrowed"`
-	Reason        *Reason     `json:"reason,omitempty" doc:"While it waits."`
-	Placement     []Placement `json:"placement" doc:"Until the start, GPUs may be exchanged for equal ones."`
-	CreatedAt     time.Time   `json:"created_at"`
-	Overtime      bool        `json:"overtime" doc:"Whether it goes on as a borrower when its promise ends."`
-	Troubled      bool        `json:"troubled" doc:"Whether it runs on a failed GPU or a silent node, and so can be replaced."`
-	SeriesID      string      `json:"series_id,omitempty"`
-	Replaces      string      `json:"replaces,omitempty" doc:"The service that it takes over from."`
-	ReplacedBy    string      `json:"replaced_by,omitempty"`
+	ID               string      `json:"id"`
+	State            string      `json:"state" enum:"pending_approval,scheduled,queued,active,ended,cancelled,rejected"`
+	Name             string      `json:"name"`
+	Team             string      `json:"team"`
+	Project          string      `json:"project"`
+	Owner            string      `json:"owner"`
+	Pool             string      `json:"pool"`
+	GPUs             int         `json:"gpus"`
+	Duration         string      `json:"duration"`
+	Class            string      `json:"class"`
+	Interruptible    bool        `json:"interruptible"`
+	StartEarly       string      `json:"start_early"`
+	Start            *time.Time  `json:"start" doc:"Real, or planned now."`
+	End              *time.Time  `json:"end" doc:"Real, or planned now."`
+	PromisedStart    *time.Time  `json:"promised_start" doc:"Null without a promise."`
+	ExpectedStart    *time.Time  `json:"expected_start" doc:"While it waits: an estimate, never later than the promise."`
+	Borrowed         bool        `json:"borrowed"`
+	Reason           *Reason     `json:"reason,omitempty" doc:"While it waits."`
+	Placement        []Placement `json:"placement" doc:"Until the start, GPUs may be exchanged for equal ones."`
+	CreatedAt        time.Time   `json:"created_at"`
+	Overtime         bool        `json:"overtime" doc:"Whether it goes on as a borrower when its promise ends."`
+	Troubled         bool        `json:"troubled" doc:"Whether it runs on a failed GPU or a silent node, and so can be replaced."`
+	SeriesID         string      `json:"series_id,omitempty"`
+	Replaces         string      `json:"replaces,omitempty" doc:"The service that it takes over from."`
+	ReplacedBy       string      `json:"replaced_by,omitempty"`
+	Colleagues       []string    `json:"colleagues,omitempty"`
+	CheckpointSignal string      `json:"checkpoint_signal,omitempty"`
 	Wish
 }
 

@@ -13,6 +13,7 @@ type GPU struct {
 	Pool        string   `json:"pool"`
 	Model       string   `json:"model"`
 	State       string   `json:"state" enum:"maintenance,failed,unknown,occupied,busy,idle,unbooked,free"`
+	Cause       string   `json:"cause"`
 	MemoryMiB   *int64   `json:"memory_mib"`
 	Utilization *float32 `json:"utilization" doc:"Percent; null if unknown."`
 	BookingID   *string  `json:"booking_id" doc:"Its holder."`
@@ -54,14 +55,16 @@ type Node struct {
 	Driver       Driver            `json:"driver"`
 	Labels       map[string]string `json:"labels"`
 	Enforcing    bool              `json:"enforcing"`
+	ClockAheadS  int64             `json:"clock_ahead_s" doc:"Negative if its clock is behind; 0 if it is right to within 10 s."`
 }
 
 // Accounting is what became of the GPU-seconds of an interval.
 type Accounting struct {
-	From             time.Time        `json:"from"`
-	To               time.Time        `json:"to" doc:"Cut at now."`
-	InstalledSeconds int64            `json:"installed_seconds"`
-	Seconds          map[string]int64 `json:"seconds" doc:"By state. They add up to installed_seconds."`
+	From             time.Time                   `json:"from"`
+	To               time.Time                   `json:"to" doc:"Cut at now."`
+	InstalledSeconds int64                       `json:"installed_seconds"`
+	Seconds          map[string]int64            `json:"seconds" doc:"By state. They add up to installed_seconds."`
+	Causes           map[string]map[string]int64 `json:"causes" doc:"Each state's seconds by cause."`
 }
 
 // Chargeback is what teams owe for some months.

@@ -45,6 +45,8 @@ type Node struct {
 	Labels       planner.Labels
 	// Enforcing says that its agent can stop a run.
 	Enforcing bool
+	// ClockAhead is negative if its clock is behind, and zero if it is about right.
+	ClockAhead time.Duration
 }
 
 // Enroll gives the bearer of a join token the token of the named node. A node
@@ -84,6 +86,7 @@ func (f *Fleet) Nodes(ctx context.Context, actor access.Actor) ([]Node, error) {
 		nodes[i] = Node{
 			ID: n.ID, Name: n.Name, EnrolledAt: n.EnrolledAt, HeardAt: n.HeardAt, Silent: n.Silent,
 			AgentVersion: n.AgentVersion, GPUs: row.GPUs, Failed: row.Failed, Labels: n.Labels, Enforcing: n.Enforcing,
+			ClockAhead: time.Duration(n.ClockAheadS) * time.Second,
 			Driver: wire.Driver{
 				State: wire.DriverState(n.DriverState), Message: n.DriverMessage,
 				Version: n.DriverVersion, CUDA: n.CUDAVersion,
@@ -114,6 +117,17 @@ func (f *Fleet) MarkSilent(ctx context.Context, actor access.Actor) error {
 		}
 		return tx.Enqueue(ctx, task.Replan{}, time.Time{})
 	})
+}
+
+// NoteClock records how far a node's clock is off, from the time at which it says that it sent a call.
+func (f *Fleet) NoteClock(ctx context.Context, node access.Actor, sentAt time.Time) error {
+	// Less than this is a slow call, and the rounding keeps the row from changing with every one.
+	const tolerance = 10 * time.Second
+	if err := f.db.Check(ctx, node, "node.report", node.RequireKind(access.Node)); err != nil {
+		return err
+	}
+	ahead := sentAt.Sub(f.db.Now()).Truncate(tolerance)
+	return fleetdb.New(f.db).NoteClock(ctx, node.ID, int64(ahead/time.Second))
 }
 
 func nodeSubject(name string) string { return "node/" + name }

@@ -91,13 +91,16 @@ func (inv *Inventory) Take(ctx context.Context, report wire.Report) ([]Sighting,
 				refilled = append(refilled, seen.Index)
 			}
 			gpu.NodeID, gpu.Index, gpu.Health, gpu.Fault, gpu.RetiredAt = inv.node.ID, seen.Index, string(seen.Health), seen.Fault, nil
-			gpu.NVLinkGroup = seen.NVLinkGroup
+			gpu.describe(seen)
 			if seen.MemoryMiB != nil && (gpu.MemoryMiB == nil || *gpu.MemoryMiB != *seen.MemoryMiB) {
 				gpu.MemoryMiB = seen.MemoryMiB
 			}
 		}
 		if report.From.Before(gpu.InstalledAt) {
 			gpu.InstalledAt = report.From
+		}
+		if err := noteIncidents(ctx, inv.tx, gpu.ID, report.To, seen); err != nil {
+			return nil, err
 		}
 		sightings = append(sightings, Sighting{gpu.ID, seen})
 	}
@@ -141,6 +144,10 @@ func (inv *Inventory) takeNode(report wire.Report) {
 	n.DriverVersion, n.CUDAVersion = cmp.Or(driver.Version, n.DriverVersion), cmp.Or(driver.CUDA, n.CUDAVersion)
 }
 
+func (gpu *knownGPU) describe(seen wire.GPUReport) {
+	gpu.NVLinkGroup, gpu.SharedMemory, gpu.Users = seen.NVLinkGroup, seen.SharedMemory, string(UsersOf(seen.Processes))
+}
+
 func (inv *Inventory) find(uuid string) *knownGPU {
 	if i := slices.IndexFunc(inv.gpus, func(gpu *knownGPU) bool { return gpu.UUID == uuid }); i >= 0 {
 		return inv.gpus[i]
@@ -163,8 +170,8 @@ func (inv *Inventory) add(ctx context.Context, seen wire.GPUReport, at time.Time
 	if err != nil {
 		return nil, fmt.Errorf("store GPU %s: %w", seen.UUID, err)
 	}
-	row.NVLinkGroup = seen.NVLinkGroup
 	gpu := &knownGPU{GPU: row}
+	gpu.describe(seen)
 	inv.gpus = append(inv.gpus, gpu)
 	return gpu, nil
 }
@@ -216,8 +223,12 @@ func (inv *Inventory) store(ctx context.Context, gpu *knownGPU) error {
 	if err := fleetdb.New(inv.tx).UpdateGPU(ctx, fleetdb.UpdateGPUParams{
 		ID: gpu.ID, NodeID: gpu.NodeID, Index: gpu.Index, MemoryMiB: gpu.MemoryMiB,
 		Health: gpu.Health, Fault: gpu.Fault, InstalledAt: gpu.InstalledAt, RetiredAt: gpu.RetiredAt, NVLinkGroup: gpu.NVLinkGroup,
+		SharedMemory: gpu.SharedMemory, Users: gpu.Users,
 	}); err != nil {
 		return fmt.Errorf("store GPU %s: %w", gpu.UUID, err)
+	}
+	if err := noteHealth(ctx, inv.tx, gpu.stored, gpu.GPU); err != nil {
+		return err
 	}
 	event := change.Event{Action: "gpu.add", Subject: "gpu/" + gpu.UUID, After: standing(gpu.GPU)}
 	switch {

@@ -28,6 +28,8 @@ type Pool struct {
 	Labels planner.Labels `json:"labels"`
 	// StoppableOnly confines borrowing to where a run can really be stopped.
 	StoppableOnly bool `json:"stoppable_only"`
+	// WalkUp pools are shared without booking, metered, and never a finding.
+	WalkUp bool `json:"walk_up"`
 	// Automatic says that the pool made itself, and no admin has shaped it.
 	Automatic bool `json:"-"`
 	// DefaultQuota is nil for the whole pool.
@@ -96,7 +98,7 @@ func FindPool(ctx context.Context, q fleetdb.DBTX, name string) (Pool, error) {
 func poolFrom(row fleetdb.Pool) Pool {
 	return Pool{
 		ID: row.ID, Name: row.Name, Match: row.MatchModel, Labels: row.MatchLabels, Automatic: row.Automatic,
-		DefaultQuota: row.DefaultQuota, StoppableOnly: row.StoppableOnly,
+		DefaultQuota: row.DefaultQuota, StoppableOnly: row.StoppableOnly, WalkUp: row.WalkUp,
 	}
 }
 
@@ -105,9 +107,9 @@ type PoolInput struct {
 	Name  string
 	Match *string
 	// Labels count only together with Match.
-	Labels        planner.Labels
-	DefaultQuota  *int
-	StoppableOnly *bool
+	Labels                planner.Labels
+	DefaultQuota          *int
+	StoppableOnly, WalkUp *bool
 }
 
 // PutPool creates or updates a pool. A new one takes over a pool that made
@@ -132,12 +134,13 @@ func PutPool(ctx context.Context, tx *change.Tx, in PoolInput) (Pool, change.Out
 		maps.Copy(after.Labels, in.Labels)
 	}
 	after.DefaultQuota, after.StoppableOnly = cmp.Or(in.DefaultQuota, before.DefaultQuota), *cmp.Or(in.StoppableOnly, &before.StoppableOnly)
+	after.WalkUp = *cmp.Or(in.WalkUp, &before.WalkUp)
 	if reflect.DeepEqual(after, before) && outcome != change.Created {
 		return after, change.Unchanged, nil
 	}
 	if err := fleetdb.New(tx).UpdatePool(ctx, fleetdb.UpdatePoolParams{
 		ID: after.ID, Name: after.Name, MatchModel: after.Match, Automatic: after.Automatic, DefaultQuota: after.DefaultQuota,
-		MatchLabels: after.Labels, StoppableOnly: after.StoppableOnly,
+		MatchLabels: after.Labels, StoppableOnly: after.StoppableOnly, WalkUp: after.WalkUp,
 	}); err != nil {
 		return Pool{}, change.Unchanged, fmt.Errorf("store the pool: %w", err)
 	}

@@ -30,8 +30,11 @@ type Day struct {
 
 // Due is what one payer owes at one price for a Day.
 type Due struct {
+	// These are zero for unattributed use, an owner who is not known, and use without a booking.
 	TeamID, PayerID, BookingID int64
-	Project                    string
+	// UnixUser stands in for a payer who is not known.
+	UnixUser string
+	Project  string
 	// UnitPrice is per GPU-hour; nil for unpriced time.
 	UnitPrice  *decimal.Decimal
 	GPUSeconds int64
@@ -44,7 +47,7 @@ func (d Due) key(day Day) string {
 	if d.UnitPrice != nil {
 		price = d.UnitPrice.String()
 	}
-	return fmt.Sprintf("%d/%s/%d/%d/%d/%s/%q", day.PoolID, day.Date.Format(time.DateOnly), d.TeamID, d.PayerID, d.BookingID, price, d.Project)
+	return fmt.Sprintf("%d/%s/%d/%d/%d/%s/%q/%q", day.PoolID, day.Date.Format(time.DateOnly), d.TeamID, d.PayerID, d.BookingID, price, d.Project, d.UnixUser)
 }
 
 // Settle posts the difference between what is due for a day and what has been
@@ -62,7 +65,10 @@ func Settle(ctx context.Context, tx *change.Tx, day Day, dues []Due) error {
 	}
 	balances := map[string]balance{}
 	for _, row := range posted {
-		due := Due{TeamID: row.TeamID, PayerID: row.PayerID, BookingID: row.BookingID, Project: row.Project, UnitPrice: row.UnitPrice, GPUSeconds: -row.GPUSeconds}
+		due := Due{
+			TeamID: row.TeamID, PayerID: row.PayerID, UnixUser: row.UnixUser, BookingID: row.BookingID, Project: row.Project,
+			UnitPrice: row.UnitPrice, GPUSeconds: -row.GPUSeconds,
+		}
 		balances[due.key(day)] = balance{due, row.GPUSeconds, row.Charges, row.LastPosted}
 	}
 	for _, due := range dues {
@@ -85,7 +91,7 @@ func Settle(ctx context.Context, tx *change.Tx, day Day, dues []Due) error {
 			charges = append(charges, ledgerdb.InsertChargesParams{
 				SourceKey: fmt.Sprintf("%s/%d", key, b.charges+1), PostedAt: tx.Now(),
 				Day: day.Date, Month: period.MonthOf(day.Date, time.UTC).First(), PoolID: day.PoolID,
-				TeamID: b.TeamID, Project: b.Project, PayerID: b.PayerID, BookingID: b.BookingID,
+				TeamID: change.NullID(b.TeamID), Project: b.Project, PayerID: change.NullID(b.PayerID), UnixUser: b.UnixUser, BookingID: change.NullID(b.BookingID),
 				UnitPrice: b.UnitPrice, GPUSeconds: b.GPUSeconds,
 			})
 		}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -13,15 +14,20 @@ import (
 	"github.com/berth-gpu/berth/internal/core/period"
 )
 
+// Unattributed stands in for the team of use that no team can be found for. Only admins see it.
+const Unattributed = "unattributed"
+
 // Line is the charges of one month, team, project, payer, booking, pool and
 // unit price. It is the only thing that is rounded; every view adds lines.
 type Line struct {
 	Month                     period.Month
 	TeamID                    int64
 	Team, CostCenter, Project string
-	Payer                     string
-	BookingID                 int64
-	BookingName, Pool         string
+	// Payer is a Unix user, or empty, if the owner is not known.
+	Payer string
+	// BookingID is zero for use without a booking.
+	BookingID         int64
+	BookingName, Pool string
 	// UnitPrice is per GPU-hour; nil for unpriced time, whose Amount is zero.
 	UnitPrice  *decimal.Decimal
 	GPUSeconds int64
@@ -54,7 +60,7 @@ func Lines(ctx context.Context, q ledgerdb.DBTX, actor access.Actor, currency mo
 	lines := make([]Line, len(rows))
 	for i, row := range rows {
 		lines[i] = Line{
-			Month: period.MonthOf(row.Month, time.UTC), TeamID: row.TeamID, Team: row.Team, CostCenter: row.CostCenter,
+			Month: period.MonthOf(row.Month, time.UTC), TeamID: row.TeamID, Team: cmp.Or(row.Team, Unattributed), CostCenter: row.CostCenter,
 			Project: row.Project, Payer: row.Payer, BookingID: row.BookingID, BookingName: row.BookingName,
 			Pool: row.Pool, UnitPrice: row.UnitPrice, GPUSeconds: row.GPUSeconds,
 		}

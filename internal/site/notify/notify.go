@@ -44,6 +44,25 @@ func Send(ctx context.Context, tx *change.Tx, principalID int64, m Message) erro
 	return nil
 }
 
+// SendToAdmins tells every admin who has signed in.
+func SendToAdmins(ctx context.Context, tx *change.Tx, m Message) error {
+	ids, err := notifydb.New(tx).Admins(ctx)
+	return sendToAll(ctx, tx, ids, err, m)
+}
+
+// SendToLeads tells a team's leads.
+func SendToLeads(ctx context.Context, tx *change.Tx, teamID int64, m Message) error {
+	ids, err := notifydb.New(tx).Leads(ctx, teamID)
+	return sendToAll(ctx, tx, ids, err, m)
+}
+
+func sendToAll(ctx context.Context, tx *change.Tx, ids []int64, err error, m Message) error {
+	for i := 0; i < len(ids) && err == nil; i++ {
+		err = Send(ctx, tx, ids[i], m)
+	}
+	return err
+}
+
 // List returns up to limit messages, newest first, from below the id before
 // (zero for the newest). If there are more, next is where they begin.
 func (i *Inbox) List(ctx context.Context, actor access.Actor, before int64, limit int) (page []Message, next int64, err error) {

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/orgdb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/core/task"
 )
 
 // Identity is what an identity provider says of a person.
@@ -35,7 +37,8 @@ func (p auditedPerson) equal(other auditedPerson) bool {
 }
 
 // PutPerson creates or updates the person with an issuer and subject, for an
-// admin or the system. An email never links two identities.
+// admin or the system. An email never links two identities; it only lets an
+// expected person, who has none yet, arrive.
 func PutPerson(ctx context.Context, tx *change.Tx, who Identity) (principalID int64, err error) {
 	if err := tx.Actor.RequireAdmin(); err != nil {
 		return 0, err
@@ -44,6 +47,11 @@ func PutPerson(ctx context.Context, tx *change.Tx, who Identity) (principalID in
 	var inserted int64
 	row, err := q.LockPerson(ctx, who.Issuer, who.Subject)
 	if change.IsMissing(err) {
+		if !who.EmailUnverified && who.Email != "" {
+			if _, err := q.Arrive(ctx, who.Issuer, who.Subject, who.Email); err != nil {
+				return 0, fmt.Errorf("look for an expected person: %w", err)
+			}
+		}
 		if inserted, err = q.InsertPerson(ctx, who.Subject, who.Issuer, tx.Now()); err == nil {
 			row, err = q.LockPerson(ctx, who.Issuer, who.Subject)
 		}
@@ -136,7 +144,7 @@ const maxUnixUsers = 100
 // Wider than useradd's rule, since directories give names such as CORP\ada and ada@corp.example.
 var unixUserPattern = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN._@\\+$-]{0,127}$`)
 
-// SetUnixUsers replaces a principal's Unix names. One that is someone else's is
+// SetUnixUsers replaces those of a principal's Unix names that were not mapped by hand. One that is someone else's is
 // a conflict, after which the caller must roll back. The caller checks permission.
 func SetUnixUsers(ctx context.Context, tx *change.Tx, principalID int64, names []string) error {
 	names = sortedSet(names)
@@ -156,14 +164,34 @@ func SetUnixUsers(ctx context.Context, tx *change.Tx, principalID int64, names [
 	if err := q.DeleteOtherUnixUsers(ctx, principalID, names); err != nil {
 		return fmt.Errorf("free Unix names: %w", err)
 	}
-	return tx.Audit(ctx, change.Event{
-		Action: "principal.set_unix_users", Subject: PrincipalSubject(principalID), Before: sortedSet(before), After: names,
-	})
+	after, err := q.ListUnixUsers(ctx, principalID)
+	if err != nil {
+		return fmt.Errorf("list Unix names: %w", err)
+	}
+	return unixUsersChanged(ctx, tx, principalID, before, after)
+}
+
+// unixUsersChanged audits a change, and has the use under new names attributed
+// again. A name that is only given up keeps its past, or else revoking an
+// account would take its use off its team's bill.
+func unixUsersChanged(ctx context.Context, tx *change.Tx, principalID int64, before, after []string) error {
+	if before, after = sortedSet(before), sortedSet(after); slices.Equal(before, after) {
+		return nil
+	}
+	if gained := slices.DeleteFunc(slices.Clone(after), func(name string) bool { return slices.Contains(before, name) }); len(gained) > 0 {
+		if err := tx.Enqueue(ctx, task.Reattribute{UnixUsers: gained}, time.Time{}); err != nil {
+			return err
+		}
+	}
+	return tx.Audit(ctx, change.Event{Action: "principal.set_unix_users", Subject: PrincipalSubject(principalID), Before: before, After: after})
 }
 
 func claimUnixUser(ctx context.Context, q *orgdb.Queries, name string, principalID int64) error {
 	if !unixUserPattern.MatchString(name) {
 		return problem.Field("unix_users", "%.70q is not a Unix user name", name)
+	}
+	if name == "root" {
+		return problem.Field("unix_users", "root is nobody's: containers of all users run as it")
 	}
 	ownerID, err := q.ClaimUnixUser(ctx, name, principalID)
 	if err != nil || ownerID == principalID {

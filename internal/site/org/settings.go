@@ -14,7 +14,13 @@ import (
 	"github.com/berth-gpu/berth/internal/core/problem"
 )
 
-const maxWaitingPromises = 100_000
+const (
+	maxWaitingPromises = 100_000
+	leastKeepReadings  = 8 * 24 * time.Hour
+
+	// NoBan is the borrow ban that bans nobody.
+	NoBan = "none"
+)
 
 // Settings hold for the whole organisation.
 type Settings struct {
@@ -29,6 +35,10 @@ type Settings struct {
 	Notice, HalfLife time.Duration
 	// Horizon is how far ahead a fixed start may lie; zero for any distance.
 	Horizon time.Duration
+	// KeepReadings is how long detailed readings are kept.
+	KeepReadings time.Duration
+	// BorrowBan is how long a borrower who ignores a notice may not borrow; zero for not at all.
+	BorrowBan time.Duration
 }
 
 // SettingsInput changes the settings that are not nil.
@@ -37,6 +47,8 @@ type SettingsInput struct {
 	WaitingPromises, WorkingPercent *int
 	// These are durations. A Horizon of "open" is none.
 	Notice, HalfLife, Horizon *string
+	// These are durations too. A BorrowBan of "none" is none.
+	KeepReadings, BorrowBan *string
 }
 
 // storedSettings is the row, with the names that it has in the audit log.
@@ -48,6 +60,8 @@ type storedSettings struct {
 	NoticeS         int64  `json:"notice_s"`
 	HalfLifeS       int64  `json:"half_life_s"`
 	HorizonS        int64  `json:"horizon_s"`
+	KeepReadingsS   int64  `json:"keep_readings_s"`
+	BorrowBanS      int64  `json:"borrow_ban_s"`
 }
 
 // Settings gives the organisation's settings to anyone signed in.
@@ -67,6 +81,7 @@ func LoadSettings(ctx context.Context, q orgdb.DBTX) (Settings, error) {
 	settings := Settings{
 		WaitingPromises: row.WaitingPromises, WorkingPercent: row.WorkingPercent, Notice: time.Duration(row.NoticeS) * time.Second,
 		HalfLife: time.Duration(row.HalfLifeS) * time.Second, Horizon: time.Duration(row.HorizonS) * time.Second,
+		KeepReadings: time.Duration(row.KeepReadingsS) * time.Second, BorrowBan: time.Duration(row.BorrowBanS) * time.Second,
 	}
 	if settings.Currency, err = money.ParseCurrency(row.Currency); err != nil {
 		return Settings{}, fmt.Errorf("the stored currency: %w", err)
@@ -124,10 +139,18 @@ func (in SettingsInput) applyTo(s storedSettings) (storedSettings, error) {
 		}
 		s.WorkingPercent = *n
 	}
+	if in.BorrowBan != nil && *in.BorrowBan == NoBan {
+		s.BorrowBanS, in.BorrowBan = 0, nil
+	}
 	err := cmp.Or(
+		SetSeconds(&s.KeepReadingsS, "keep_readings", in.KeepReadings, 365*24*time.Hour),
+		SetSeconds(&s.BorrowBanS, "borrow_ban", in.BorrowBan, 365*24*time.Hour),
 		SetSeconds(&s.NoticeS, "notice", in.Notice, 24*time.Hour),
 		SetSeconds(&s.HalfLifeS, "fair_share_half_life", in.HalfLife, 365*24*time.Hour),
 		SetSeconds(&s.HorizonS, "horizon", in.Horizon, period.Open))
+	if err == nil && time.Duration(s.KeepReadingsS)*time.Second < leastKeepReadings {
+		err = problem.Field("keep_readings", "must be at least %s, since a report may come a week late", period.Spoken(leastKeepReadings))
+	}
 	return s, err
 }
 

@@ -14,10 +14,6 @@ import (
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
-// KeptFor is how long readings are kept. It exceeds the time for which a report
-// may be late, so spans are never rebuilt from readings that are gone.
-const KeptFor = 14 * 24 * time.Hour
-
 // Reading is what one report said of one GPU. A nil value is unknown.
 // The JSON names are those of the table's columns.
 type Reading struct {
@@ -30,11 +26,41 @@ type Reading struct {
 	Utilization   *float32       `json:"utilization"`
 	MemoryUsedMiB *int64         `json:"memory_used_mib"`
 	Processes     []wire.Process `json:"processes"`
+	SMActivity    *float32       `json:"sm_activity"`
+	PowerW        *float32       `json:"power_w"`
+	EnergyJ       *float32       `json:"energy_j"`
+	TemperatureC  *float32       `json:"temperature_c"`
+	// These two are the node's.
+	IOWaitPercent *float32   `json:"iowait_percent"`
+	BootedAt      *time.Time `json:"booted_at"`
 }
 
-// Precedence orders readings so that, where they overlap, the greatest counts:
+// HostReading is what one report said of its node. The JSON names are those of the table's columns.
+type HostReading struct {
+	NodeID int64     `json:"node_id"`
+	From   time.Time `json:"from_at"`
+	To     time.Time `json:"to_at"`
+	wire.Host
+}
+
+// StoreHost keeps a node's readings. A repeat changes nothing.
+func StoreHost(ctx context.Context, tx *change.Tx, readings []HostReading) error {
+	if len(readings) == 0 {
+		return nil
+	}
+	encoded, err := json.Marshal(readings)
+	if err == nil {
+		err = usagedb.New(tx).InsertHostReadings(ctx, encoded)
+	}
+	if err != nil {
+		return fmt.Errorf("store the node's readings: %w", err)
+	}
+	return nil
+}
+
+// precedence orders readings so that, where they overlap, the greatest counts:
 // the one that began last, then the shorter. It does not depend on their arrival.
-func Precedence(a, b Reading) int {
+func precedence(a, b *Reading) int {
 	return cmp.Or(a.From.Compare(b.From), b.To.Compare(a.To), cmp.Compare(a.Digest, b.Digest))
 }
 
@@ -57,7 +83,7 @@ func Store(ctx context.Context, tx *change.Tx, readings []Reading) error {
 	if err := usagedb.New(tx).InsertReadings(ctx, encoded); err != nil {
 		return fmt.Errorf("store readings: %w", err)
 	}
-	return nil
+	return noteSightings(ctx, tx, readings)
 }
 
 // Marks say, by GPU id, from when on something is out of date, or wanted.
@@ -133,7 +159,8 @@ func byGPU(rows []usagedb.Reading) (map[int64][]Reading, error) {
 	for _, row := range rows {
 		r := Reading{
 			GPUID: row.GPUID, From: row.FromAt, To: row.ToAt, Digest: row.Digest, Failed: row.Failed,
-			Fault: row.Fault, Utilization: row.Utilization, MemoryUsedMiB: row.MemoryUsedMiB,
+			Fault: row.Fault, Utilization: row.Utilization, MemoryUsedMiB: row.MemoryUsedMiB, SMActivity: row.SMActivity,
+			PowerW: row.PowerW, EnergyJ: row.EnergyJ, TemperatureC: row.TemperatureC, IOWaitPercent: row.IOWaitPercent, BootedAt: row.BootedAt,
 		}
 		if row.Processes != nil {
 			if err := json.Unmarshal(row.Processes, &r.Processes); err != nil {
@@ -145,9 +172,9 @@ func byGPU(rows []usagedb.Reading) (map[int64][]Reading, error) {
 	return grouped, nil
 }
 
-// Prune drops the readings that are older than KeptFor.
-func Prune(ctx context.Context, tx *change.Tx) error {
-	if _, err := usagedb.New(tx).PruneReadings(ctx, tx.Now().Add(-KeptFor)); err != nil {
+// Prune drops the readings that ended before a time. Spans and hourly sums stay.
+func Prune(ctx context.Context, tx *change.Tx, before time.Time) error {
+	if err := usagedb.New(tx).Prune(ctx, before); err != nil {
 		return fmt.Errorf("prune readings: %w", err)
 	}
 	return nil

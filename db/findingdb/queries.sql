@@ -1,0 +1,79 @@
+-- name: OpenFindings :many
+SELECT * FROM findings WHERE closed_at IS NULL ORDER BY id;
+
+-- name: InsertFinding :one
+INSERT INTO findings (key, kind, node_id, gpu_id, booking_id, unix_user, principal_id, detail, since, opened_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING *;
+
+-- name: CloseFindings :exec
+UPDATE findings SET closed_at = @now WHERE id = ANY (@ids::bigint[]) AND closed_at IS NULL;
+
+-- name: SetReclaimFrom :exec
+UPDATE findings SET reclaim_from = $2 WHERE id = $1;
+
+-- name: ListFindings :many
+SELECT sqlc.embed(findings), n.name AS node, g.uuid AS gpu_uuid, g.index AS gpu_index, p.name AS pool, g.pool_id,
+       b.name AS booking_name, b.team_id, b.owner_id, b.class_id, t.name AS team, o.name AS owner, who.name AS principal,
+       (SELECT count(*) FROM keeps WHERE keeps.booking_id = findings.booking_id)::integer AS keeps
+FROM findings
+JOIN nodes n ON n.id = findings.node_id
+LEFT JOIN gpus g ON g.id = findings.gpu_id
+LEFT JOIN pools p ON p.id = g.pool_id
+LEFT JOIN bookings b ON b.id = findings.booking_id
+LEFT JOIN teams t ON t.id = b.team_id
+LEFT JOIN principals o ON o.id = b.owner_id
+LEFT JOIN principals who ON who.id = findings.principal_id
+WHERE (sqlc.narg(open)::boolean IS NULL OR (closed_at IS NULL) = sqlc.narg(open))
+  AND @kind::text IN ('', findings.kind) AND @id::bigint IN (0, findings.id) AND @node::text IN ('', lower(n.name))
+  AND (@booking_id::bigint = 0 OR findings.booking_id = @booking_id)
+  AND (@before_id::bigint = 0 OR findings.id < @before_id)
+ORDER BY findings.id DESC LIMIT @row_limit::bigint;
+
+-- For each booking: the least that any GPU of its run has been idle since it was last busy or occupied.
+-- Time without a report neither counts nor resets the count.
+-- name: IdleTimes :many
+WITH held AS (
+    SELECT r.booking_id, r.gpu_id, greatest(r.starts_at,
+               (SELECT max(to_at) FROM spans s WHERE s.booking_id = r.booking_id AND s.state IN ('busy', 'occupied'))) AS since
+    FROM runs r WHERE r.booking_id = ANY (@booking_ids::bigint[]) AND NOT r.finished
+), idle AS (
+    SELECT booking_id, since, coalesce((
+        SELECT sum(extract(epoch FROM s.to_at - greatest(s.from_at, held.since))) FROM spans s
+        WHERE s.gpu_id = held.gpu_id AND s.to_at > held.since AND s.state = 'idle'), 0) AS seconds
+    FROM held
+)
+SELECT idle.booking_id::bigint AS booking_id, max(since)::timestamptz AS since, min(seconds)::bigint AS seconds,
+       coalesce((SELECT max(until) FROM keeps k WHERE k.booking_id = idle.booking_id), 'epoch')::timestamptz AS kept_until
+FROM idle GROUP BY idle.booking_id;
+
+-- name: InsertKeep :exec
+INSERT INTO keeps (booking_id, until) VALUES ($1, $2);
+
+-- The running bookings that have been kept out of a GPU for longer than has been made up.
+-- name: KeptOut :many
+SELECT b.id, b.pool_id, b.owner_id, b.name, b.ends_at, b.duration_s::bigint AS duration_s,
+       max(lost.seconds)::bigint AS lost_s, max(lost.until)::timestamptz AS until, coalesce(m.seconds, 0)::bigint AS made_up_s
+FROM bookings b
+JOIN LATERAL (
+    SELECT sum(extract(epoch FROM to_at - from_at)) AS seconds, max(to_at) AS until
+    FROM spans s WHERE s.booking_id = b.id AND s.state = 'occupied' GROUP BY s.gpu_id
+) lost ON true
+LEFT JOIN made_up m ON m.booking_id = b.id
+WHERE b.state = 'active' AND b.duration_s IS NOT NULL
+GROUP BY b.id, m.seconds ORDER BY b.id;
+
+-- It changes no row if another portal has made the time up since was was read.
+-- name: MakeUp :execrows
+INSERT INTO made_up (booking_id, seconds) VALUES (@booking_id, @seconds)
+ON CONFLICT (booking_id) DO UPDATE SET seconds = excluded.seconds WHERE made_up.seconds = @was::bigint;
+
+-- name: BookingFacts :one
+SELECT b.name, b.owner_id, b.team_id, o.name AS owner, o.kind AS owner_kind, b.timezone
+FROM bookings b JOIN principals o ON o.id = b.owner_id WHERE b.id = $1;
+
+-- name: UnmappedUsers :many
+SELECT u.name::text AS unix_user, sum(extract(epoch FROM s.to_at - greatest(s.from_at, @since::timestamptz)))::bigint AS gpu_seconds,
+       max(s.to_at)::timestamptz AS last_seen
+FROM spans s, unnest(s.users) AS u (name)
+WHERE s.to_at > @since AND u.name <> '' AND NOT EXISTS (SELECT FROM unix_users known WHERE known.name = u.name)
+GROUP BY u.name ORDER BY 2 DESC, 1;
