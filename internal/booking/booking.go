@@ -36,6 +36,8 @@ type Booking struct {
 	GPUs int
 	// Duration is period.Open if there is no end.
 	Duration time.Duration
+	// Used is the part of Duration that its finished runs have had.
+	Used time.Duration
 	// FixedStart is nil for as soon as possible.
 	FixedStart    *time.Time
 	StartEarly    schedule.Early

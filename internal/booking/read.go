@@ -192,7 +192,7 @@ func bookingFrom(joined bookingdb.BookingsRow, actor access.Actor) (Booking, err
 	if err != nil {
 		return b, fmt.Errorf("load booking %d: %w", b.ID, err)
 	}
-	b.Wish = wish.Wish
+	b.Wish, b.Used = wish.Wish, time.Duration(row.UsedS)*time.Second
 	if row.DurationS != nil {
 		b.Duration = time.Duration(*row.DurationS) * time.Second
 	}
@@ -213,7 +213,7 @@ func (b *Booking) setWaiting(row bookingdb.Booking, actor access.Actor) error {
 	}
 	b.Start = cmp.Or(row.PromisedStart, row.ExpectedStart)
 	if b.End == nil && b.Start != nil && b.Duration != period.Open {
-		b.End = new(b.Start.Add(b.Duration - time.Duration(row.UsedS)*time.Second))
+		b.End = new(b.Start.Add(b.Duration - b.Used))
 	}
 	if row.Reason == nil {
 		return nil
