@@ -39,8 +39,11 @@ func try(c caller, route string) reply {
 		"POST /service-accounts": `{"name": "another", "team": "vision"}`,
 		"POST /agent/enroll":     `{"node": "n2"}`,
 		"POST /agent/reports":    `{"reports": []}`,
+		"POST /offers":           twoGPUs + "}",
+		"POST /series":           twoGPUs + `, "start": "2026-03-03T09:00:00Z", "repeat": {"every": "day", "until": "2026-03-04"}}`,
+		"POST /maintenance":      `{"kind": "cordon", "node": "n1"}`,
 	}[route]
-	if path == "/accounting" {
+	if path == "/accounting" || path == "/demand" {
 		path += "?from=2026-03-01T00:00:00Z&to=2026-03-02T00:00:00Z"
 	}
 	return c.send(method, path, body)

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -34,7 +35,7 @@ func TestAPoolShowsWhatIsFreeHeldAndWaitingAndWhoseItIs(t *testing.T) {
 	assert.Equal(t, map[span.State]int{span.Busy: 1, span.Idle: 1, span.Free: 6}, pools[0].States)
 	assert.Equal(t, "2", pools[0].Rate.String())
 	assert.Equal(t, []insight.Share{
-		{TeamID: 2, Team: "language", Quota: 8},
-		{TeamID: 1, Team: "vision", Quota: 3, Limited: true, Use: use},
+		{TeamID: 2, Team: "language", Quota: 8, Weight: decimal.New(1, 0)},
+		{TeamID: 1, Team: "vision", Quota: 3, Limited: true, Weight: decimal.New(1, 0), Use: use},
 	}, pools[0].Teams)
 }

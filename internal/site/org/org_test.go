@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -91,7 +92,7 @@ func TestSettingsChangeOnlyWhatIsNamed(t *testing.T) {
 	}
 	got, err := s.Settings(t.Context(), s.person("ada"))
 	require.NoError(t, err)
-	assert.Equal(t, "{{JPY 0} Asia/Tokyo 10 5}", fmt.Sprint(got))
+	assert.Equal(t, "{{JPY 0} Asia/Tokyo 10 5 5m0s 168h0m0s 0s}", fmt.Sprint(got))
 	assert.Equal(t, []string{"settings.update"}, s.audited("settings"))
 }
 
@@ -143,7 +144,7 @@ func TestPuttingATeamAuditsOnlyRealChanges(t *testing.T) {
 	assert.True(t, problem.Is(err, problem.Conflict), err)
 	team, err := s.Team(t.Context(), admin, "vision")
 	require.NoError(t, err)
-	assert.Equal(t, org.Team{ID: team.ID, Name: "Vision", CostCenter: "CC-1", OIDCGroups: []string{}, OIDCLeadGroups: []string{}}, team)
+	assert.Equal(t, org.Team{ID: team.ID, Name: "Vision", CostCenter: "CC-1", OIDCGroups: []string{}, OIDCLeadGroups: []string{}, Weight: decimal.New(1, 0)}, team)
 	assert.Equal(t, []string{"team.create", "team.update"}, s.audited("team/Vision"))
 }
 
