@@ -22,6 +22,9 @@ type Node struct {
 	Token string
 	Actor access.Actor
 	GPUs  []wire.GPUReport
+	// Driver may be nil.
+	Driver    *wire.Driver
+	Enforcing bool
 	// Down keeps Site.Pass from reporting for it.
 	Down bool
 
@@ -84,7 +87,7 @@ func (n *Node) Report() wire.Checkin {
 
 // Covering is a report of what the fields say, for any interval.
 func (n *Node) Covering(from, to time.Time) wire.Report {
-	return wire.Report{From: from, To: to, GPUs: slices.Clone(n.GPUs)}
+	return wire.Report{From: from, To: to, Driver: n.Driver, Enforcing: n.Enforcing, GPUs: slices.Clone(n.GPUs)}
 }
 
 // Send sends reports as they are.

@@ -122,7 +122,7 @@ func editOf(b planner.Booking, step Step, now planner.Time) planner.Edit {
 	case step.Fixed && b.Run == nil && !b.Resumes && !b.Class.NoPromise:
 		e.Start = now.Add(step.Ahead)
 	case step.Count > 0 && len(b.Wish.GPUs) == 0 && !b.Wish.WholeNodes:
-		e.GPUs = step.Count
+		e.GPUs, e.Keep = step.Count, step.GPUs
 	default:
 		e.Duration = had + step.Length
 	}
