@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
@@ -90,11 +91,19 @@ func TestScreenshotsOfTheDemo(t *testing.T) {
 	page.Go(url + "/book?when=fixed&duration=soon")
 	page.Follow("button[form=book]")
 	a.take("book-error")
+	a.visit(url+"/book?pool=*&min_memory_gb=40&gpus=4", "book-any")
+	a.visit(url+"/book?pool=l40s&class=production&duration=open&labels=disk%3Dnvme", "book-options")
+	soon := time.Now().UTC().Add(3 * time.Hour).Format("2006-01-02T15:00")
+	a.visit(url+"/book?pool=h100&gpus=8&repeat.every=day&start="+soon, "book-clashes")
+	page.Go(url + "/bookings")
+	page.Follow("text=checkpoint evals")
+	a.take("booking-borrowed")
+	a.visit(url+"/series/1", "series")
 	a.visit(url, "home")
 	// The README's picture, docs/images/home.png, is the first screen alone.
 	page.SetViewport(1200, 712)
 	require.NoError(t, os.WriteFile(filepath.Join(a.dir, "readme.png"), browser.Run(page, chromedp.CaptureScreenshot()), 0o644))
-	for _, name := range []string{"bookings", "queue", "fleet", "teams", "preferences"} {
+	for _, name := range []string{"bookings", "queue", "inbox", "fleet", "teams", "preferences"} {
 		a.visit(url+"/"+name, name)
 	}
 	a.visit(url+"/fleet?state=idle", "fleet-idle")
@@ -111,6 +120,13 @@ func TestScreenshotsOfTheDemo(t *testing.T) {
 	page.Go(url + "/admin")
 	page.Follow("text=Make a join token")
 	a.take("admin")
+	a.visit(url+"/admin/maintenance?kind=window&on=node&node=sim-h100-05&duration=4h&reason=Fan", "maintenance")
+	page.Follow("text=Plan this window")
+	page.Go(url + "/bookings")
+	page.Follow("text=segmentation ablation")
+	page.Fill("label=Extend by", "3d")
+	page.Follow("text=Extend")
+	a.take("booking-noticed")
 }
 
 func TestScreenshotsOfANewSite(t *testing.T) {
@@ -118,7 +134,7 @@ func TestScreenshotsOfANewSite(t *testing.T) {
 	s := serve(t, false)
 	s.signIn(a.page, admin, "/")
 	a.take("empty-home")
-	for _, name := range []string{"book", "bookings", "queue", "fleet", "teams", "chargeback", "admin"} {
+	for _, name := range []string{"book", "bookings", "queue", "inbox", "fleet", "teams", "chargeback", "admin"} {
 		a.visit(s.url+"/"+name, "empty-"+name)
 	}
 }

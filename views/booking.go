@@ -2,6 +2,7 @@ package views
 
 import (
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -9,8 +10,10 @@ import (
 	"github.com/berth-gpu/berth/internal/booking"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/metering/chargeback"
 	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/views/chart"
 	"github.com/berth-gpu/berth/views/ui"
 )
@@ -22,9 +25,12 @@ type BookingPage struct {
 	Held    []span.GPU
 	Seconds span.Seconds
 	// Charges is nil for a reader who may not see the team's money.
-	Charges *chargeback.Report
-	History []booking.Event
-	Extend  ui.Form
+	Charges  *chargeback.Report
+	History  []booking.Event
+	Settings org.Settings
+	Extend   ui.Form
+	// Edits are what could be had in place of a refused extension.
+	Edits []booking.EditInput
 }
 
 // liveURL is empty while the page shows a refused form, which a refresh would wipe.
@@ -46,12 +52,77 @@ func (p BookingPage) standing(f ui.Frame) string {
 		return fmt.Sprintf("Its GPUs were given back %s.", f.Ago(*p.End))
 	case p.State.Over():
 		return "It never started, and costs nothing."
+	case p.Resumes && p.PromisedStart != nil:
+		return fmt.Sprintf("Interrupted%s. Goes on by %s.", p.timeLeft(), f.Moment(*p.PromisedStart))
+	case p.Resumes:
+		return fmt.Sprintf("Interrupted%s. Goes on when there are GPUs to borrow.", p.timeLeft())
 	case p.PromisedStart != nil && p.State == schedule.Scheduled:
 		return fmt.Sprintf("Starts in %s, %s.", ui.Roughly(p.PromisedStart.Sub(f.Now)), f.Moment(*p.PromisedStart))
 	case p.PromisedStart != nil:
 		return fmt.Sprintf("Starts by %s.", f.Moment(*p.PromisedStart))
 	default:
 		return "It has no promise at present."
+	}
+}
+
+func (p BookingPage) timeLeft() string {
+	if p.Duration == period.Open {
+		return ""
+	}
+	return ", with " + ui.Roughly(p.Duration-p.Used) + " left"
+}
+
+// noticed reports whether the present run ends before the booking has had its time.
+func (p BookingPage) noticed() bool {
+	if p.State != schedule.Active || p.End == nil || p.ReplacedBy != 0 {
+		return false
+	}
+	began := *p.End
+	for _, event := range slices.Backward(p.History) {
+		if event.Kind == planner.Interrupted {
+			break
+		}
+		if event.Kind == planner.Started || event.Kind == planner.Borrowed {
+			began = event.At
+		}
+	}
+	return p.End.Sub(began) < p.Duration-p.Used
+}
+
+// terms says on what footing an active booking holds its GPUs. It is empty if they are simply promised.
+func (p BookingPage) terms(f ui.Frame) string {
+	const lent = "Its GPUs are borrowed. "
+	switch {
+	case p.State != schedule.Active:
+		return ""
+	case p.Borrowed && p.PromisedStart != nil && p.PromisedStart.After(f.Now):
+		return lent + noticeTerms(p.Settings) + " It has a promise to fall back on, for " + f.Moment(*p.PromisedStart) + "."
+	case p.Borrowed:
+		return lent + noticeTerms(p.Settings)
+	case p.Overtime:
+		return "When its promise ends, it goes on as a borrower for as long as the GPUs are not needed."
+	default:
+		return ""
+	}
+}
+
+// otherExtension words one of the Edits, and gives the form that asks for it.
+func (p BookingPage) otherExtension(edit booking.EditInput) (values url.Values, title, detail string) {
+	total, _ := period.ParseDuration(*edit.Duration)
+	values = url.Values{"was": {period.FormatDuration(p.Duration)}, "duration": {*edit.Duration}}
+	more := period.Spoken(total - p.Duration)
+	if !edit.Overtime {
+		return values, "Extend by " + more, "The longest that can be promised."
+	}
+	values.Set("overtime", "on")
+	return values, "Go on as a borrower", "For up to " + more + " more, until the GPUs are needed."
+}
+
+func (p BookingPage) replace() ui.Question {
+	return ui.Question{
+		ID: "replace", Class: "primary", Action: ui.BookingURL(p.ID) + "/replace", Button: "Move to other GPUs", Yes: "Move it now",
+		Title: "Give up these GPUs?",
+		Text:  "It gives them all up now, and has the rest of its time on others as soon as possible. It may have to wait. Save your work first.",
 	}
 }
 
@@ -101,8 +172,11 @@ func (p BookingPage) chargesURL() string {
 }
 
 func (p BookingPage) againURL() string {
+	on := map[bool]string{true: "on"}
 	return link("/book", "team", p.Team, "pool", p.Pool, "gpus", fmt.Sprint(p.GPUs),
-		"duration", period.FormatDuration(p.Duration), "name", p.Name, "project", p.Project)
+		"duration", period.FormatDuration(p.Duration), "name", p.Name, "project", p.Project,
+		"class", p.Class, "interruptible", on[p.Interruptible], "whole_nodes", on[p.Wish.WholeNodes], "min_cuda", p.Wish.MinCUDA,
+		"nodes", strings.Join(p.Wish.Nodes, ", "), "gpu_uuids", strings.Join(p.Wish.GPUUUIDs, ", "), "labels", strings.Join(labelList(p.Wish.Labels), ", "))
 }
 
 func (p BookingPage) stop() ui.Question {

@@ -18,7 +18,8 @@ type FleetPage struct {
 	Pools []fleet.Stock
 	Nodes []fleet.Node
 	// GPUs are those of the chosen pool, in physical order.
-	GPUs []span.GPU
+	GPUs        []span.GPU
+	Maintenance []fleet.Maintenance
 	// State is the one that the reader looks for, or empty.
 	State span.State
 }
@@ -55,6 +56,22 @@ func neighbours(rack []span.GPU) (blocks [][]span.GPU) {
 		blocks[len(blocks)-1] = append(blocks[len(blocks)-1], gpu)
 	}
 	return blocks
+}
+
+// maintenance is what touches the GPUs that are shown.
+func (p FleetPage) maintenance() []fleet.Maintenance {
+	return slices.DeleteFunc(slices.Clone(p.Maintenance), func(m fleet.Maintenance) bool {
+		return !slices.ContainsFunc(p.GPUs, func(gpu span.GPU) bool { return gpu.Pool == m.Pool || gpu.Node == m.Node || gpu.UUID == m.GPUUUID })
+	})
+}
+
+// labels has each node's labels, by its name.
+func (p FleetPage) labels() map[string][]string {
+	labels := make(map[string][]string, len(p.Nodes))
+	for _, node := range p.Nodes {
+		labels[node.Name] = labelList(node.Labels)
+	}
+	return labels
 }
 
 func holderTitle(h *span.Holder) string {
@@ -165,6 +182,9 @@ func poolsOf(rack []span.GPU) string {
 
 func gpuTitle(f ui.Frame, gpu span.GPU) string {
 	title := fmt.Sprintf("%s GPU %d, %s: %s", gpu.Node, gpu.Index, gpu.Model, gpu.State)
+	if gpu.Cordoned {
+		title += ", cordoned"
+	}
 	if h := gpu.Holder; h != nil {
 		title += fmt.Sprintf("\n%s, held by %s for %s", holderTitle(h), h.Owner, h.Team)
 		if h.Until != nil {

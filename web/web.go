@@ -2,6 +2,7 @@
 package web
 
 import (
+	"compress/gzip"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -18,6 +19,9 @@ import (
 
 // maxFormBytes bounds the body of a request to a page. The API's routes have bounds of their own.
 const maxFormBytes = 1 << 20
+
+// compressible are the types of text that the portal sends.
+var compressible = []string{"text/*", "application/json", "application/problem+json", "application/yaml", "image/svg+xml"}
 
 // Config is what the router needs besides the features.
 type Config struct {
@@ -39,10 +43,12 @@ func New(f *features.All, config Config) (http.Handler, error) {
 	if err := crossSite.AddTrustedOrigin(public.Scheme + "://" + public.Host); err != nil {
 		return nil, fmt.Errorf("trust the public URL: %w", err)
 	}
+	crossSite.SetDenyHandler(pages.CrossSite())
 	metrics := newMetrics(f)
 
 	router := chi.NewRouter()
 	router.Use(identify, observe(config.Log, metrics), recoverPanic(config.Log), secureHeaders(public.Scheme == "https"))
+	router.Use(middleware.Compress(gzip.BestSpeed, compressible...))
 	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	router.Get("/readyz", ready(f))
 	router.Get("/metrics", metrics.serve)

@@ -1,6 +1,8 @@
 package web_test
 
 import (
+	"compress/gzip"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -13,6 +15,7 @@ import (
 	"github.com/berth-gpu/berth/db/dbtest"
 	"github.com/berth-gpu/berth/internal/app/sitetest"
 	"github.com/berth-gpu/berth/web"
+	"github.com/berth-gpu/berth/web/static"
 )
 
 func TestMain(m *testing.M) { dbtest.Main(m) }
@@ -68,6 +71,7 @@ func TestAFormFromAnotherSiteIsRefused(t *testing.T) {
 	assert.True(t, refused("POST /book", "Sec-Fetch-Site: cross-site", "Origin: https://example.com"))
 	assert.True(t, refused("POST /book", "Sec-Fetch-Site: same-site", "Origin: https://wiki.example.org"))
 	assert.True(t, refused("POST /book", "Origin: https://example.com"), "an old browser")
+	assert.Contains(t, send("POST /book", "Sec-Fetch-Site: cross-site").Body.String(), "<p>This form came from another site")
 	assert.False(t, refused("POST /book", "Sec-Fetch-Site: same-origin"))
 	assert.False(t, refused("POST /book", "Origin: https://berth.example.org"))
 	assert.False(t, refused("GET /book", "Sec-Fetch-Site: cross-site"), "a link")
@@ -105,4 +109,19 @@ func TestWithoutItsDatabaseThePortalLivesButIsNotReady(t *testing.T) {
 
 	assert.Equal(t, http.StatusOK, send("GET /healthz").Code)
 	assert.Equal(t, http.StatusServiceUnavailable, send("GET /readyz").Code)
+}
+
+func TestTextIsCompressedForThoseWhoAsk(t *testing.T) {
+	t.Parallel()
+	_, send := newPortal(t, "http://127.0.0.1:8080")
+	for _, route := range []string{"GET /auth/sign-in", "GET /api/v1/gpus", "GET " + static.URL("parts.css"), "GET " + static.URL("berth.js")} {
+		answer := send(route, asAdmin, "Accept-Encoding: gzip")
+		require.Equal(t, "gzip", answer.Header().Get("Content-Encoding"), route)
+		reader, err := gzip.NewReader(answer.Body)
+		require.NoError(t, err)
+		text, err := io.ReadAll(reader)
+		require.NoError(t, err)
+		assert.Equal(t, send(route, asAdmin).Body.String(), string(text), route)
+	}
+	assert.Empty(t, send("GET "+static.URL("third-party/inter-latin.woff2"), "Accept-Encoding: gzip").Header().Get("Content-Encoding"))
 }

@@ -25,6 +25,15 @@ func (p *portal) showAdmin(v *visit, page views.AdminPage) (err error) {
 	if page.Problems, err = p.Auth.Problems(v.ctx, v.Actor); err != nil {
 		return err
 	}
+	if page.Settings, err = p.Org.Settings(v.ctx, v.Actor); err != nil {
+		return err
+	}
+	if page.Classes, err = p.Insight.Classes(v.ctx, v.Actor); err != nil {
+		return err
+	}
+	if page.Teams, err = p.Org.Teams(v.ctx, v.Actor); err != nil {
+		return err
+	}
 	return v.render(statusOf(page.TokenForm, page.TeamForm), views.Admin(v.Frame, page))
 }
 

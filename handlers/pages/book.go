@@ -1,7 +1,6 @@
 package pages
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"net/url"
@@ -16,6 +15,7 @@ import (
 	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/internal/site/org"
+	"github.com/berth-gpu/berth/internal/site/policy"
 	"github.com/berth-gpu/berth/views"
 	"github.com/berth-gpu/berth/views/ui"
 )
@@ -29,14 +29,10 @@ func (p *portal) bookForm(v *visit) error {
 
 func (p *portal) book(v *visit) error {
 	values := v.r.PostForm
-	in, note, err := readBooking(values, v.Actor.Zone)
-	var made booking.Booking
-	if err == nil {
-		made, _, err = p.Bookings.Create(v.ctx, v.Actor, in, values.Get("key"))
-	}
+	target, note, err := p.create(v, values)
 	switch {
 	case err == nil:
-		return v.redirect(ui.BookingURL(made.ID), strings.TrimSpace("Booked. "+note))
+		return v.redirect(target, strings.TrimSpace("Booked. "+note))
 	case problem.Is(err, problem.Conflict):
 		values.Set("key", rand.Text())
 		return p.showBookForm(v, values, problem.New(problem.Conflict, "This form has already made a booking. Send it again to make this one as well."))
@@ -47,13 +43,33 @@ func (p *portal) book(v *visit) error {
 	}
 }
 
+// create makes the form's booking or series, and returns its page.
+func (p *portal) create(v *visit, values url.Values) (target, note string, err error) {
+	in, note, err := readBooking(values, v.Actor.Zone)
+	if err != nil {
+		return "", "", err
+	}
+	if in.Pool == views.AnyPool {
+		return "", "", problem.Field("pool", "must be picked from the offers in the quote")
+	}
+	if repeat, repeats := readRepeat(values); repeats {
+		series, _, err := p.Bookings.CreateSeries(v.ctx, v.Actor, in, repeat, values.Get("key"))
+		if len(series.Skipped) > 0 {
+			note = "Left out: " + ui.Count(len(series.Skipped), "occurrence") + " that did not fit. " + note
+		}
+		return ui.SeriesURL(series.ID), note, err
+	}
+	made, _, err := p.Bookings.Create(v.ctx, v.Actor, in, values.Get("key"))
+	return ui.BookingURL(made.ID), note, err
+}
+
 // showBookForm shows the form with its quote, and with why sending it failed, if it did.
 func (p *portal) showBookForm(v *visit, values url.Values, failure error) error {
 	settings, err := p.Org.Settings(v.ctx, v.Actor)
 	if err != nil {
 		return err
 	}
-	page := views.BookPage{Form: ui.Form{Values: values}, Currency: settings.Currency}
+	page := views.BookPage{Form: ui.Form{Values: values}, Settings: settings}
 	if page.Teams, err = p.teamsToBookFor(v); err != nil {
 		return err
 	}
@@ -62,6 +78,9 @@ func (p *portal) showBookForm(v *visit, values url.Values, failure error) error 
 	}
 	if len(page.Teams) > 0 && len(page.Pools) > 0 {
 		propose(v.Frame, page, failure == nil)
+		if page.Classes, err = p.classesFor(v, page, failure == nil); err != nil {
+			return err
+		}
 		if page.Answer, err = p.answer(v, page.Form.Values); err != nil {
 			return err
 		}
@@ -71,7 +90,7 @@ func (p *portal) showBookForm(v *visit, values url.Values, failure error) error 
 	}
 	// The quote tells of a refusal, unless room has opened since.
 	_, refused := errors.AsType[*booking.Refusal](failure)
-	if page.Refused = refused && page.Answer.Refusal != nil; !page.Refused {
+	if page.Refused = refused && (page.Answer.Refusal != nil || len(page.Answer.Clashes) > 0); !page.Refused {
 		page.Form.Problem = problem.From(failure)
 	}
 	return v.render(problem.From(failure).Code.Status(), views.Book(v.Frame, page))
@@ -82,7 +101,7 @@ func propose(f ui.Frame, page views.BookPage, fresh bool) {
 	values := page.Form.Values
 	if i := slices.IndexFunc(page.Pools, func(p insight.Pool) bool { return strings.EqualFold(p.Name, values.Get("pool")) }); i >= 0 {
 		values.Set("pool", page.Pools[i].Name)
-	} else if fresh {
+	} else if fresh && (values.Get("pool") != views.AnyPool || len(page.Pools) == 1) {
 		values.Set("pool", slices.MaxFunc(page.Pools, func(a, b insight.Pool) int { return a.States[span.Free] - b.States[span.Free] }).Name)
 	}
 	if fresh && !slices.ContainsFunc(page.Teams, func(t org.Team) bool { return strings.EqualFold(t.Name, values.Get("team")) }) {
@@ -91,12 +110,27 @@ func propose(f ui.Frame, page views.BookPage, fresh bool) {
 	defaults := map[string]string{
 		"gpus": "1", "duration": "4h", "when": whenOf(values), "start_early": string(schedule.EarlyDaytime),
 		"start": f.Now.In(f.Actor.Zone).Add(time.Hour).Format("2006-01-02T15") + ":00",
+		"class": policy.DefaultClass, "repeat.until": f.Now.In(f.Actor.Zone).AddDate(0, 0, 28).Format(time.DateOnly),
 	}
 	for name, value := range defaults {
 		if !values.Has(name) {
 			values.Set(name, value)
 		}
 	}
+}
+
+// classesFor lists the classes that are open to the form's team. A fresh form that names another gets the default.
+func (p *portal) classesFor(v *visit, page views.BookPage, fresh bool) ([]policy.Class, error) {
+	values := page.Form.Values
+	team := slices.IndexFunc(page.Teams, func(t org.Team) bool { return strings.EqualFold(t.Name, values.Get("team")) })
+	classes, err := p.Insight.Classes(v.ctx, v.Actor)
+	classes = slices.DeleteFunc(classes, func(c policy.Class) bool { return !c.OpenTo(page.Teams[max(team, 0)].ID) })
+	if i := slices.IndexFunc(classes, func(c policy.Class) bool { return strings.EqualFold(c.Name, values.Get("class")) }); i >= 0 {
+		values.Set("class", classes[i].Name)
+	} else if fresh {
+		values.Set("class", policy.DefaultClass)
+	}
+	return classes, err
 }
 
 // teamsToBookFor has the actor's default team first. An admin may book for any team.
@@ -111,34 +145,4 @@ func (p *portal) teamsToBookFor(v *visit) ([]org.Team, error) {
 	teams = slices.DeleteFunc(teams, func(team org.Team) bool { return !v.Actor.In(team.ID) })
 	slices.SortStableFunc(teams, func(a, b org.Team) int { return place(a) - place(b) })
 	return teams, err
-}
-
-// whenOf is the form's choice of start. Without one, giving a start chooses it.
-func whenOf(values url.Values) string {
-	if !values.Has("when") && values.Get("start") != "" {
-		return "fixed"
-	}
-	return cmp.Or(values.Get("when"), "asap")
-}
-
-// readBooking decodes the booking form. The note is a warning about its start.
-func readBooking(values url.Values, zone *time.Location) (in booking.Input, note string, err error) {
-	in = booking.Input{
-		Team: values.Get("team"), Pool: values.Get("pool"), Duration: values.Get("duration"),
-		StartEarly: cmp.Or(schedule.Early(values.Get("start_early")), schedule.EarlyDaytime),
-		Name:       values.Get("name"), Project: values.Get("project"),
-	}
-	if in.GPUs, err = parseCount("gpus", values.Get("gpus")); err != nil {
-		return in, "", err
-	}
-	switch exact, inexact := time.Parse(time.RFC3339, values.Get("instant")); {
-	case whenOf(values) == "asap":
-	case whenOf(values) != "fixed":
-		err = problem.Field("when", "must be as soon as possible, or at a set time")
-	case inexact == nil:
-		in.Start = &exact
-	default:
-		in.Start, note, err = parseStart(values.Get("start"), zone)
-	}
-	return in, note, err
 }

@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"errors"
 	"net/url"
 
 	"github.com/berth-gpu/berth/internal/booking"
@@ -25,12 +26,15 @@ func (p *portal) booking(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return p.showBooking(v, b, ui.Form{Values: url.Values{"extend_by": {"1h"}}})
+	return p.showBooking(v, b, views.BookingPage{Extend: ui.Form{Values: url.Values{"extend_by": {"1h"}}}})
 }
 
-func (p *portal) showBooking(v *visit, b booking.Booking, extend ui.Form) (err error) {
+// showBooking completes a page that has only its form.
+func (p *portal) showBooking(v *visit, b booking.Booking, page views.BookingPage) (err error) {
 	v.standIn(ui.BookingURL(b.ID))
-	page := views.BookingPage{Extend: extend}
+	if page.Settings, err = p.Org.Settings(v.ctx, v.Actor); err != nil {
+		return err
+	}
 	if page.Place, err = p.Bookings.PlaceOf(v.ctx, v.Actor, b); err != nil {
 		return err
 	}
@@ -50,7 +54,7 @@ func (p *portal) showBooking(v *visit, b booking.Booking, extend ui.Form) (err e
 		}
 		page.Charges = &charges
 	}
-	return v.render(statusOf(extend), views.Booking(v.Frame, page))
+	return v.render(statusOf(page.Extend), views.Booking(v.Frame, page))
 }
 
 func (p *portal) extend(v *visit) error {
@@ -58,18 +62,26 @@ func (p *portal) extend(v *visit) error {
 	if err != nil {
 		return err
 	}
+	in := booking.EditInput{ExtendBy: new(v.field("extend_by"))}
+	if v.r.PostForm.Has("duration") {
+		in = booking.EditInput{Duration: new(v.field("duration")), Overtime: v.field("overtime") != ""}
+	}
 	var longer booking.Booking
 	// The form says how long the booking was, so that sending it again does not extend it again.
 	if was := v.field("was"); was != "" && was != period.FormatDuration(b.Duration) {
 		err = problem.New(problem.Conflict, "It has changed since you saw it, and is now booked for %s. Extend it again if that is not enough.", period.Spoken(b.Duration))
 	} else {
-		longer, err = p.Bookings.Edit(v.ctx, v.Actor, b.ID, booking.EditInput{ExtendBy: new(v.field("extend_by"))})
+		longer, err = p.Bookings.Edit(v.ctx, v.Actor, b.ID, in)
 	}
 	switch {
 	case err == nil:
 		return v.redirect(ui.BookingURL(b.ID), "Extended to "+period.Spoken(longer.Duration)+" in all.")
 	case mendable(err) && !b.State.Over():
-		return p.showBooking(v, b, v.rejected(err))
+		page := views.BookingPage{Extend: v.rejected(err)}
+		if refusal, refused := errors.AsType[*booking.Refusal](err); refused {
+			page.Edits = refusal.Edits
+		}
+		return p.showBooking(v, b, page)
 	default:
 		return err
 	}
@@ -84,9 +96,22 @@ func (p *portal) release(v *visit) error {
 	switch {
 	case err != nil:
 		return err
+	case b.SeriesID != 0 && v.Param("from") == "series":
+		return v.redirect(ui.SeriesURL(b.SeriesID), "That occurrence is cancelled.")
 	case b.State == schedule.Ended:
 		return v.redirect(ui.BookingURL(id), "Released. Its charges have stopped.")
 	default:
 		return v.redirect(ui.BookingURL(id), "Cancelled.")
 	}
+}
+
+func (p *portal) replace(v *visit) error {
+	id, err := booking.ParseID(v.segment("id"))
+	if err != nil {
+		return err
+	}
+	if _, err := p.Bookings.Replace(v.ctx, v.Actor, id); err != nil {
+		return err
+	}
+	return v.redirect(ui.BookingURL(id), "It has given up those GPUs, and has the rest of its time on others.")
 }

@@ -22,5 +22,8 @@ func (p *portal) fleet(v *visit) (err error) {
 	if page.Pools, err = p.Fleet.Pools(v.ctx, v.Actor); err != nil {
 		return err
 	}
+	if page.Maintenance, err = p.Fleet.Maintenance(v.ctx, v.Actor); err != nil {
+		return err
+	}
 	return v.show(views.Fleet(v.Frame, page))
 }

@@ -7,12 +7,15 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/features"
 	"github.com/berth-gpu/berth/internal/site/auth"
+	"github.com/berth-gpu/berth/views"
+	"github.com/berth-gpu/berth/views/ui"
 )
 
 // Config is what the pages need to know about the portal that they are part of.
@@ -55,6 +58,11 @@ func New(f *features.All, config Config) http.Handler {
 	r.Post("/bookings/{id}/edit", p.private(p.edit))
 	r.Post("/bookings/{id}/extend", p.private(p.extend))
 	r.Post("/bookings/{id}/release", p.private(p.release))
+	r.Post("/bookings/{id}/replace", p.private(p.replace))
+	r.Get("/series/{id}", p.private(p.series))
+	r.Post("/series/{id}/cancel", p.private(p.cancelSeries))
+	r.Get("/inbox", p.private(p.inbox))
+	r.Post("/inbox/read", p.private(p.markRead))
 	r.Get("/queue", p.private(p.queue))
 	r.Get("/fleet", p.private(p.fleet))
 	r.Get("/teams", p.private(p.teams))
@@ -68,10 +76,19 @@ func New(f *features.All, config Config) http.Handler {
 	r.Post("/admin/join-tokens", p.private(p.createJoinToken))
 	r.Post("/admin/join-tokens/{id}/revoke", p.private(p.revokeJoinToken))
 	r.Post("/admin/teams", p.private(p.createTeam))
+	r.Get(views.MaintenancePath, p.private(p.maintenance))
+	r.Post(views.MaintenancePath, p.private(p.planMaintenance))
+	r.Post(views.MaintenancePath+"/{id}/end", p.private(p.endMaintenance))
 	r.Get("/preferences", p.private(p.preferences))
 	r.Post("/preferences/zone", p.private(p.setZone))
 	r.Post("/preferences/theme", p.private(p.setTheme))
 	return r
+}
+
+// CrossSite answers a form that another site has sent. It reads no cookie, and so shows nothing of the person.
+func CrossSite() http.Handler {
+	refusal := problem.New(problem.Forbidden, "This form came from another site, so nothing was done. Open the portal, and try it from there.")
+	return templ.Handler(views.Failure(ui.Frame{}, refusal, ""), templ.WithStatus(http.StatusForbidden))
 }
 
 func notFound(*visit) error { return errNoPage }

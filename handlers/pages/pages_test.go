@@ -14,6 +14,7 @@ import (
 
 var everyPage = []string{
 	"/", "/book", "/bookings", "/bookings/1", "/bookings/1/edit", "/queue", "/fleet", "/teams", "/teams/vision", "/chargeback", "/admin", "/preferences",
+	"/inbox", "/admin/maintenance",
 }
 
 func TestWhatPeopleAndNodesSendStaysTextOnEveryPage(t *testing.T) {

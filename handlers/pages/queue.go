@@ -1,8 +1,14 @@
 package pages
 
 import (
+	"slices"
+	"strings"
+	"time"
+
 	"github.com/berth-gpu/berth/internal/booking"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/views"
 )
 
@@ -24,5 +30,16 @@ func (p *portal) queue(v *visit) error {
 	if page.Pools, err = p.Fleet.Pools(v.ctx, v.Actor); err != nil {
 		return err
 	}
+	if page.Shares, err = p.Insight.Pools(v.ctx, v.Actor); err != nil {
+		return err
+	}
+	// The interval is half-open, and must take in this very second.
+	recently := period.Interval{From: v.Now.AddDate(0, 0, -views.UnmetDays), To: v.Now.Add(time.Second)}
+	if page.Unmet, err = p.Insight.UnmetDemand(v.ctx, v.Actor, recently); err != nil {
+		return err
+	}
+	other := func(pool string) bool { return filter.Pool != "" && !strings.EqualFold(pool, filter.Pool) }
+	page.Shares = slices.DeleteFunc(page.Shares, func(pool insight.Pool) bool { return other(pool.Name) })
+	page.Unmet = slices.DeleteFunc(page.Unmet, func(demand insight.Demand) bool { return other(demand.Pool) })
 	return v.show(views.Queue(v.Frame, page))
 }

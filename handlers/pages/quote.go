@@ -1,15 +1,14 @@
 package pages
 
 import (
+	"cmp"
 	"errors"
+	"maps"
 	"net/url"
-	"strconv"
-	"time"
 
 	"github.com/berth-gpu/berth/internal/booking"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/views"
-	"github.com/berth-gpu/berth/views/ui"
 )
 
 // quote is the part of the booking form that is fetched again as its fields change.
@@ -25,50 +24,90 @@ func (p *portal) quote(v *visit) error {
 func (p *portal) answer(v *visit, values url.Values) (views.Answer, error) {
 	in, note, err := readBooking(values, v.Actor.Zone)
 	answer := views.Answer{Input: in, Note: note}
-	var quote booking.Quote
-	if err == nil {
-		quote, err = p.Bookings.Quote(v.ctx, v.Actor, in)
+	switch repeat, repeats := readRepeat(values); {
+	case err != nil:
+	case in.Pool == views.AnyPool:
+		err = p.answerNeed(v, values, &answer)
+	case repeats:
+		err = p.answerSeries(v, values, repeat, &answer)
+	default:
+		err = p.answerOne(v, values, &answer)
 	}
 	switch refusal, refused := errors.AsType[*booking.Refusal](err); {
-	case err == nil:
-		answer.Quote = &quote
 	case refused:
-		answer.Refusal = &refusal.Reason
-		answer.Offers, err = p.offers(v, refusal.Alternatives, values.Get("key"))
-	case !problem.Is(err, problem.Internal):
-		answer.Problem, err = problem.From(err), nil
+		answer.Refusal, answer.Clashes = &refusal.Reason, refusal.Clashes
+		answer.Offers, err = p.offers(v, values, refusal.Alternatives...)
+	case err != nil && !problem.Is(err, problem.Internal):
+		return views.Answer{Problem: problem.From(err)}, nil
 	}
 	return answer, err
 }
 
+// answerOne quotes one booking and, if it has to wait, offers to borrow where that would start it now.
+func (p *portal) answerOne(v *visit, values url.Values, answer *views.Answer) error {
+	in := answer.Input
+	quote, err := p.Bookings.Quote(v.ctx, v.Actor, in)
+	if err != nil {
+		return err
+	}
+	answer.Quote = &quote
+	if quote.StartsNow || in.Start != nil || in.Interruptible {
+		return nil
+	}
+	in.Interruptible = true
+	offers, err := p.offers(v, values, booking.Alternative{Differs: booking.Borrowing, Input: in})
+	if len(offers) > 0 && offers[0].Quote.StartsNow {
+		answer.Offers = offers
+	}
+	return err
+}
+
+func (p *portal) answerNeed(v *visit, values url.Values, answer *views.Answer) error {
+	memory, err := parseCount("min_memory_gb", cmp.Or(values.Get("min_memory_gb"), "0"))
+	if err != nil {
+		return err
+	}
+	offers, err := p.Bookings.Offers(v.ctx, v.Actor, answer.Input, memory)
+	answer.ByNeed = true
+	for _, offer := range offers {
+		if offer.Refusal != nil {
+			answer.Passed = append(answer.Passed, offer)
+			continue
+		}
+		answer.Offers = append(answer.Offers, views.Offer{
+			Alternative: booking.Alternative{Differs: booking.OtherPool, Input: offer.Request},
+			Quote:       offer.Quote, Values: amended(v.Frame, values, offer.Request),
+		})
+	}
+	return err
+}
+
+func (p *portal) answerSeries(v *visit, values url.Values, repeat booking.Repeat, answer *views.Answer) error {
+	series, err := p.Bookings.PreviewSeries(v.ctx, v.Actor, answer.Input, repeat)
+	if err != nil {
+		return err
+	}
+	first := answer.Input
+	first.Start = series.Bookings[0].Start
+	quote, err := p.Bookings.Quote(v.ctx, v.Actor, first)
+	if err != nil {
+		return err
+	}
+	answer.Quote, answer.Occurrences, answer.Clashes, answer.Rest = &quote, len(series.Bookings), series.Skipped, maps.Clone(values)
+	answer.Rest.Set("skip_clashes", "on")
+	return nil
+}
+
 // offers prices alternatives, so that the cost stands before each one's button.
-func (p *portal) offers(v *visit, alternatives []booking.Alternative, key string) ([]views.Offer, error) {
+func (p *portal) offers(v *visit, values url.Values, alternatives ...booking.Alternative) ([]views.Offer, error) {
 	var offers []views.Offer
 	for _, alternative := range alternatives {
-		if alternative.Interruptible {
-			continue // The form has no way to choose that, or to say what it means.
-		}
 		switch quote, err := p.Bookings.Quote(v.ctx, v.Actor, alternative.Input); {
 		case err == nil:
-			offers = append(offers, views.Offer{Alternative: alternative, Quote: quote, Values: bookingValues(v.Frame, alternative.Input, key)})
+			offers = append(offers, views.Offer{Alternative: alternative, Quote: quote, Values: amended(v.Frame, values, alternative.Input)})
 		case !mendable(err):
 			return nil, err
 		}
 	}
 	return offers, nil
-}
-
-// bookingValues is the form that readBooking reads as in.
-func bookingValues(f ui.Frame, in booking.Input, key string) url.Values {
-	values := url.Values{
-		"key": {key}, "team": {in.Team}, "pool": {in.Pool}, "gpus": {strconv.Itoa(in.GPUs)}, "duration": {in.Duration},
-		"when": {"asap"}, "start_early": {string(in.StartEarly)}, "name": {in.Name}, "project": {in.Project},
-	}
-	if in.Start != nil {
-		values.Set("when", "fixed")
-		values.Set("start", f.Local(*in.Start))
-		// The start field can hold neither seconds, nor the later of two times that the clocks show twice.
-		values.Set("instant", in.Start.UTC().Format(time.RFC3339))
-	}
-	return values
 }

@@ -55,7 +55,7 @@ func (p *portal) private(serve handler) http.HandlerFunc {
 	})
 }
 
-func (p *portal) prepare(v *visit) error {
+func (p *portal) prepare(v *visit) (err error) {
 	v.Frame = ui.Frame{Now: p.Ops.Now(), Simulated: p.Simulated, URL: url.URL{Path: v.r.URL.Path, RawQuery: v.r.URL.RawQuery}}
 	if theme := ui.Theme(p.cookies.get(v.r, themeCookie)); theme == ui.LightTheme || theme == ui.DarkTheme {
 		v.Theme = theme
@@ -71,7 +71,12 @@ func (p *portal) prepare(v *visit) error {
 		}
 		v.Actor = actor
 	}
-	err := v.r.ParseForm()
+	if v.signedIn() {
+		if v.Unread, err = p.Inbox.Unread(v.ctx, v.Actor); err != nil {
+			return err
+		}
+	}
+	err = v.r.ParseForm()
 	if tooLarge, is := errors.AsType[*http.MaxBytesError](err); is {
 		return problem.New(problem.TooLarge, "The form is larger than %d bytes.", tooLarge.Limit)
 	} else if err != nil {

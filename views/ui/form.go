@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/berth-gpu/berth/internal/core/problem"
@@ -17,6 +18,11 @@ type Form struct {
 
 // Get is a field's value.
 func (f Form) Get(name string) string { return f.Values.Get(name) }
+
+// Uses reports whether any of the fields has a value or a problem.
+func (f Form) Uses(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return f.Get(name) != "" || f.Problem != nil && f.Problem.Field == name })
+}
 
 // Field describes one control of a Form.
 type Field struct {
@@ -64,5 +70,5 @@ func Explain(label string, p *problem.Error) string {
 
 // Describe is Explain for a problem whose field is not on the page.
 func Describe(p *problem.Error) string {
-	return Explain(Capital(strings.NewReplacer("_", " ", "gpus", "GPUs").Replace(p.Field)), p)
+	return Explain(Capital(strings.NewReplacer("_", " ", ".", " ", "gpus", "GPUs", "gpu_uuids", "GPU UUIDs", "min_cuda", "least CUDA", "min_memory_gb", "memory").Replace(p.Field)), p)
 }

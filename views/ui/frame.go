@@ -22,6 +22,8 @@ type Frame struct {
 	// Flash says what the form that led here has done.
 	Flash     string
 	Simulated bool
+	// Unread counts the messages in the reader's inbox.
+	Unread int64
 }
 
 // Theme is a person's choice of colours.
@@ -61,6 +63,9 @@ func Link(path string, query url.Values) string {
 // BookingURL is a booking's page.
 func BookingURL(id int64) string { return "/bookings/" + strconv.FormatInt(id, 10) }
 
+// SeriesURL is a repeating booking's page.
+func SeriesURL(id int64) string { return "/series/" + strconv.FormatInt(id, 10) }
+
 // TeamURL is a team's page.
 func TeamURL(name string) string { return "/teams/" + url.PathEscape(name) }
 
@@ -74,6 +79,7 @@ var (
 		{"/", "Home", IconHome}, {"/book", "Book", IconPlus}, {"/bookings", "Bookings", IconList}, {"/queue", "Queue", IconClock},
 	}
 	navSite  = []navItem{{"/fleet", "Fleet", IconFleet}, {"/teams", "Teams", IconPeople}, {"/chargeback", "Chargeback", IconReceipt}}
+	navInbox = navItem{"/inbox", "Inbox", IconInbox}
 	navAdmin = navItem{"/admin", "Admin", IconSliders}
 )
 

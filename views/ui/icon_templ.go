@@ -18,6 +18,7 @@ const (
 	IconPlus    Icon = "M8 3v10M3 8h10"
 	IconList    Icon = "M2.5 4h7M5.5 8h8M3.5 12h6"
 	IconClock   Icon = "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 5v3.2l2 1.3"
+	IconInbox   Icon = "M2 9l1.8-5.8h8.4L14 9v4H2zM2 9h3.5l1 1.7h3l1-1.7H14"
 	IconFleet   Icon = "M2.5 2.5h11v4.5h-11zM2.5 9h11v4.5h-11zM5 4.75h.01M5 11.25h.01"
 	IconPeople  Icon = "M6 3a2.2 2.2 0 1 0 0 4.4A2.2 2.2 0 0 0 6 3zM1.8 13.2c.3-2.2 2-3.4 4.2-3.4s3.9 1.2 4.2 3.4M10.6 3.2a2.2 2.2 0 0 1 0 4M12.2 10.2c1.1.5 1.8 1.5 2 3"
 	IconReceipt Icon = "M3.5 2.2h9v11.6l-2.25-1.2L8 13.8l-2.25-1.2-2.25 1.2zM6 5.5h4M6 8.5h4"
@@ -58,7 +59,7 @@ func Draw(icon Icon) templ.Component {
 		var templ_7745c5c3_Var2 string
 		templ_7745c5c3_Var2, templ_7745c5c3_Err = templruntime.NewAttributeExpression(string(icon)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `ui/icon.templ`, Line: 29, Col: 103}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `ui/icon.templ`, Line: 30, Col: 103}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var2)
 		if templ_7745c5c3_Err != nil {

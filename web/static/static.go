@@ -55,6 +55,8 @@ func Handler() http.Handler {
 		if strings.HasSuffix(name, ".woff2") {
 			w.Header().Set("Content-Type", "font/woff2")
 		}
+		// The router may compress the file, after which a range would name the wrong bytes.
+		r.Header.Del("Range")
 		http.ServeFileFS(w, r, files, name)
 	})
 }

@@ -8,11 +8,14 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/internal/admin/impact"
 	"github.com/berth-gpu/berth/internal/app/server"
 	"github.com/berth-gpu/berth/internal/booking"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/org"
 )
 
@@ -26,6 +29,8 @@ type crowd struct {
 type wish struct {
 	who        string
 	hoursAhead int
+	// weeks is for how many more it repeats.
+	weeks int
 	booking.Input
 }
 
@@ -46,8 +51,20 @@ var opening = []wish{
 	{who: "rita", Input: booking.Input{Pool: "a100", GPUs: 4, Duration: "8h", Name: "augmentation search", Project: "frames"}},
 	{who: "mei", Input: booking.Input{Pool: "l40s", GPUs: 4, Duration: "6h", Name: "scene rendering"}},
 	{who: "priya", Input: booking.Input{Pool: "l40s", GPUs: 1, Duration: "8h", Name: "notebook"}},
-	{who: "yuki", Input: booking.Input{Pool: "l40s", GPUs: 2, Duration: "2h", Name: "labelling service"}},
+	// The first borrows, as its team's quota is used up. The second only ever borrows. The third is refused.
+	{who: "omar", Input: booking.Input{Pool: "h100", GPUs: 2, Duration: "4h", Name: "checkpoint evals", Project: "atlas", Interruptible: true}},
+	{who: "mei", Input: booking.Input{Pool: "l40s", GPUs: 2, Duration: "10h", Name: "hyperparameter sweep", Class: "spot"}},
+	{who: "jonas", Input: booking.Input{Pool: "h100", GPUs: 16, Duration: "1d", Name: "world model, large"}},
 	{who: "rita", hoursAhead: 26, Input: booking.Input{Pool: "h100", GPUs: 8, Duration: "1d", Name: "paper deadline run", Project: "frames"}},
+}
+
+// lasting are made once, as they outlive the opening.
+var lasting = []wish{
+	{who: "yuki", Input: booking.Input{
+		Pool: "l40s", GPUs: 2, Duration: "open", Name: "labelling service", Class: "production",
+		Wish: schedule.Wish{Labels: planner.Labels{"disk": "nvme"}},
+	}},
+	{who: "leo", hoursAhead: 50, weeks: 3, Input: booking.Input{Pool: "l40s", GPUs: 4, Duration: "3h", Name: "weekly benchmark"}},
 }
 
 // errands are the small bookings that keep coming.
@@ -86,6 +103,27 @@ func (c *crowd) arrive(ctx context.Context) error {
 	return nil
 }
 
+// settle makes the lasting bookings, and plans a window on the node that is
+// promised to Rita's fixed start. That moves her promise, and she is told.
+func (c *crowd) settle(ctx context.Context) error {
+	f := c.portal.Features
+	for _, w := range lasting {
+		if err := c.book(ctx, w); err != nil {
+			return err
+		}
+	}
+	filter := booking.Filter{OwnerID: c.ids["rita"], States: []schedule.State{schedule.Scheduled}}
+	hers, _, err := f.Bookings.List(ctx, access.AsSystem(), filter, 0, 1)
+	if err != nil || len(hers) == 0 || len(hers[0].Placement) == 0 {
+		return err
+	}
+	_, err = f.Impact.PlanMaintenance(ctx, access.AsSystem(), impact.MaintenanceInput{
+		Kind: fleet.Window, Target: fleet.Target{Node: hers[0].Placement[0].Node},
+		Start: new(hers[0].Start.Add(2 * time.Hour)), Duration: "3h", Reason: "Driver upgrade",
+	}, false)
+	return err
+}
+
 // keepBusy has a colleague book something short now and then, until ctx ends.
 func (c *crowd) keepBusy(ctx context.Context) error {
 	tick := time.NewTicker(90 * time.Second)
@@ -115,7 +153,13 @@ func (c *crowd) book(ctx context.Context, w wish) error {
 	if w.hoursAhead > 0 {
 		w.Start = new(c.portal.DB.Now().Truncate(time.Hour).Add(time.Duration(w.hoursAhead) * time.Hour))
 	}
-	if _, _, err = c.portal.Features.Bookings.Create(ctx, actor, w.Input, ""); problem.Is(err, problem.Internal) {
+	if w.weeks > 0 {
+		until := w.Start.In(actor.Zone).AddDate(0, 0, 7*w.weeks).Format(time.DateOnly)
+		_, _, err = c.portal.Features.Bookings.CreateSeries(ctx, actor, w.Input, booking.Repeat{Every: "week", Until: until}, "")
+	} else {
+		_, _, err = c.portal.Features.Bookings.Create(ctx, actor, w.Input, "")
+	}
+	if problem.Is(err, problem.Internal) {
 		return err
 	}
 	return nil

@@ -85,11 +85,11 @@ func simulate(ctx context.Context, group *errgroup.Group, portal *server.Portal,
 	// What a visitor has changed since the first start stays.
 	fresh := len(teams) == 0
 	if fresh {
-		if _, err := f.OrgFile.Apply(ctx, system, orgFile, false); err != nil {
+		if _, err := f.OrgFile.Apply(ctx, system, orgFile(portal.DB.Now()), false); err != nil {
 			return err
 		}
 	}
-	nodes := fleet()
+	nodes := simulatedNodes()
 	join, err := f.Auth.CreateJoinToken(ctx, system, auth.JoinTokenInput{ExpiresIn: "1h", Uses: new(len(nodes))})
 	if err != nil {
 		return err
@@ -112,6 +112,11 @@ func simulate(ctx context.Context, group *errgroup.Group, portal *server.Portal,
 	}
 	if err := crowd.arrive(ctx); err != nil {
 		return err
+	}
+	if fresh {
+		if err := crowd.settle(ctx); err != nil {
+			return err
+		}
 	}
 	ready()
 	return crowd.keepBusy(ctx)

@@ -3,13 +3,20 @@ package demo
 import (
 	_ "embed"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/berth-gpu/berth/agent/sim"
 	"github.com/berth-gpu/berth/internal/app/demo/idp"
 )
 
 //go:embed org.yaml
-var orgFile []byte
+var orgTemplate string
+
+func orgFile(now time.Time) []byte {
+	day := func(months, days int) string { return now.AddDate(0, months, days).Format(time.DateOnly) }
+	return []byte(strings.NewReplacer("YESTERDAY", day(0, -1), "NEXT_MONTH", day(1, 0)).Replace(orgTemplate))
+}
 
 const adminGroup = "/it/gpu-admins"
 
@@ -36,8 +43,8 @@ func person(name, user, role, description string, groups ...string) idp.Persona 
 	}
 }
 
-// fleet is 104 simulated GPUs of three models, with one fault and one squatter to find.
-func fleet() []sim.Config {
+// simulatedNodes has 104 simulated GPUs of three models, with one fault and one squatter to find.
+func simulatedNodes() []sim.Config {
 	var nodes []sim.Config
 	add := func(prefix string, count int, model string, gpus int, memoryMiB int64) {
 		for i := range count {

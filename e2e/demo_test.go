@@ -1,0 +1,56 @@
+package e2e
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth-gpu/berth/e2e/browser"
+)
+
+func TestInTheDemoARefusalLeadsToABookingAndAWindowIsPlanned(t *testing.T) {
+	t.Parallel()
+	url, page := demo(t), openBrowser(t)
+	become := func(persona, path string) {
+		page.Go(url + path)
+		page.Follow("text=Sign in with your organisation")
+		page.Follow("button[value=" + persona + "]")
+	}
+
+	become("rita", "/inbox")
+	assert.Contains(t, page.Text(".messages"), "paper deadline run")
+	page.Go(url + "/queue")
+	assert.Contains(t, page.Text("#shares"), "+4 boost")
+	assert.Contains(t, page.Text("#unmet"), "Refused")
+	page.Go(url + "/book?pool=h100&gpus=2")
+	assert.Equal(t, "Starts now", page.Text("#quote h2"))
+	page.Fill("label=Name", "Too large")
+	page.Fill("label=GPUs", "24")
+	page.WaitText("the quota of vision is 16.")
+	require.Equal(t, http.StatusOK, page.Follow("#quote form:has([name=interruptible]) button"))
+	assert.Equal(t, "Too large", page.Text("h1"))
+	assert.Contains(t, page.Text(".facts"), "Interruptible")
+	page.Follow("text=Sign out")
+
+	// The classes follow the team.
+	become("ada", "/book?team=vision&class=production")
+	assert.Contains(t, page.Text("#classes"), "production")
+	page.Fill("label=Team", "language")
+	page.WaitText("Overtakes bookings that wait")
+	page.WaitText("Cost to language")
+	assert.NotContains(t, page.Text("#classes"), "production")
+
+	page.Go(url + "/fleet")
+	page.Follow("text=Plan maintenance")
+	page.Click("[name=on][value=pool]")
+	page.Fill("#pool", "a100")
+	page.Fill("label=Reason", "New cooling")
+	page.Follow("#plan button:not([type])")
+	assert.Contains(t, page.Text("#preview"), "sim-to-real sweep Stopped")
+	assert.NotContains(t, page.Text("#standing"), "New cooling")
+	require.Equal(t, http.StatusOK, page.Follow("text=Plan this window"))
+	assert.Regexp(t, "Pool a100 Coming window .* New cooling", page.Text("#standing"))
+	assert.Equal(t, "Call off", browser.Eval[string](page, `document.querySelector("#standing button").textContent`))
+}
