@@ -137,7 +137,10 @@ func replan(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Booking
 	}
 	if reason := plan.Edit(now.ID, edit); reason != nil {
 		refusal := was.scene(tx.Actor).refuse(*reason, tx.Now())
-		refusal.Edits = otherExtensions(plan, now, edit)
+		refusal.Edits = slices.DeleteFunc(otherExtensions(plan, now, edit), func(other EditInput) bool {
+			total, err := other.total(now.Duration, class)
+			return err != nil || !other.Overtime && checkLongerStay(ctx, tx, was.ID, class, time.Duration(total-now.Duration)*time.Second) != nil
+		})
 		return refusal
 	}
 	return bookingdb.New(tx).InsertEvent(ctx, bookingdb.InsertEventParams{
@@ -169,6 +172,9 @@ func (in EditInput) toPlanner(b planner.Booking, class policy.Class, plan *sched
 		if edit.Start, err = fixedStart(*in.Start, plan); err != nil {
 			return edit, err
 		}
+	}
+	if edit.GPUs != b.GPUs && len(b.Wish.GPUs) > 0 {
+		return edit, problem.Field("gpus", "cannot change, since the booking names its GPUs; make a new booking")
 	}
 	if edit.Duration, err = in.total(b.Duration, class); err != nil {
 		return edit, err

@@ -64,6 +64,8 @@ func (b *Bookings) CreateSeries(ctx context.Context, actor access.Actor, in Inpu
 	clashes := series.Skipped
 	if refusal, refused := errors.AsType[*Refusal](err); refused {
 		clashes = refusal.Clashes
+	} else if err != nil {
+		return Series{}, false, err
 	}
 	for _, clash := range clashes {
 		r.Start = &clash.Start

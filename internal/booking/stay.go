@@ -22,6 +22,11 @@ const adjacent = 5 * time.Minute
 // GPU can be exchanged for any other. Bookings that wait for their turn are
 // not checked as they are made, since the queue decides what they adjoin.
 func checkStay(ctx context.Context, tx *change.Tx, id int64, class policy.Class) error {
+	return checkLongerStay(ctx, tx, id, class, 0)
+}
+
+// checkLongerStay is checkStay for a booking that would last longer than is stored.
+func checkLongerStay(ctx context.Context, tx *change.Tx, id int64, class policy.Class, by time.Duration) error {
 	if class.Longest == 0 {
 		return nil
 	}
@@ -33,6 +38,7 @@ func checkStay(ctx context.Context, tx *change.Tx, id int64, class policy.Class)
 	if own < 0 {
 		return nil
 	}
+	rows[own].EndsAt = rows[own].EndsAt.Add(by)
 	stay := period.Interval{From: rows[own].StartsAt, To: rows[own].EndsAt}
 	for _, row := range rows[own+1:] {
 		if row.StartsAt.Sub(stay.To).Abs() <= adjacent {

@@ -109,7 +109,8 @@ func (inv *Inventory) Take(ctx context.Context, report wire.Report) ([]Sighting,
 }
 
 // takeAbsent deals with the node's GPUs that a report leaves out. One whose slot
-// another card has taken is retired; any other has failed.
+// another card has taken is retired, and so is one that a change of MIG mode has
+// done away with, whatever the new indexes; any other has failed.
 func (inv *Inventory) takeAbsent(report wire.Report, newest bool, refilled []int) []Sighting {
 	var sightings []Sighting
 	for _, gpu := range inv.gpus {
@@ -117,7 +118,9 @@ func (inv *Inventory) takeAbsent(report wire.Report, newest bool, refilled []int
 			slices.ContainsFunc(report.GPUs, func(seen wire.GPUReport) bool { return seen.UUID == gpu.UUID }) {
 			continue
 		}
-		if newest && slices.Contains(refilled, gpu.Index) {
+		sliced := slices.ContainsFunc(report.GPUs, func(seen wire.GPUReport) bool { return seen.ParentUUID == gpu.UUID })
+		dissolved := len(refilled) > 0 && migWord.MatchString(gpu.Model)
+		if newest && (sliced || dissolved || slices.Contains(refilled, gpu.Index)) {
 			gpu.RetiredAt = &report.From
 		} else if newest {
 			gpu.Health, gpu.Fault = string(wire.HealthFailed), FaultMissing

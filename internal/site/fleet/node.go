@@ -31,8 +31,8 @@ func CheckLabels(field string, labels planner.Labels) error {
 	return nil
 }
 
-// PutLabels gives a node these labels and no others. The node need not have
-// enrolled yet. Call Rehome afterwards.
+// PutLabels gives a node these labels and no others; nil leaves them alone. The
+// node need not have enrolled yet. Call Rehome afterwards.
 func PutLabels(ctx context.Context, tx *change.Tx, name string, labels planner.Labels) (change.Outcome, error) {
 	if err := cmp.Or(tx.Actor.RequireAdmin(), problem.CheckName("name", name), CheckLabels("labels", labels)); err != nil {
 		return change.Unchanged, err
@@ -43,7 +43,7 @@ func PutLabels(ctx context.Context, tx *change.Tx, name string, labels planner.L
 		node.ID, err = q.EnrollNode(ctx, name, tx.Now())
 		outcome = change.Created
 	}
-	if err != nil || outcome == change.Updated && maps.Equal(node.Labels, labels) {
+	if err != nil || outcome == change.Updated && (labels == nil || maps.Equal(node.Labels, labels)) {
 		return change.Unchanged, err
 	}
 	stored := planner.Labels{}
