@@ -55,7 +55,7 @@ func TestUnderACordonARunGoesOnAndIsChargedButNothingStarts(t *testing.T) {
 	assert.Equal(t, []string{"idle", "maintenance"}, p.gpuStates())
 	p.PassTo("11:00")
 	assert.Equal(t, map[string]float64{"idle": 2, "maintenance": 4}, p.hours())
-	assert.Equal(t, "4.00", decode[wire.Chargeback](p.admin.get("/chargeback"), http.StatusOK).Total.Amount)
+	assert.Equal(t, "4.00", decode[wire.Chargeback](p.admin.get("/chargeback"), http.StatusOK).Amount)
 
 	p.admin.send(http.MethodDelete, "/maintenance/"+cordon.ID, "").is(http.StatusOK, "{}")
 

@@ -73,7 +73,7 @@ func compareOffers(a, b Offer) int {
 	switch {
 	case x.Start == nil || y.Start == nil:
 		return knownFirst(x.Start, y.Start)
-	case !(x.StartsNow && y.StartsNow) && !x.Start.Equal(*y.Start):
+	case (!x.StartsNow || !y.StartsNow) && !x.Start.Equal(*y.Start):
 		return x.Start.Compare(*y.Start)
 	case x.Cost == nil || y.Cost == nil:
 		return knownFirst(x.Cost, y.Cost)

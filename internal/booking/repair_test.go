@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth-gpu/berth/internal/app/sitetest"
+	"github.com/berth-gpu/berth/internal/booking"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
@@ -77,4 +78,20 @@ func TestAServiceWhoseGPUFailsIsReplacedOutsideItsQuota(t *testing.T) {
 	s.assertIs(service, schedule.Active, "08:00", "09:15")
 	s.assertIs(next, schedule.Active, "09:00", "")
 	assert.Contains(t, s.inbox(s.rita), "replaced: It is losing its GPUs, so a replacement starts Mon 09:00 UTC, and this booking ends Mon 09:15 UTC.")
+}
+
+func TestReplacingABookingThatAskedForOvertimeDoesNotEndIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 2)
+	b := s.Book(s.rita, soon(1, "2h"))
+	_, err := s.edit(s.rita, b, booking.EditInput{ExtendBy: new("1h"), Overtime: true})
+	require.NoError(t, err)
+	s.node.GPUs[0].Health = wire.HealthFailed
+	s.PassTo("08:30")
+
+	_, err = s.Bookings.Replace(t.Context(), s.rita, b.ID)
+
+	require.NoError(t, err)
+	s.assertIs(b, schedule.Active, "08:00", "11:00")
+	assert.Equal(t, []int64{0, b.ID}, s.holders())
 }

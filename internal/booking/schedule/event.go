@@ -70,7 +70,8 @@ func (p *Plan) saveEvents(ctx context.Context, tx *change.Tx, events []planner.E
 // owner sees it happen, nor if it is a promise that is taken up at once.
 func isNews(b *stored, e planner.Event, now planner.Time) bool {
 	promisedNow := (e.Kind == planner.Promised || e.Kind == planner.MovedUp) && e.Is == e.At
-	return !promisedNow && !(b.watched && e.At == now)
+	seen := b.watched && e.At == now
+	return !promisedNow && !seen
 }
 
 func (p *Plan) troubles(ctx context.Context, tx *change.Tx) ([]planner.Event, error) {

@@ -89,6 +89,8 @@ func (p *Plan) Release(id BookingID) {
 // GPUs with the time that it has left.
 func (p *Plan) Requeue(id BookingID) {
 	if b, found := p.bookings[id]; found && b.run != nil {
+		// In overtime it would end instead, and lose time that it was promised.
+		b.Overtime = false
 		p.interrupt(b)
 		p.fill()
 	}

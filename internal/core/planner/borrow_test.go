@@ -23,7 +23,7 @@ func TestABorrowerIsGivenNoticeAndResumesWithTheTimeLeft(t *testing.T) {
 	assert.Len(t, s.saw(borrower, planner.Noticed), 1)
 
 	s.until(at(9, 5))
-	assert.Equal(t, at(10, 5), s.outlook(borrower).Expected)
+	assert.Equal(t, at(10, 5), s.outlook(borrower).Expected) //nolint:testifylint // Expected is the field under test.
 	s.until(at(10, 5))
 	assert.Equal(t, at(12, 0), s.run(borrower).End)
 }

@@ -42,7 +42,7 @@ func (p *Plan) cutLoans() {
 
 func (p *Plan) liftCuts() (lifted []*booking) {
 	// Lifting a cut makes more nodes stale, so the list grows as it is read.
-	for i := 0; i < len(p.stale); i++ {
+	for i := 0; i < len(p.stale); i++ { //nolint:intrange // See above.
 		n := p.stale[i]
 		for j := range n.loans {
 			if b := n.loans[j].claim.booking; b.isCut() {

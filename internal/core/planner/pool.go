@@ -1,6 +1,6 @@
 package planner
 
-// The ids are the caller's own. Booking ids must rise with age.
+// BookingID and the other ids are the caller's own. Booking ids must rise with age.
 type (
 	BookingID int64
 	GPUID     int64

@@ -117,7 +117,7 @@ func TestWhenRoomOpensOnlyTheHeadMovesUpAndTheRestExpectTo(t *testing.T) {
 
 	assert.Equal(t, at(9, 0), s.promise(line[1]).Start)
 	assert.Equal(t, at(11, 0), s.promise(line[2]).Start)
-	assert.Equal(t, at(10, 0), s.outlook(line[2]).Expected)
+	assert.Equal(t, at(10, 0), s.outlook(line[2]).Expected) //nolint:testifylint // Expected is the field under test.
 	s.until(at(10, 0))
 	assert.False(t, s.waits(line[2]))
 }
