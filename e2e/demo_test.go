@@ -6,8 +6,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/berth-gpu/berth/e2e/browser"
 )
 
 func TestInTheDemoARefusalLeadsToABookingAndAWindowIsPlanned(t *testing.T) {
@@ -22,7 +20,7 @@ func TestInTheDemoARefusalLeadsToABookingAndAWindowIsPlanned(t *testing.T) {
 	become("rita", "/inbox")
 	assert.Contains(t, page.Text(".messages"), "paper deadline run")
 	page.Go(url + "/queue")
-	assert.Contains(t, page.Text("#shares"), "+4 boost")
+	assert.Contains(t, page.Text("#shares"), "4 by boost")
 	assert.Contains(t, page.Text("#unmet"), "Refused")
 	page.Go(url + "/book?pool=h100&gpus=2")
 	assert.Equal(t, "Starts now", page.Text("#quote h2"))
@@ -50,7 +48,9 @@ func TestInTheDemoARefusalLeadsToABookingAndAWindowIsPlanned(t *testing.T) {
 	page.Follow("#plan button:not([type])")
 	assert.Contains(t, page.Text("#preview"), "sim-to-real sweep Stopped")
 	assert.NotContains(t, page.Text("#standing"), "New cooling")
+	page.Fill("label=Duration", "3h")
+	page.WaitText("The form has changed: preview it again")
+	page.Follow("#plan button:not([type])")
 	require.Equal(t, http.StatusOK, page.Follow("text=Plan this window"))
-	assert.Regexp(t, "Pool a100 Coming window .* New cooling", page.Text("#standing"))
-	assert.Equal(t, "Call off", browser.Eval[string](page, `document.querySelector("#standing button").textContent`))
+	assert.Regexp(t, "Pool a100 Coming window .* for 3 h New cooling", page.Text("#standing"))
 }

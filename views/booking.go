@@ -74,7 +74,8 @@ func (p BookingPage) timeLeft() string {
 
 // noticed reports whether the present run ends before the booking has had its time.
 func (p BookingPage) noticed() bool {
-	if p.State != schedule.Active || p.End == nil || p.ReplacedBy != 0 {
+	// Until overtime begins, the end is only that of the promise.
+	if p.State != schedule.Active || p.End == nil || p.ReplacedBy != 0 || p.Overtime && !p.Borrowed {
 		return false
 	}
 	began := *p.End
@@ -95,6 +96,8 @@ func (p BookingPage) terms(f ui.Frame) string {
 	switch {
 	case p.State != schedule.Active:
 		return ""
+	case p.Borrowed && p.Overtime:
+		return lent + "It is past its promise, and gets " + period.Spoken(p.Settings.Notice) + " of notice if they are needed."
 	case p.Borrowed && p.PromisedStart != nil && p.PromisedStart.After(f.Now):
 		return lent + noticeTerms(p.Settings) + " It has a promise to fall back on, for " + f.Moment(*p.PromisedStart) + "."
 	case p.Borrowed:

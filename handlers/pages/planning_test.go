@@ -48,7 +48,7 @@ func TestABorrowerIsOfferedTheChanceAndToldOfEachStep(t *testing.T) {
 
 	p.Pass(25 * time.Minute)
 	queue := rita.get("/queue").Text
-	assert.Contains(t, queue, "quota 2 4 +1 boost 2 4 of 4 0 1.7")
+	assert.Contains(t, queue, "quota 2 4 2 1 by boost 4 of 4 0 1.7")
 	assert.Contains(t, queue, "Team’s quota h100 Refused 1 8.00")
 
 	p.as("omar").post("/book", request("team", "language", "gpus", "4"))

@@ -73,6 +73,15 @@ on("input", "[aria-invalid]", (input) => {
   input.closest(".field").querySelector(".error")?.remove();
 });
 
+// A preview's button sends what was previewed, which must not pass for what has been typed since.
+on("input", "#plan", () => {
+  const button = document.querySelector("#preview form button");
+  if (!button) return;
+  button.disabled = true;
+  button.classList.remove("primary");
+  button.textContent = "The form has changed: preview it again";
+});
+
 on("click", "[data-copy]", async (button) => {
   const code = button.parentElement.querySelector("code");
   const label = button.querySelector("span");
