@@ -1,12 +1,16 @@
 package planner
 
-// BookingID and the other ids are the caller's own. Booking ids must rise with age.
 type (
+	// BookingID is the caller's own, like all ids. It must rise with age.
 	BookingID int64
-	GPUID     int64
-	NodeID    int64
-	TeamID    int64
-	PersonID  int64
+	// GPUID names a GPU.
+	GPUID int64
+	// NodeID names a node.
+	NodeID int64
+	// TeamID names a team.
+	TeamID int64
+	// PersonID names a person.
+	PersonID int64
 )
 
 // Unlimited is a quota or limit that never binds.
