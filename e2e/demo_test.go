@@ -22,11 +22,13 @@ func TestInTheDemoARefusalLeadsToABookingAndAWindowIsPlanned(t *testing.T) {
 	page.Go(url + "/queue")
 	assert.Contains(t, page.Text("#shares"), "4 by boost")
 	assert.Contains(t, page.Text("#unmet"), "Refused")
-	page.Go(url + "/book?pool=h100&gpus=2")
-	assert.Equal(t, "Starts now", page.Text("#quote h2"))
+	for _, pool := range []string{"l40s", "h100", "a100"} {
+		page.Go(url + "/book?gpus=2&pool=" + pool)
+		assert.Equal(t, "Starts now", page.Text("#quote h2"), "a visitor has room in %s", pool)
+	}
 	page.Fill("label=Name", "Too large")
-	page.Fill("label=GPUs", "24")
-	page.WaitText("the quota of vision is 16.")
+	page.Fill("label=GPUs", "16")
+	page.WaitText("the quota of vision is 12.")
 	require.Equal(t, http.StatusOK, page.Follow("#quote form:has([name=interruptible]) button"))
 	assert.Equal(t, "Too large", page.Text("h1"))
 	assert.Contains(t, page.Text(".facts"), "Interruptible")

@@ -84,7 +84,7 @@ func TestScreenshotsOfTheDemo(t *testing.T) {
 	page.Click("text=Release")
 	a.take("booking-release")
 	a.visit(page.URL()+"/edit", "edit")
-	a.visit(url+"/book?pool=h100&gpus=20&duration=1d", "book-refused")
+	a.visit(url+"/book?pool=a100&gpus=16&duration=1d", "book-refused")
 	a.visit(url+"/book?pool=h100&gpus=8&duration=1d&name=full+training+run", "book-waits")
 	page.Follow("button[form=book]")
 	a.take("booking-queued")

@@ -51,8 +51,8 @@ var opening = []wish{
 	{who: "rita", Input: booking.Input{Pool: "a100", GPUs: 4, Duration: "8h", Name: "augmentation search", Project: "frames"}},
 	{who: "mei", Input: booking.Input{Pool: "l40s", GPUs: 4, Duration: "6h", Name: "scene rendering"}},
 	{who: "priya", Input: booking.Input{Pool: "l40s", GPUs: 1, Duration: "8h", Name: "notebook"}},
-	// The first borrows, as its team's quota is used up. The second only ever borrows. The third is refused.
-	{who: "omar", Input: booking.Input{Pool: "h100", GPUs: 2, Duration: "4h", Name: "checkpoint evals", Project: "atlas", Interruptible: true}},
+	// The first borrows, as its team's quota has too little left. The second only ever borrows. The third is refused.
+	{who: "yuki", Input: booking.Input{Pool: "a100", GPUs: 4, Duration: "4h", Name: "checkpoint evals", Project: "frames", Interruptible: true}},
 	{who: "mei", Input: booking.Input{Pool: "l40s", GPUs: 2, Duration: "10h", Name: "hyperparameter sweep", Class: "spot"}},
 	{who: "jonas", Input: booking.Input{Pool: "h100", GPUs: 16, Duration: "1d", Name: "world model, large"}},
 	{who: "rita", hoursAhead: 26, Input: booking.Input{Pool: "h100", GPUs: 8, Duration: "1d", Name: "paper deadline run", Project: "frames"}},
