@@ -142,7 +142,7 @@ func gpuException(gpu span.GPU) (exception, bool) {
 	return e, e.text != ""
 }
 
-func byWhom(processes []wire.Process) string {
+func byWhom(processes []span.Process) string {
 	if len(processes) == 0 || processes[0].User == "" {
 		return ""
 	}
