@@ -29,7 +29,7 @@ func TestAReportShowsItsGPUsAndIsAnsweredWithTheirHolders(t *testing.T) {
 
 	sendReports(node, report).is(http.StatusOK, `{"node": "n1", "now": "2026-03-02T08:00:00Z", "holders": [], "orders": []}`)
 	p.admin.get("/gpus").is(http.StatusOK, `{"next": null, "items": [{"uuid": "GPU-5f1c", "node": "n1", "index": 0, "pool": "h100",
-		"model": "NVIDIA H100 80GB HBM3", "state": "unbooked", "memory_mib": 81559, "utilization": 87, "booking_id": null}]}`)
+		"model": "NVIDIA H100 80GB HBM3", "state": "unbooked", "cause": "no_booking", "memory_mib": 81559, "utilization": 87, "booking_id": null}]}`)
 
 	for _, b := range []struct{ who, team string }{{"rita", "vision"}, {"omar", "language"}} {
 		p.Book(p.Person(b.who, b.team), booking.Input{GPUs: 1, Duration: "1h"})
@@ -52,7 +52,7 @@ func TestUnknownFieldsAreIgnoredAndNullReadingsAreUnknown(t *testing.T) {
 
 	gpus := all[wire.GPU](p.admin, "/gpus?pool=mi300x")
 	require.Len(t, gpus, 2)
-	assert.Equal(t, wire.GPU{UUID: "a", Node: "n1", Pool: "mi300x", Model: "MI300X", State: "unknown"}, gpus[0])
+	assert.Equal(t, wire.GPU{UUID: "a", Node: "n1", Pool: "mi300x", Model: "MI300X", State: "unknown", Cause: "no_report"}, gpus[0])
 	assert.Equal(t, "unbooked", gpus[1].State)
 }
 

@@ -42,6 +42,7 @@ func try(c caller, route string) reply {
 		"POST /offers":           twoGPUs + "}",
 		"POST /series":           twoGPUs + `, "start": "2026-03-03T09:00:00Z", "repeat": {"every": "day", "until": "2026-03-04"}}`,
 		"POST /maintenance":      `{"kind": "cordon", "node": "n1"}`,
+		"POST /unix-users":       `{"mappings": [{"unix_user": "u1", "email": "ada@example.org"}]}`,
 	}[route]
 	if path == "/accounting" || path == "/demand" {
 		path += "?from=2026-03-01T00:00:00Z&to=2026-03-02T00:00:00Z"
@@ -110,10 +111,11 @@ func TestAServiceAccountIsOnlyAMemberOfItsTeamUntilRevoked(t *testing.T) {
 	for _, route := range []string{
 		"POST /bookings", "POST /quotes", "PATCH /bookings/{id}", "POST /bookings/{id}/release", "GET /chargeback?team=vision",
 		"GET /audit", "GET /organisation", "PUT /organisation", "POST /join-tokens", "POST /service-accounts",
+		"GET /unix-users/unmapped", "POST /unix-users", "GET /bans", "DELETE /bans/{id}",
 	} {
 		try(bot, route).problem(http.StatusForbidden, "forbidden")
 	}
-	for _, route := range []string{"GET /bookings/{id}", "GET /bookings/{id}/events", "GET /gpus", "GET /pools", "GET /nodes", "GET /accounting"} {
+	for _, route := range []string{"GET /bookings/{id}", "GET /bookings/{id}/events", "GET /gpus", "GET /pools", "GET /nodes", "GET /accounting", "GET /findings"} {
 		assert.Equal(t, http.StatusOK, try(bot, route).status, route)
 	}
 

@@ -50,7 +50,9 @@ func TestABorrowerGetsNoticeAndResumesWithTheTimeLeft(t *testing.T) {
 	s.limitVision(0)
 	borrower := s.Book(s.rita, interruptible(2, "3h"))
 	require.True(t, borrower.Borrowed)
+	s.node.Run(0, "rita", 90)
 	s.PassTo("08:55")
+	s.node.Stop(0)
 
 	owner := s.Book(s.omar, soon(2, "1h"))
 

@@ -123,6 +123,8 @@ func TestOneOccurrenceOrAllThatHaveNotStartedCanBeCancelled(t *testing.T) {
 		}
 		return states
 	}
+	s.PassTo("09:00")
+	s.node.Run(0, "rita", 90)
 	s.PassTo("09:30")
 
 	s.Release(series.Bookings[1])

@@ -43,6 +43,7 @@ func TestHeldTimeIsChargedOnceAtTheRateWhetherUsedOrNot(t *testing.T) {
 	_, err := s.Bookings.Edit(t.Context(), rita, b.ID, booking.EditInput{GPUs: new(1)})
 	require.NoError(t, err)
 	s.Pass(20 * time.Minute)
+	node.Stop(0)
 	s.Release(b)
 	s.Sweep()
 	assert.Equal(t, "2.3333 h for 4.67", owed(t, s, rita, "2026-03"))

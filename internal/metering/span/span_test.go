@@ -129,7 +129,7 @@ func TestOnlyTheHoldersTeamAndAdminsSeeProcesses(t *testing.T) {
 	s.Node("n1", 1).Run(0, "rita", 80)
 	b := s.Book(s.Person("rita", "vision"), booking.Input{GPUs: 1, Duration: "2h"})
 	s.Pass(time.Minute)
-	seenBy := func(actor access.Actor) []wire.Process {
+	seenBy := func(actor access.Actor) []span.Process {
 		gpus, err := s.Spans.HeldBy(t.Context(), actor, b.ID)
 		require.NoError(t, err)
 		assert.Equal(t, "rita", gpus[0].Holder.Owner)
