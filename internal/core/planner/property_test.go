@@ -30,6 +30,9 @@ func forSeeds(t *testing.T, check func(plannertest.Scenario) error) {
 		if seed%3 == 0 {
 			s.Pool.Rules.RestartCost = 300
 		}
+		if seed%2 == 0 {
+			s = plannertest.WithProcesses(s, seed)
+		}
 		if check(s) == nil {
 			continue
 		}

@@ -57,7 +57,12 @@ func (p *Plan) repair() {
 	runs, promises := p.troubledClaims()
 	var shortened []*claim
 	for _, c := range runs {
-		if b := c.booking; c.outage() == Retired {
+		b := c.booking
+		if c.kind == firmRun && b.Overtime && (c.outage() == Retired || p.windowOver(c) < c.end) {
+			// Overtime is only for where it stands. What it was promised, it keeps.
+			b.Overtime, b.Duration = false, b.used+c.start.Until(c.end)
+		}
+		if c.outage() == Retired {
 			p.interrupt(b)
 			shortened = append(shortened, c)
 		} else if end := p.windowOver(c); c.kind == firmRun && end < c.end {

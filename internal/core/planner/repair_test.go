@@ -136,3 +136,13 @@ func TestARequestWaitsWithoutAPromiseWhileTheOnlyNodeIsSilent(t *testing.T) {
 	s.outage(planner.InService, 10, 11)
 	assert.False(t, s.waits(id))
 }
+
+func TestAWindowTakesABookingsOvertimeButNotItsPromisedTime(t *testing.T) {
+	s := newSite(t, 1)
+	id := s.book(request{GPUs: 1, Duration: 2 * hour})
+	require.Nil(t, s.Edit(id, planner.Edit{GPUs: 1, Duration: 9 * hour, Overtime: true}))
+	s.book(request{GPUs: 1, Start: at(20, 0), Duration: hour})
+	s.window(at(9, 0), at(10, 0), 10)
+
+	assert.Equal(t, at(10, 0), s.promise(id).Start)
+}

@@ -207,7 +207,7 @@ func runsStay(t transition) error {
 				return fmt.Errorf("%d moved from %v to %v", was.ID, was.Run.GPUs, is.Run.GPUs)
 			}
 		}
-		if stop < safe && !t.saw(was.ID, planner.Broken) && (!was.Overtime || t.move.Kind != plannertest.Break) {
+		if stop < safe && !t.saw(was.ID, planner.Broken) && (!was.Overtime || !was.Run.Borrowed || t.move.Kind != plannertest.Break) {
 			return fmt.Errorf("%d was sure of %d, and stops at %d", was.ID, safe, stop)
 		}
 	}

@@ -45,7 +45,7 @@ func (m *Model) Do(step Step) Move {
 		}
 		m.refresh()
 		return m.watch(Move{Kind: Book, Booking: r.ID, Request: r, Refusal: m.Plan.Book(r)})
-	case Edit, Release, Requeue:
+	case Edit, Release, Requeue, MakeUp:
 		return m.change(step)
 	case Pass, Oversee:
 		end := now.Add(step.Length)
@@ -101,6 +101,10 @@ func (m *Model) change(step Step) Move {
 	switch step.Kind {
 	case Release:
 		m.Plan.Release(b.ID)
+	case MakeUp:
+		m.Plan.MakeUp(b.ID, step.Length)
+		// It is not the owner's doing, and so excuses nothing.
+		move.Booking = 0
 	case Requeue:
 		m.Plan.Requeue(b.ID)
 	default:
@@ -136,16 +140,17 @@ func (m *Model) changePool(step Step, now planner.Time) {
 	pool := &m.Pool
 	switch step.Kind {
 	case Break:
-		pool.Nodes = slices.Clone(pool.Nodes)
-		for n := range pool.Nodes {
-			gpus := slices.Clone(pool.Nodes[n].GPUs)
-			for i := range gpus {
-				if slices.Contains(step.GPUs, gpus[i].ID) && gpus[i].Outage != planner.Retired {
-					gpus[i].Outage = step.Outage
-				}
+		m.changeGPUs(step.GPUs, func(gpu *planner.GPU) {
+			if gpu.Outage != planner.Retired {
+				gpu.Outage = step.Outage
 			}
-			pool.Nodes[n].GPUs = gpus
-		}
+		})
+	case Occupy:
+		m.changeGPUs(step.GPUs, func(gpu *planner.GPU) {
+			if gpu.Users = nil; step.Count >= 0 {
+				gpu.Users = []planner.PersonID{planner.PersonID(step.Count)}
+			}
+		})
 	case Maintain:
 		start := now.Add(step.Ahead)
 		pool.Windows = append(slices.Clip(pool.Windows), planner.Window{GPUs: step.GPUs, Start: start, End: start.Add(step.Length)})
@@ -153,5 +158,19 @@ func (m *Model) changePool(step Step, now planner.Time) {
 		pool.Windows = pool.Windows[:max(0, len(pool.Windows)-1)]
 	default:
 		pool.Teams[step.Team-1].Quota = step.Count
+	}
+}
+
+// changeGPUs works on copies, since earlier plans and worlds share the pool's lists.
+func (m *Model) changeGPUs(ids []planner.GPUID, change func(*planner.GPU)) {
+	m.Pool.Nodes = slices.Clone(m.Pool.Nodes)
+	for n := range m.Pool.Nodes {
+		gpus := slices.Clone(m.Pool.Nodes[n].GPUs)
+		for i := range gpus {
+			if slices.Contains(ids, gpus[i].ID) {
+				change(&gpus[i])
+			}
+		}
+		m.Pool.Nodes[n].GPUs = gpus
 	}
 }

@@ -34,6 +34,8 @@ const (
 	Maintain Kind = "window"
 	Reopen   Kind = "drop the newest window"
 	SetQuota Kind = "quota"
+	Occupy   Kind = "a process comes or goes"
+	MakeUp   Kind = "make up lost time"
 )
 
 // Step is one thing that happens. Times in it are seconds from the instant at which it does.
@@ -91,6 +93,27 @@ func Generate(seed uint64, steps int) Scenario {
 			s.Steps = append(s.Steps, step)
 		}
 	}
+	return s
+}
+
+// WithProcesses adds what the agents see to a scenario: processes on GPUs,
+// whether held or not, and time that is made up for them.
+func WithProcesses(s Scenario, seed uint64) Scenario {
+	d := dice{rand.New(rand.NewPCG(seed, 1))}
+	var steps []Step
+	for _, step := range s.Steps {
+		if step.Request.Person != 0 {
+			step.Request.Users = []planner.PersonID{step.Request.Person}
+		}
+		switch steps = append(steps, step); {
+		case d.chance(20):
+			// Count is whose it is: nobody known, one of the people, or with -1 it goes.
+			steps = append(steps, Step{Kind: Occupy, GPUs: d.gpus(s.Pool, true)[:1], Count: oneOf(d, -1, -1, 0, 11, 21)})
+		case d.chance(4):
+			steps = append(steps, Step{Kind: MakeUp, Pick: d.IntN(1000), Length: d.length() / 4})
+		}
+	}
+	s.Steps = steps
 	return s
 }
 
