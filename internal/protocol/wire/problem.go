@@ -1,7 +1,7 @@
 package wire
 
 // Problem is an error in the form of RFC 9457, sent as application/problem+json.
-type Problem struct {
+type Problem struct { //nolint:errname // The RFC, and the OpenAPI document, call it that.
 	Status       int              `json:"status"`
 	Title        string           `json:"title"`
 	Code         string           `json:"code" doc:"Stable; branch on this, not on the text."`
