@@ -5,6 +5,7 @@ overrides:
       - {db_type: timestamptz, go_type: time.Time}
       - {db_type: timestamptz, nullable: true, go_type: {import: time, type: Time, pointer: true}}
       - {db_type: date, go_type: time.Time}
+      - {db_type: date, nullable: true, go_type: {import: time, type: Time, pointer: true}}
       - {db_type: pg_catalog.int4, go_type: int}
       - {db_type: pg_catalog.int4, nullable: true, go_type: {type: int, pointer: true}}
       - {db_type: pg_catalog.numeric, go_type: github.com/shopspring/decimal.Decimal}

@@ -16,7 +16,9 @@ CREATE TABLE settings (
     horizon_s        bigint  NOT NULL DEFAULT 0 CHECK (horizon_s >= 0),
     keep_readings_s  bigint  NOT NULL DEFAULT 1209600,
     -- How long a borrower who ignores a notice may not borrow. Zero: they always may.
-    borrow_ban_s     bigint  NOT NULL DEFAULT 604800 CHECK (borrow_ban_s >= 0)
+    borrow_ban_s     bigint  NOT NULL DEFAULT 604800 CHECK (borrow_ban_s >= 0),
+    -- A date such as 2026-04-01, before which use is shown and costs nothing; or empty.
+    billing_from     text    NOT NULL DEFAULT ''
 );
 INSERT INTO settings DEFAULT VALUES;
 
@@ -51,7 +53,8 @@ CREATE TABLE teams (
     oidc_groups      text[] NOT NULL DEFAULT '{}',
     oidc_lead_groups text[] NOT NULL DEFAULT '{}',
     monthly_budget   numeric CHECK (monthly_budget >= 0),
-    weight           numeric NOT NULL DEFAULT 1 CHECK (weight > 0)
+    weight           numeric NOT NULL DEFAULT 1 CHECK (weight > 0),
+    hard_budget      boolean NOT NULL DEFAULT false
 );
 CREATE UNIQUE INDEX teams_name ON teams (lower(name));
 
@@ -337,6 +340,12 @@ CREATE TABLE rates (
     -- From midnight in the organisation's zone.
     from_date    date    NOT NULL,
     per_gpu_hour numeric NOT NULL CHECK (per_gpu_hour >= 0),
+    borrowing_factor numeric NOT NULL DEFAULT 1 CHECK (borrowing_factor >= 0),
+    unbooked_factor  numeric NOT NULL DEFAULT 1 CHECK (unbooked_factor >= 0),
+    off_peak_factor  numeric NOT NULL DEFAULT 1 CHECK (off_peak_factor >= 0),
+    -- Peak time is between these minutes of the day, Monday to Friday.
+    peak_from    integer NOT NULL DEFAULT 480,
+    peak_until   integer NOT NULL DEFAULT 1200 CHECK (peak_until > peak_from),
     PRIMARY KEY (pool_id, from_date)
 );
 

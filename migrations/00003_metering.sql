@@ -77,6 +77,7 @@ CREATE TABLE spans (
     paying_id  bigint REFERENCES bookings,
     -- The Unix users with a process on the GPU; '' stands for those that are not known.
     users      text[] NOT NULL,
+    borrowed   boolean NOT NULL DEFAULT false,
     PRIMARY KEY (gpu_id, to_at)
 );
 CREATE INDEX ON spans (booking_id) WHERE booking_id IS NOT NULL;
@@ -177,7 +178,16 @@ CREATE TABLE charges (
     -- Per GPU-hour. Null: unpriced, which is not free.
     unit_price  numeric,
     -- Negative in a correction.
-    gpu_seconds bigint NOT NULL CHECK (gpu_seconds <> 0)
+    gpu_seconds bigint NOT NULL,
+    -- The parts of that which were busy, and idle.
+    busy_seconds bigint NOT NULL DEFAULT 0,
+    idle_seconds bigint NOT NULL DEFAULT 0,
+    imported    boolean NOT NULL DEFAULT false,
+    -- The closed month that the day lies in, if the entry came too late for it.
+    corrects    date,
+    -- An entry with a dispute has no time, and takes this much off.
+    dispute_id  bigint UNIQUE,
+    credit      numeric NOT NULL DEFAULT 0
 );
 CREATE INDEX ON charges (pool_id, day);
 CREATE INDEX ON charges (month, team_id);

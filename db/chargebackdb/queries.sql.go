@@ -10,19 +10,82 @@ import (
 	"github.com/shopspring/decimal"
 )
 
+const answerDispute = `-- name: AnswerDispute :exec
+UPDATE disputes SET answered_at = $2, answered_by = $3, answer = $4, credit = $5 WHERE id = $1
+`
+
+type AnswerDisputeParams struct {
+	ID         int64
+	AnsweredAt *time.Time
+	AnsweredBy string
+	Answer     string
+	Credit     decimal.Decimal
+}
+
+func (q *Queries) AnswerDispute(ctx context.Context, arg AnswerDisputeParams) error {
+	_, err := q.db.Exec(ctx, answerDispute,
+		arg.ID,
+		arg.AnsweredAt,
+		arg.AnsweredBy,
+		arg.Answer,
+		arg.Credit,
+	)
+	return err
+}
+
+const bookingCharges = `-- name: BookingCharges :many
+SELECT DISTINCT c.pool_id, c.day, b.team_id FROM charges c JOIN bookings b ON b.id = c.booking_id
+WHERE b.id = $1 AND c.month = $2::date AND c.corrects IS NULL AND c.dispute_id IS NULL
+`
+
+type BookingChargesRow struct {
+	PoolID int64
+	Day    time.Time
+	TeamID int64
+}
+
+func (q *Queries) BookingCharges(ctx context.Context, bookingID int64, month time.Time) ([]BookingChargesRow, error) {
+	rows, err := q.db.Query(ctx, bookingCharges, bookingID, month)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []BookingChargesRow
+	for rows.Next() {
+		var i BookingChargesRow
+		if err := rows.Scan(&i.PoolID, &i.Day, &i.TeamID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const bookingSeconds = `-- name: BookingSeconds :many
-SELECT b.id AS booking_id, b.team_id, b.owner_id, b.project, b.price_factor,
-       (b.state = 'active' OR bool_or(s.cause = 'overrun' AND s.to_at > $1::timestamptz))::boolean AS running,
-       sum(extract(epoch FROM least(s.to_at, $2::timestamptz) - greatest(s.from_at, $3::timestamptz)))::bigint AS gpu_seconds
-FROM spans s JOIN bookings b ON b.id = s.paying_id
-WHERE s.pool_id = $4 AND s.to_at > $3 AND s.from_at < $2
-GROUP BY b.id
+WITH parts AS (
+    SELECT paying_id, state, cause, borrowed AND cause <> 'overrun' AS borrowed, to_at,
+           extract(epoch FROM least(to_at, $2::timestamptz) - greatest(from_at, $3::timestamptz)) AS seconds,
+           greatest(0, extract(epoch FROM least(to_at, $4::timestamptz) - greatest(from_at, $5::timestamptz))) AS peak
+    FROM spans
+    WHERE spans.pool_id = $6 AND to_at > $3 AND from_at < $2 AND paying_id IS NOT NULL
+)
+SELECT b.id AS booking_id, b.team_id, b.owner_id, coalesce(m.project, b.project)::text AS project, b.price_factor,
+       (b.state = 'active')::boolean AS active, s.state, s.borrowed::boolean AS borrowed, max(s.to_at)::timestamptz AS last_at,
+       sum(s.seconds)::bigint AS gpu_seconds, sum(s.peak)::bigint AS peak_seconds
+FROM parts s JOIN bookings b ON b.id = s.paying_id
+LEFT JOIN project_moves m ON m.booking_id = b.id AND m.month = $1::date
+GROUP BY b.id, m.project, s.state, s.borrowed
 `
 
 type BookingSecondsParams struct {
-	Recently time.Time
+	Month    time.Time
 	ToAt     time.Time
 	FromAt   time.Time
+	PeakTo   time.Time
+	PeakFrom time.Time
 	PoolID   int64
 }
 
@@ -32,15 +95,21 @@ type BookingSecondsRow struct {
 	OwnerID     int64
 	Project     string
 	PriceFactor decimal.Decimal
-	Running     bool
+	Active      bool
+	State       string
+	Borrowed    bool
+	LastAt      time.Time
 	GPUSeconds  int64
+	PeakSeconds int64
 }
 
 func (q *Queries) BookingSeconds(ctx context.Context, arg BookingSecondsParams) ([]BookingSecondsRow, error) {
 	rows, err := q.db.Query(ctx, bookingSeconds,
-		arg.Recently,
+		arg.Month,
 		arg.ToAt,
 		arg.FromAt,
+		arg.PeakTo,
+		arg.PeakFrom,
 		arg.PoolID,
 	)
 	if err != nil {
@@ -56,7 +125,61 @@ func (q *Queries) BookingSeconds(ctx context.Context, arg BookingSecondsParams) 
 			&i.OwnerID,
 			&i.Project,
 			&i.PriceFactor,
-			&i.Running,
+			&i.Active,
+			&i.State,
+			&i.Borrowed,
+			&i.LastAt,
+			&i.GPUSeconds,
+			&i.PeakSeconds,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const draftStatement = `-- name: DraftStatement :execrows
+INSERT INTO statements (month, team_id) VALUES ($1, $2) ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) DraftStatement(ctx context.Context, month time.Time, teamID int64) (int64, error) {
+	result, err := q.db.Exec(ctx, draftStatement, month, teamID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const importedSeconds = `-- name: ImportedSeconds :many
+SELECT team_id, project, unix_user, billed, gpu_seconds FROM imported_days WHERE pool_id = $1 AND day = $2
+`
+
+type ImportedSecondsRow struct {
+	TeamID     int64
+	Project    string
+	UnixUser   string
+	Billed     bool
+	GPUSeconds int64
+}
+
+func (q *Queries) ImportedSeconds(ctx context.Context, poolID int64, day time.Time) ([]ImportedSecondsRow, error) {
+	rows, err := q.db.Query(ctx, importedSeconds, poolID, day)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ImportedSecondsRow
+	for rows.Next() {
+		var i ImportedSecondsRow
+		if err := rows.Scan(
+			&i.TeamID,
+			&i.Project,
+			&i.UnixUser,
+			&i.Billed,
 			&i.GPUSeconds,
 		); err != nil {
 			return nil, err
@@ -69,32 +192,329 @@ func (q *Queries) BookingSeconds(ctx context.Context, arg BookingSecondsParams) 
 	return items, nil
 }
 
+const insertDispute = `-- name: InsertDispute :one
+INSERT INTO disputes (month, team_id, line_key, description, project, payer_id, booking_id, pool_id, amount, reason, raised_by, raised_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id
+`
+
+type InsertDisputeParams struct {
+	Month       time.Time
+	TeamID      int64
+	LineKey     string
+	Description string
+	Project     string
+	PayerID     *int64
+	BookingID   *int64
+	PoolID      int64
+	Amount      decimal.Decimal
+	Reason      string
+	RaisedBy    int64
+	RaisedAt    time.Time
+}
+
+func (q *Queries) InsertDispute(ctx context.Context, arg InsertDisputeParams) (int64, error) {
+	row := q.db.QueryRow(ctx, insertDispute,
+		arg.Month,
+		arg.TeamID,
+		arg.LineKey,
+		arg.Description,
+		arg.Project,
+		arg.PayerID,
+		arg.BookingID,
+		arg.PoolID,
+		arg.Amount,
+		arg.Reason,
+		arg.RaisedBy,
+		arg.RaisedAt,
+	)
+	var id int64
+	err := row.Scan(&id)
+	return id, err
+}
+
+const installedByPool = `-- name: InstalledByPool :many
+SELECT pool_id, sum(greatest(0, extract(epoch FROM least(retired_at, $1::timestamptz) - greatest(installed_at, $2::timestamptz))))::bigint AS gpu_seconds
+FROM gpus GROUP BY pool_id
+`
+
+type InstalledByPoolRow struct {
+	PoolID     int64
+	GPUSeconds int64
+}
+
+func (q *Queries) InstalledByPool(ctx context.Context, toAt time.Time, fromAt time.Time) ([]InstalledByPoolRow, error) {
+	rows, err := q.db.Query(ctx, installedByPool, toAt, fromAt)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []InstalledByPoolRow
+	for rows.Next() {
+		var i InstalledByPoolRow
+		if err := rows.Scan(&i.PoolID, &i.GPUSeconds); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listDisputes = `-- name: ListDisputes :many
+SELECT disputes.id, disputes.month, disputes.team_id, disputes.line_key, disputes.description, disputes.project, disputes.payer_id, disputes.booking_id, disputes.pool_id, disputes.amount, disputes.reason, disputes.raised_by, disputes.raised_at, disputes.answered_at, disputes.answered_by, disputes.answer, disputes.credit, t.name AS team, p.name AS raiser,
+       (SELECT coalesce(sum(credit), 0) FROM disputes same WHERE same.line_key = disputes.line_key)::numeric AS credited
+FROM disputes JOIN teams t ON t.id = disputes.team_id JOIN principals p ON p.id = disputes.raised_by
+WHERE $1::bigint IN (0, disputes.id) AND ($2::date IS NULL OR month = $2)
+  AND (NOT $3::boolean OR answered_at IS NULL) AND ($4::boolean OR team_id = ANY ($5::bigint[]))
+ORDER BY disputes.id DESC
+`
+
+type ListDisputesParams struct {
+	ID       int64
+	Month    *time.Time
+	OpenOnly bool
+	AllTeams bool
+	TeamIDs  []int64
+}
+
+type ListDisputesRow struct {
+	Dispute  Dispute
+	Team     string
+	Raiser   string
+	Credited decimal.Decimal
+}
+
+func (q *Queries) ListDisputes(ctx context.Context, arg ListDisputesParams) ([]ListDisputesRow, error) {
+	rows, err := q.db.Query(ctx, listDisputes,
+		arg.ID,
+		arg.Month,
+		arg.OpenOnly,
+		arg.AllTeams,
+		arg.TeamIDs,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListDisputesRow
+	for rows.Next() {
+		var i ListDisputesRow
+		if err := rows.Scan(
+			&i.Dispute.ID,
+			&i.Dispute.Month,
+			&i.Dispute.TeamID,
+			&i.Dispute.LineKey,
+			&i.Dispute.Description,
+			&i.Dispute.Project,
+			&i.Dispute.PayerID,
+			&i.Dispute.BookingID,
+			&i.Dispute.PoolID,
+			&i.Dispute.Amount,
+			&i.Dispute.Reason,
+			&i.Dispute.RaisedBy,
+			&i.Dispute.RaisedAt,
+			&i.Dispute.AnsweredAt,
+			&i.Dispute.AnsweredBy,
+			&i.Dispute.Answer,
+			&i.Dispute.Credit,
+			&i.Team,
+			&i.Raiser,
+			&i.Credited,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const moveProject = `-- name: MoveProject :exec
+INSERT INTO project_moves (booking_id, month, project) VALUES ($1, $2, $3)
+ON CONFLICT (booking_id, month) DO UPDATE SET project = excluded.project
+`
+
+func (q *Queries) MoveProject(ctx context.Context, bookingID int64, month time.Time, project string) error {
+	_, err := q.db.Exec(ctx, moveProject, bookingID, month, project)
+	return err
+}
+
+const numberStatements = `-- name: NumberStatements :many
+INSERT INTO statements (month, team_id, number, energy_j)
+SELECT $1::date, l.team_id,
+       to_char($1::date, 'YYYY-MM') || '-' || to_char(row_number() OVER (ORDER BY lower(l.team)), 'FM99990000'),
+       (SELECT sum(joules) FROM team_energy e WHERE e.team_id = l.team_id AND e.day >= $1 AND e.day < $2::date)
+FROM (SELECT DISTINCT team_id, team FROM closed_lines WHERE closed_lines.month = $1 AND team_id <> 0) l
+ON CONFLICT (month, team_id) DO UPDATE SET number = excluded.number, energy_j = excluded.energy_j
+RETURNING team_id, number
+`
+
+type NumberStatementsRow struct {
+	TeamID int64
+	Number *string
+}
+
+func (q *Queries) NumberStatements(ctx context.Context, month time.Time, nextMonth time.Time) ([]NumberStatementsRow, error) {
+	rows, err := q.db.Query(ctx, numberStatements, month, nextMonth)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NumberStatementsRow
+	for rows.Next() {
+		var i NumberStatementsRow
+		if err := rows.Scan(&i.TeamID, &i.Number); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const signStatement = `-- name: SignStatement :exec
+INSERT INTO statements (month, team_id, signed_at, signed_by, signed_amount) VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT (month, team_id) DO UPDATE SET signed_at = excluded.signed_at, signed_by = excluded.signed_by, signed_amount = excluded.signed_amount
+`
+
+type SignStatementParams struct {
+	Month        time.Time
+	TeamID       int64
+	SignedAt     *time.Time
+	SignedBy     string
+	SignedAmount *decimal.Decimal
+}
+
+func (q *Queries) SignStatement(ctx context.Context, arg SignStatementParams) error {
+	_, err := q.db.Exec(ctx, signStatement,
+		arg.Month,
+		arg.TeamID,
+		arg.SignedAt,
+		arg.SignedBy,
+		arg.SignedAmount,
+	)
+	return err
+}
+
+const statements = `-- name: Statements :many
+SELECT month, team_id, signed_at, signed_by, signed_amount, number, energy_j FROM statements WHERE month = $1
+`
+
+func (q *Queries) Statements(ctx context.Context, month time.Time) ([]Statement, error) {
+	rows, err := q.db.Query(ctx, statements, month)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Statement
+	for rows.Next() {
+		var i Statement
+		if err := rows.Scan(
+			&i.Month,
+			&i.TeamID,
+			&i.SignedAt,
+			&i.SignedBy,
+			&i.SignedAmount,
+			&i.Number,
+			&i.EnergyJ,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const teamEnergy = `-- name: TeamEnergy :many
+SELECT joules FROM team_energy WHERE team_id = $1 AND day >= $2::date AND day < $3::date
+`
+
+func (q *Queries) TeamEnergy(ctx context.Context, teamID int64, month time.Time, nextMonth time.Time) ([]float64, error) {
+	rows, err := q.db.Query(ctx, teamEnergy, teamID, month, nextMonth)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []float64
+	for rows.Next() {
+		var joules float64
+		if err := rows.Scan(&joules); err != nil {
+			return nil, err
+		}
+		items = append(items, joules)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const undraftedTeams = `-- name: UndraftedTeams :many
+SELECT t.id FROM teams t
+WHERE NOT EXISTS (SELECT FROM statements s WHERE s.month = $1::date AND s.team_id = t.id)
+  AND EXISTS (SELECT FROM charges c WHERE c.month = $1 AND c.team_id = t.id)
+`
+
+func (q *Queries) UndraftedTeams(ctx context.Context, month time.Time) ([]int64, error) {
+	rows, err := q.db.Query(ctx, undraftedTeams, month)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const userSeconds = `-- name: UserSeconds :many
-SELECT users, bool_or(to_at > $1::timestamptz)::boolean AS running,
-       sum(extract(epoch FROM least(to_at, $2::timestamptz) - greatest(from_at, $3::timestamptz)))::bigint AS gpu_seconds
+SELECT users, (cause = 'walk_up')::boolean AS walk_up, max(to_at)::timestamptz AS last_at,
+       sum(extract(epoch FROM least(to_at, $1::timestamptz) - greatest(from_at, $2::timestamptz)))::bigint AS gpu_seconds,
+       sum(greatest(0, extract(epoch FROM least(to_at, $3::timestamptz) - greatest(from_at, $4::timestamptz))))::bigint AS peak_seconds
 FROM spans
-WHERE pool_id = $4 AND to_at > $3 AND from_at < $2 AND paying_id IS NULL AND state IN ('occupied', 'unbooked')
-GROUP BY users
+WHERE pool_id = $5 AND to_at > $2 AND from_at < $1 AND paying_id IS NULL AND state IN ('occupied', 'unbooked')
+GROUP BY users, cause = 'walk_up'
 `
 
 type UserSecondsParams struct {
-	Recently time.Time
 	ToAt     time.Time
 	FromAt   time.Time
+	PeakTo   time.Time
+	PeakFrom time.Time
 	PoolID   int64
 }
 
 type UserSecondsRow struct {
-	Users      []string
-	Running    bool
-	GPUSeconds int64
+	Users       []string
+	WalkUp      bool
+	LastAt      time.Time
+	GPUSeconds  int64
+	PeakSeconds int64
 }
 
 func (q *Queries) UserSeconds(ctx context.Context, arg UserSecondsParams) ([]UserSecondsRow, error) {
 	rows, err := q.db.Query(ctx, userSeconds,
-		arg.Recently,
 		arg.ToAt,
 		arg.FromAt,
+		arg.PeakTo,
+		arg.PeakFrom,
 		arg.PoolID,
 	)
 	if err != nil {
@@ -104,7 +524,13 @@ func (q *Queries) UserSeconds(ctx context.Context, arg UserSecondsParams) ([]Use
 	var items []UserSecondsRow
 	for rows.Next() {
 		var i UserSecondsRow
-		if err := rows.Scan(&i.Users, &i.Running, &i.GPUSeconds); err != nil {
+		if err := rows.Scan(
+			&i.Users,
+			&i.WalkUp,
+			&i.LastAt,
+			&i.GPUSeconds,
+			&i.PeakSeconds,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

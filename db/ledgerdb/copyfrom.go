@@ -31,14 +31,20 @@ func (r iteratorForInsertCharges) Values() ([]interface{}, error) {
 		r.rows[0].PostedAt,
 		r.rows[0].Day,
 		r.rows[0].Month,
+		r.rows[0].Corrects,
 		r.rows[0].TeamID,
 		r.rows[0].Project,
 		r.rows[0].PayerID,
+		r.rows[0].UnixUser,
 		r.rows[0].BookingID,
 		r.rows[0].PoolID,
+		r.rows[0].Imported,
 		r.rows[0].UnitPrice,
 		r.rows[0].GPUSeconds,
-		r.rows[0].UnixUser,
+		r.rows[0].BusySeconds,
+		r.rows[0].IdleSeconds,
+		r.rows[0].DisputeID,
+		r.rows[0].Credit,
 	}, nil
 }
 
@@ -47,5 +53,5 @@ func (r iteratorForInsertCharges) Err() error {
 }
 
 func (q *Queries) InsertCharges(ctx context.Context, arg []InsertChargesParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"charges"}, []string{"source_key", "posted_at", "day", "month", "team_id", "project", "payer_id", "booking_id", "pool_id", "unit_price", "gpu_seconds", "unix_user"}, &iteratorForInsertCharges{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"charges"}, []string{"source_key", "posted_at", "day", "month", "corrects", "team_id", "project", "payer_id", "unix_user", "booking_id", "pool_id", "imported", "unit_price", "gpu_seconds", "busy_seconds", "idle_seconds", "dispute_id", "credit"}, &iteratorForInsertCharges{rows: arg})
 }

@@ -4,9 +4,67 @@ package ledgerdb
 
 import (
 	"time"
+
+	"github.com/shopspring/decimal"
 )
+
+type ClosedLine struct {
+	Month       time.Time
+	Corrects    *time.Time
+	TeamID      int64
+	Team        string
+	CostCenter  string
+	Project     string
+	PayerID     int64
+	Payer       string
+	BookingID   int64
+	BookingName string
+	Class       string
+	PoolID      int64
+	Pool        string
+	Imported    bool
+	UnitPrice   *decimal.Decimal
+	GPUSeconds  int64
+	BusySeconds int64
+	IdleSeconds int64
+	DisputeID   int64
+	Credit      decimal.Decimal
+}
+
+type ClosedMonth struct {
+	Month    time.Time
+	FromAt   time.Time
+	ToAt     time.Time
+	Timezone string
+	Currency string
+	ClosedAt time.Time
+	ClosedBy string
+}
 
 type DirtyDay struct {
 	PoolID int64
 	Day    time.Time
+}
+
+type LiveLine struct {
+	Month       time.Time
+	Corrects    *time.Time
+	TeamID      int64
+	Team        string
+	CostCenter  string
+	Project     string
+	PayerID     int64
+	Payer       string
+	BookingID   int64
+	BookingName string
+	Class       string
+	PoolID      int64
+	Pool        string
+	Imported    bool
+	UnitPrice   *decimal.Decimal
+	GPUSeconds  int64
+	BusySeconds int64
+	IdleSeconds int64
+	DisputeID   int64
+	Credit      decimal.Decimal
 }

@@ -1,13 +1,15 @@
 -- name: InsertCharges :copyfrom
-INSERT INTO charges (source_key, posted_at, day, month, team_id, project, payer_id, booking_id, pool_id, unit_price, gpu_seconds, unix_user)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
+INSERT INTO charges (source_key, posted_at, day, month, corrects, team_id, project, payer_id, unix_user, booking_id, pool_id, imported,
+                     unit_price, gpu_seconds, busy_seconds, idle_seconds, dispute_id, credit)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18);
 
 -- name: Posted :many
 SELECT coalesce(team_id, 0)::bigint AS team_id, project, coalesce(payer_id, 0)::bigint AS payer_id, unix_user,
-       coalesce(booking_id, 0)::bigint AS booking_id, unit_price,
-       sum(gpu_seconds)::bigint AS gpu_seconds, count(*) AS charges, max(posted_at)::timestamptz AS last_posted
-FROM charges WHERE pool_id = $1 AND day = $2
-GROUP BY charges.team_id, project, charges.payer_id, unix_user, charges.booking_id, unit_price;
+       coalesce(booking_id, 0)::bigint AS booking_id, imported, unit_price,
+       sum(gpu_seconds)::bigint AS gpu_seconds, sum(busy_seconds)::bigint AS busy_seconds, sum(idle_seconds)::bigint AS idle_seconds,
+       count(*) AS charges, max(posted_at)::timestamptz AS last_posted
+FROM charges WHERE pool_id = $1 AND day = $2 AND dispute_id IS NULL
+GROUP BY charges.team_id, project, charges.payer_id, unix_user, charges.booking_id, imported, unit_price;
 
 -- name: MarkDays :exec
 INSERT INTO dirty_days (pool_id, day) SELECT unnest(@pool_ids::bigint[]), unnest(@days::date[])
@@ -15,8 +17,7 @@ ON CONFLICT DO NOTHING;
 
 -- name: MarkCharged :exec
 INSERT INTO dirty_days (pool_id, day)
-SELECT DISTINCT pool_id, day + shift FROM charges, generate_series(-1, 1) AS shift
-WHERE @pool_id::bigint IN (0, pool_id)
+SELECT DISTINCT pool_id, day + shift FROM (SELECT DISTINCT pool_id, day FROM charges WHERE @pool_id::bigint IN (0, pool_id)) charged, generate_series(-1, 1) AS shift
 ON CONFLICT DO NOTHING;
 
 -- name: DirtyDays :many
@@ -25,21 +26,29 @@ SELECT * FROM dirty_days ORDER BY day, pool_id;
 -- name: UnmarkDay :exec
 DELETE FROM dirty_days WHERE pool_id = $1 AND day = $2;
 
--- name: Lines :many
-SELECT c.month, coalesce(c.team_id, 0)::bigint AS team_id, coalesce(t.name, '')::text AS team, coalesce(t.cost_center, '')::text AS cost_center,
-       c.project, coalesce(p.name, c.unix_user)::text AS payer, coalesce(c.booking_id, 0)::bigint AS booking_id,
-       coalesce(b.name, '')::text AS booking_name, pools.name AS pool, c.unit_price, sum(c.gpu_seconds)::bigint AS gpu_seconds
-FROM charges c
-LEFT JOIN teams t ON t.id = c.team_id
-LEFT JOIN principals p ON p.id = c.payer_id
-LEFT JOIN bookings b ON b.id = c.booking_id
-JOIN pools ON pools.id = c.pool_id
-WHERE c.month BETWEEN @first_month::date AND @last_month::date
-  AND (@all_teams::boolean OR c.team_id = ANY (@team_ids::bigint[]))
-  AND @booking_id::bigint IN (0, c.booking_id)
-GROUP BY c.month, c.team_id, t.id, c.project, p.id, c.unix_user, c.booking_id, b.id, pools.id, c.unit_price
-HAVING sum(c.gpu_seconds) <> 0
-ORDER BY c.month, lower(t.name), c.booking_id, c.unit_price;
+-- name: LiveLines :many
+SELECT * FROM live_lines
+WHERE month = ANY (@months::date[]) AND (@all_teams::boolean OR team_id = ANY (@team_ids::bigint[]));
+
+-- name: ClosedLines :many
+SELECT * FROM closed_lines
+WHERE month = ANY (@months::date[]) AND (@all_teams::boolean OR team_id = ANY (@team_ids::bigint[]))
+  AND @booking_id::bigint IN (0, booking_id);
+
+-- name: BookingMonths :many
+SELECT DISTINCT month, coalesce(team_id, 0)::bigint AS team_id FROM charges WHERE booking_id = @booking_id::bigint;
+
+-- name: ClosedMonths :many
+SELECT * FROM closed_months ORDER BY month;
+
+-- name: CloseMonth :exec
+INSERT INTO closed_months (month, from_at, to_at, timezone, currency, closed_at, closed_by) VALUES ($1, $2, $3, $4, $5, $6, $7);
+
+-- name: FreezeLines :exec
+INSERT INTO closed_lines
+SELECT l.month, l.corrects, l.team_id, l.team, l.cost_center, l.project, l.payer_id, l.payer, l.booking_id, l.booking_name, l.class,
+       l.pool_id, l.pool, l.imported, l.unit_price, l.gpu_seconds, l.busy_seconds, l.idle_seconds, l.dispute_id, l.credit
+FROM live_lines l WHERE l.month = @month::date;
 
 -- name: HasPriced :one
-SELECT EXISTS (SELECT FROM charges WHERE unit_price IS NOT NULL);
+SELECT EXISTS (SELECT FROM charges WHERE unit_price > 0);

@@ -10,6 +10,153 @@ import (
 	"github.com/shopspring/decimal"
 )
 
+const bookingMonths = `-- name: BookingMonths :many
+SELECT DISTINCT month, coalesce(team_id, 0)::bigint AS team_id FROM charges WHERE booking_id = $1::bigint
+`
+
+type BookingMonthsRow struct {
+	Month  time.Time
+	TeamID int64
+}
+
+func (q *Queries) BookingMonths(ctx context.Context, bookingID int64) ([]BookingMonthsRow, error) {
+	rows, err := q.db.Query(ctx, bookingMonths, bookingID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []BookingMonthsRow
+	for rows.Next() {
+		var i BookingMonthsRow
+		if err := rows.Scan(&i.Month, &i.TeamID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const closeMonth = `-- name: CloseMonth :exec
+INSERT INTO closed_months (month, from_at, to_at, timezone, currency, closed_at, closed_by) VALUES ($1, $2, $3, $4, $5, $6, $7)
+`
+
+type CloseMonthParams struct {
+	Month    time.Time
+	FromAt   time.Time
+	ToAt     time.Time
+	Timezone string
+	Currency string
+	ClosedAt time.Time
+	ClosedBy string
+}
+
+func (q *Queries) CloseMonth(ctx context.Context, arg CloseMonthParams) error {
+	_, err := q.db.Exec(ctx, closeMonth,
+		arg.Month,
+		arg.FromAt,
+		arg.ToAt,
+		arg.Timezone,
+		arg.Currency,
+		arg.ClosedAt,
+		arg.ClosedBy,
+	)
+	return err
+}
+
+const closedLines = `-- name: ClosedLines :many
+SELECT month, corrects, team_id, team, cost_center, project, payer_id, payer, booking_id, booking_name, class, pool_id, pool, imported, unit_price, gpu_seconds, busy_seconds, idle_seconds, dispute_id, credit FROM closed_lines
+WHERE month = ANY ($1::date[]) AND ($2::boolean OR team_id = ANY ($3::bigint[]))
+  AND $4::bigint IN (0, booking_id)
+`
+
+type ClosedLinesParams struct {
+	Months    []time.Time
+	AllTeams  bool
+	TeamIDs   []int64
+	BookingID int64
+}
+
+func (q *Queries) ClosedLines(ctx context.Context, arg ClosedLinesParams) ([]ClosedLine, error) {
+	rows, err := q.db.Query(ctx, closedLines,
+		arg.Months,
+		arg.AllTeams,
+		arg.TeamIDs,
+		arg.BookingID,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ClosedLine
+	for rows.Next() {
+		var i ClosedLine
+		if err := rows.Scan(
+			&i.Month,
+			&i.Corrects,
+			&i.TeamID,
+			&i.Team,
+			&i.CostCenter,
+			&i.Project,
+			&i.PayerID,
+			&i.Payer,
+			&i.BookingID,
+			&i.BookingName,
+			&i.Class,
+			&i.PoolID,
+			&i.Pool,
+			&i.Imported,
+			&i.UnitPrice,
+			&i.GPUSeconds,
+			&i.BusySeconds,
+			&i.IdleSeconds,
+			&i.DisputeID,
+			&i.Credit,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const closedMonths = `-- name: ClosedMonths :many
+SELECT month, from_at, to_at, timezone, currency, closed_at, closed_by FROM closed_months ORDER BY month
+`
+
+func (q *Queries) ClosedMonths(ctx context.Context) ([]ClosedMonth, error) {
+	rows, err := q.db.Query(ctx, closedMonths)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ClosedMonth
+	for rows.Next() {
+		var i ClosedMonth
+		if err := rows.Scan(
+			&i.Month,
+			&i.FromAt,
+			&i.ToAt,
+			&i.Timezone,
+			&i.Currency,
+			&i.ClosedAt,
+			&i.ClosedBy,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const dirtyDays = `-- name: DirtyDays :many
 SELECT pool_id, day FROM dirty_days ORDER BY day, pool_id
 `
@@ -34,8 +181,20 @@ func (q *Queries) DirtyDays(ctx context.Context) ([]DirtyDay, error) {
 	return items, nil
 }
 
+const freezeLines = `-- name: FreezeLines :exec
+INSERT INTO closed_lines
+SELECT l.month, l.corrects, l.team_id, l.team, l.cost_center, l.project, l.payer_id, l.payer, l.booking_id, l.booking_name, l.class,
+       l.pool_id, l.pool, l.imported, l.unit_price, l.gpu_seconds, l.busy_seconds, l.idle_seconds, l.dispute_id, l.credit
+FROM live_lines l WHERE l.month = $1::date
+`
+
+func (q *Queries) FreezeLines(ctx context.Context, month time.Time) error {
+	_, err := q.db.Exec(ctx, freezeLines, month)
+	return err
+}
+
 const hasPriced = `-- name: HasPriced :one
-SELECT EXISTS (SELECT FROM charges WHERE unit_price IS NOT NULL)
+SELECT EXISTS (SELECT FROM charges WHERE unit_price > 0)
 `
 
 func (q *Queries) HasPriced(ctx context.Context) (bool, error) {
@@ -46,86 +205,61 @@ func (q *Queries) HasPriced(ctx context.Context) (bool, error) {
 }
 
 type InsertChargesParams struct {
-	SourceKey  string
-	PostedAt   time.Time
-	Day        time.Time
-	Month      time.Time
-	TeamID     *int64
-	Project    string
-	PayerID    *int64
-	BookingID  *int64
-	PoolID     int64
-	UnitPrice  *decimal.Decimal
-	GPUSeconds int64
-	UnixUser   string
-}
-
-const lines = `-- name: Lines :many
-SELECT c.month, coalesce(c.team_id, 0)::bigint AS team_id, coalesce(t.name, '')::text AS team, coalesce(t.cost_center, '')::text AS cost_center,
-       c.project, coalesce(p.name, c.unix_user)::text AS payer, coalesce(c.booking_id, 0)::bigint AS booking_id,
-       coalesce(b.name, '')::text AS booking_name, pools.name AS pool, c.unit_price, sum(c.gpu_seconds)::bigint AS gpu_seconds
-FROM charges c
-LEFT JOIN teams t ON t.id = c.team_id
-LEFT JOIN principals p ON p.id = c.payer_id
-LEFT JOIN bookings b ON b.id = c.booking_id
-JOIN pools ON pools.id = c.pool_id
-WHERE c.month BETWEEN $1::date AND $2::date
-  AND ($3::boolean OR c.team_id = ANY ($4::bigint[]))
-  AND $5::bigint IN (0, c.booking_id)
-GROUP BY c.month, c.team_id, t.id, c.project, p.id, c.unix_user, c.booking_id, b.id, pools.id, c.unit_price
-HAVING sum(c.gpu_seconds) <> 0
-ORDER BY c.month, lower(t.name), c.booking_id, c.unit_price
-`
-
-type LinesParams struct {
-	FirstMonth time.Time
-	LastMonth  time.Time
-	AllTeams   bool
-	TeamIDs    []int64
-	BookingID  int64
-}
-
-type LinesRow struct {
+	SourceKey   string
+	PostedAt    time.Time
+	Day         time.Time
 	Month       time.Time
-	TeamID      int64
-	Team        string
-	CostCenter  string
+	Corrects    *time.Time
+	TeamID      *int64
 	Project     string
-	Payer       string
-	BookingID   int64
-	BookingName string
-	Pool        string
+	PayerID     *int64
+	UnixUser    string
+	BookingID   *int64
+	PoolID      int64
+	Imported    bool
 	UnitPrice   *decimal.Decimal
 	GPUSeconds  int64
+	BusySeconds int64
+	IdleSeconds int64
+	DisputeID   *int64
+	Credit      decimal.Decimal
 }
 
-func (q *Queries) Lines(ctx context.Context, arg LinesParams) ([]LinesRow, error) {
-	rows, err := q.db.Query(ctx, lines,
-		arg.FirstMonth,
-		arg.LastMonth,
-		arg.AllTeams,
-		arg.TeamIDs,
-		arg.BookingID,
-	)
+const liveLines = `-- name: LiveLines :many
+SELECT month, corrects, team_id, team, cost_center, project, payer_id, payer, booking_id, booking_name, class, pool_id, pool, imported, unit_price, gpu_seconds, busy_seconds, idle_seconds, dispute_id, credit FROM live_lines
+WHERE month = ANY ($1::date[]) AND ($2::boolean OR team_id = ANY ($3::bigint[]))
+`
+
+func (q *Queries) LiveLines(ctx context.Context, months []time.Time, allTeams bool, teamIDs []int64) ([]LiveLine, error) {
+	rows, err := q.db.Query(ctx, liveLines, months, allTeams, teamIDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []LinesRow
+	var items []LiveLine
 	for rows.Next() {
-		var i LinesRow
+		var i LiveLine
 		if err := rows.Scan(
 			&i.Month,
+			&i.Corrects,
 			&i.TeamID,
 			&i.Team,
 			&i.CostCenter,
 			&i.Project,
+			&i.PayerID,
 			&i.Payer,
 			&i.BookingID,
 			&i.BookingName,
+			&i.Class,
+			&i.PoolID,
 			&i.Pool,
+			&i.Imported,
 			&i.UnitPrice,
 			&i.GPUSeconds,
+			&i.BusySeconds,
+			&i.IdleSeconds,
+			&i.DisputeID,
+			&i.Credit,
 		); err != nil {
 			return nil, err
 		}
@@ -139,8 +273,7 @@ func (q *Queries) Lines(ctx context.Context, arg LinesParams) ([]LinesRow, error
 
 const markCharged = `-- name: MarkCharged :exec
 INSERT INTO dirty_days (pool_id, day)
-SELECT DISTINCT pool_id, day + shift FROM charges, generate_series(-1, 1) AS shift
-WHERE $1::bigint IN (0, pool_id)
+SELECT DISTINCT pool_id, day + shift FROM (SELECT DISTINCT pool_id, day FROM charges WHERE $1::bigint IN (0, pool_id)) charged, generate_series(-1, 1) AS shift
 ON CONFLICT DO NOTHING
 `
 
@@ -161,22 +294,26 @@ func (q *Queries) MarkDays(ctx context.Context, poolIDs []int64, days []time.Tim
 
 const posted = `-- name: Posted :many
 SELECT coalesce(team_id, 0)::bigint AS team_id, project, coalesce(payer_id, 0)::bigint AS payer_id, unix_user,
-       coalesce(booking_id, 0)::bigint AS booking_id, unit_price,
-       sum(gpu_seconds)::bigint AS gpu_seconds, count(*) AS charges, max(posted_at)::timestamptz AS last_posted
-FROM charges WHERE pool_id = $1 AND day = $2
-GROUP BY charges.team_id, project, charges.payer_id, unix_user, charges.booking_id, unit_price
+       coalesce(booking_id, 0)::bigint AS booking_id, imported, unit_price,
+       sum(gpu_seconds)::bigint AS gpu_seconds, sum(busy_seconds)::bigint AS busy_seconds, sum(idle_seconds)::bigint AS idle_seconds,
+       count(*) AS charges, max(posted_at)::timestamptz AS last_posted
+FROM charges WHERE pool_id = $1 AND day = $2 AND dispute_id IS NULL
+GROUP BY charges.team_id, project, charges.payer_id, unix_user, charges.booking_id, imported, unit_price
 `
 
 type PostedRow struct {
-	TeamID     int64
-	Project    string
-	PayerID    int64
-	UnixUser   string
-	BookingID  int64
-	UnitPrice  *decimal.Decimal
-	GPUSeconds int64
-	Charges    int64
-	LastPosted time.Time
+	TeamID      int64
+	Project     string
+	PayerID     int64
+	UnixUser    string
+	BookingID   int64
+	Imported    bool
+	UnitPrice   *decimal.Decimal
+	GPUSeconds  int64
+	BusySeconds int64
+	IdleSeconds int64
+	Charges     int64
+	LastPosted  time.Time
 }
 
 func (q *Queries) Posted(ctx context.Context, poolID int64, day time.Time) ([]PostedRow, error) {
@@ -194,8 +331,11 @@ func (q *Queries) Posted(ctx context.Context, poolID int64, day time.Time) ([]Po
 			&i.PayerID,
 			&i.UnixUser,
 			&i.BookingID,
+			&i.Imported,
 			&i.UnitPrice,
 			&i.GPUSeconds,
+			&i.BusySeconds,
+			&i.IdleSeconds,
 			&i.Charges,
 			&i.LastPosted,
 		); err != nil {

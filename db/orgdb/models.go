@@ -14,4 +14,5 @@ type Team struct {
 	OIDCLeadGroups []string
 	MonthlyBudget  *decimal.Decimal
 	Weight         decimal.Decimal
+	HardBudget     bool
 }

@@ -1,16 +1,16 @@
 -- name: GetSettings :one
 SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
-       keep_readings_s, borrow_ban_s
+       keep_readings_s, borrow_ban_s, billing_from
 FROM settings;
 
 -- name: LockSettings :one
 SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
-       keep_readings_s, borrow_ban_s
+       keep_readings_s, borrow_ban_s, billing_from
 FROM settings FOR UPDATE;
 
 -- name: UpdateSettings :exec
 UPDATE settings SET currency = $1, timezone = $2, waiting_promises = $3, working_percent = $4,
-       notice_s = $5, half_life_s = $6, horizon_s = $7, keep_readings_s = $8, borrow_ban_s = $9;
+       notice_s = $5, half_life_s = $6, horizon_s = $7, keep_readings_s = $8, borrow_ban_s = $9, billing_from = $10;
 
 -- name: GetTeam :one
 SELECT * FROM teams WHERE lower(name) = lower(@name);
@@ -25,7 +25,8 @@ SELECT * FROM teams ORDER BY lower(name);
 INSERT INTO teams (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING *;
 
 -- name: UpdateTeam :exec
-UPDATE teams SET cost_center = $2, oidc_groups = $3, oidc_lead_groups = $4, monthly_budget = $5, weight = $6 WHERE id = $1;
+UPDATE teams SET cost_center = $2, oidc_groups = $3, oidc_lead_groups = $4, monthly_budget = $5, weight = $6, hard_budget = $7
+WHERE id = $1;
 
 -- name: ListMembers :many
 SELECT p.id, p.kind, p.name, p.email, m.lead, m.by_hand,

@@ -161,7 +161,7 @@ func (q *Queries) GetPrincipal(ctx context.Context, id int64) (GetPrincipalRow, 
 
 const getSettings = `-- name: GetSettings :one
 SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
-       keep_readings_s, borrow_ban_s
+       keep_readings_s, borrow_ban_s, billing_from
 FROM settings
 `
 
@@ -175,6 +175,7 @@ type GetSettingsRow struct {
 	HorizonS        int64
 	KeepReadingsS   int64
 	BorrowBanS      int64
+	BillingFrom     string
 }
 
 func (q *Queries) GetSettings(ctx context.Context) (GetSettingsRow, error) {
@@ -190,12 +191,13 @@ func (q *Queries) GetSettings(ctx context.Context) (GetSettingsRow, error) {
 		&i.HorizonS,
 		&i.KeepReadingsS,
 		&i.BorrowBanS,
+		&i.BillingFrom,
 	)
 	return i, err
 }
 
 const getTeam = `-- name: GetTeam :one
-SELECT id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget, weight FROM teams WHERE lower(name) = lower($1)
+SELECT id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget, weight, hard_budget FROM teams WHERE lower(name) = lower($1)
 `
 
 func (q *Queries) GetTeam(ctx context.Context, name string) (Team, error) {
@@ -209,6 +211,7 @@ func (q *Queries) GetTeam(ctx context.Context, name string) (Team, error) {
 		&i.OIDCLeadGroups,
 		&i.MonthlyBudget,
 		&i.Weight,
+		&i.HardBudget,
 	)
 	return i, err
 }
@@ -252,7 +255,7 @@ func (q *Queries) InsertServiceAccount(ctx context.Context, name string, created
 }
 
 const insertTeam = `-- name: InsertTeam :one
-INSERT INTO teams (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget, weight
+INSERT INTO teams (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget, weight, hard_budget
 `
 
 func (q *Queries) InsertTeam(ctx context.Context, name string) (Team, error) {
@@ -266,6 +269,7 @@ func (q *Queries) InsertTeam(ctx context.Context, name string) (Team, error) {
 		&i.OIDCLeadGroups,
 		&i.MonthlyBudget,
 		&i.Weight,
+		&i.HardBudget,
 	)
 	return i, err
 }
@@ -380,7 +384,7 @@ func (q *Queries) ListPeople(ctx context.Context) ([]ListPeopleRow, error) {
 }
 
 const listTeams = `-- name: ListTeams :many
-SELECT id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget, weight FROM teams ORDER BY lower(name)
+SELECT id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget, weight, hard_budget FROM teams ORDER BY lower(name)
 `
 
 func (q *Queries) ListTeams(ctx context.Context) ([]Team, error) {
@@ -400,6 +404,7 @@ func (q *Queries) ListTeams(ctx context.Context) ([]Team, error) {
 			&i.OIDCLeadGroups,
 			&i.MonthlyBudget,
 			&i.Weight,
+			&i.HardBudget,
 		); err != nil {
 			return nil, err
 		}
@@ -463,7 +468,7 @@ func (q *Queries) LockPerson(ctx context.Context, issuer string, subject string)
 
 const lockSettings = `-- name: LockSettings :one
 SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
-       keep_readings_s, borrow_ban_s
+       keep_readings_s, borrow_ban_s, billing_from
 FROM settings FOR UPDATE
 `
 
@@ -477,6 +482,7 @@ type LockSettingsRow struct {
 	HorizonS        int64
 	KeepReadingsS   int64
 	BorrowBanS      int64
+	BillingFrom     string
 }
 
 func (q *Queries) LockSettings(ctx context.Context) (LockSettingsRow, error) {
@@ -492,12 +498,13 @@ func (q *Queries) LockSettings(ctx context.Context) (LockSettingsRow, error) {
 		&i.HorizonS,
 		&i.KeepReadingsS,
 		&i.BorrowBanS,
+		&i.BillingFrom,
 	)
 	return i, err
 }
 
 const lockTeam = `-- name: LockTeam :one
-SELECT id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget, weight FROM teams WHERE lower(name) = lower($1) FOR NO KEY UPDATE
+SELECT id, name, cost_center, oidc_groups, oidc_lead_groups, monthly_budget, weight, hard_budget FROM teams WHERE lower(name) = lower($1) FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockTeam(ctx context.Context, name string) (Team, error) {
@@ -511,6 +518,7 @@ func (q *Queries) LockTeam(ctx context.Context, name string) (Team, error) {
 		&i.OIDCLeadGroups,
 		&i.MonthlyBudget,
 		&i.Weight,
+		&i.HardBudget,
 	)
 	return i, err
 }
@@ -626,7 +634,7 @@ func (q *Queries) UpdatePerson(ctx context.Context, arg UpdatePersonParams) erro
 
 const updateSettings = `-- name: UpdateSettings :exec
 UPDATE settings SET currency = $1, timezone = $2, waiting_promises = $3, working_percent = $4,
-       notice_s = $5, half_life_s = $6, horizon_s = $7, keep_readings_s = $8, borrow_ban_s = $9
+       notice_s = $5, half_life_s = $6, horizon_s = $7, keep_readings_s = $8, borrow_ban_s = $9, billing_from = $10
 `
 
 type UpdateSettingsParams struct {
@@ -639,6 +647,7 @@ type UpdateSettingsParams struct {
 	HorizonS        int64
 	KeepReadingsS   int64
 	BorrowBanS      int64
+	BillingFrom     string
 }
 
 func (q *Queries) UpdateSettings(ctx context.Context, arg UpdateSettingsParams) error {
@@ -652,12 +661,14 @@ func (q *Queries) UpdateSettings(ctx context.Context, arg UpdateSettingsParams) 
 		arg.HorizonS,
 		arg.KeepReadingsS,
 		arg.BorrowBanS,
+		arg.BillingFrom,
 	)
 	return err
 }
 
 const updateTeam = `-- name: UpdateTeam :exec
-UPDATE teams SET cost_center = $2, oidc_groups = $3, oidc_lead_groups = $4, monthly_budget = $5, weight = $6 WHERE id = $1
+UPDATE teams SET cost_center = $2, oidc_groups = $3, oidc_lead_groups = $4, monthly_budget = $5, weight = $6, hard_budget = $7
+WHERE id = $1
 `
 
 type UpdateTeamParams struct {
@@ -667,6 +678,7 @@ type UpdateTeamParams struct {
 	OIDCLeadGroups []string
 	MonthlyBudget  *decimal.Decimal
 	Weight         decimal.Decimal
+	HardBudget     bool
 }
 
 func (q *Queries) UpdateTeam(ctx context.Context, arg UpdateTeamParams) error {
@@ -677,6 +689,7 @@ func (q *Queries) UpdateTeam(ctx context.Context, arg UpdateTeamParams) error {
 		arg.OIDCLeadGroups,
 		arg.MonthlyBudget,
 		arg.Weight,
+		arg.HardBudget,
 	)
 	return err
 }

@@ -1,6 +1,15 @@
 -- name: ListRates :many
-SELECT from_date, per_gpu_hour FROM rates WHERE pool_id = $1 ORDER BY from_date;
+SELECT * FROM rates WHERE pool_id = $1 ORDER BY from_date;
 
 -- name: PutRate :exec
-INSERT INTO rates (pool_id, from_date, per_gpu_hour) VALUES ($1, $2, $3)
-ON CONFLICT (pool_id, from_date) DO UPDATE SET per_gpu_hour = excluded.per_gpu_hour;
+INSERT INTO rates (pool_id, from_date, per_gpu_hour, borrowing_factor, unbooked_factor, off_peak_factor, peak_from, peak_until)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+ON CONFLICT (pool_id, from_date) DO UPDATE SET per_gpu_hour = excluded.per_gpu_hour, borrowing_factor = excluded.borrowing_factor,
+    unbooked_factor = excluded.unbooked_factor, off_peak_factor = excluded.off_peak_factor,
+    peak_from = excluded.peak_from, peak_until = excluded.peak_until;
+
+-- name: ListCosts :many
+SELECT * FROM pool_costs;
+
+-- name: PutCosts :exec
+INSERT INTO pool_costs (pool_id, costs) VALUES ($1, $2) ON CONFLICT (pool_id) DO UPDATE SET costs = excluded.costs;

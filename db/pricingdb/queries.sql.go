@@ -10,25 +10,20 @@ import (
 	"github.com/shopspring/decimal"
 )
 
-const listRates = `-- name: ListRates :many
-SELECT from_date, per_gpu_hour FROM rates WHERE pool_id = $1 ORDER BY from_date
+const listCosts = `-- name: ListCosts :many
+SELECT pool_id, costs FROM pool_costs
 `
 
-type ListRatesRow struct {
-	FromDate   time.Time
-	PerGPUHour decimal.Decimal
-}
-
-func (q *Queries) ListRates(ctx context.Context, poolID int64) ([]ListRatesRow, error) {
-	rows, err := q.db.Query(ctx, listRates, poolID)
+func (q *Queries) ListCosts(ctx context.Context) ([]PoolCost, error) {
+	rows, err := q.db.Query(ctx, listCosts)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ListRatesRow
+	var items []PoolCost
 	for rows.Next() {
-		var i ListRatesRow
-		if err := rows.Scan(&i.FromDate, &i.PerGPUHour); err != nil {
+		var i PoolCost
+		if err := rows.Scan(&i.PoolID, &i.Costs); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -39,12 +34,77 @@ func (q *Queries) ListRates(ctx context.Context, poolID int64) ([]ListRatesRow, 
 	return items, nil
 }
 
-const putRate = `-- name: PutRate :exec
-INSERT INTO rates (pool_id, from_date, per_gpu_hour) VALUES ($1, $2, $3)
-ON CONFLICT (pool_id, from_date) DO UPDATE SET per_gpu_hour = excluded.per_gpu_hour
+const listRates = `-- name: ListRates :many
+SELECT pool_id, from_date, per_gpu_hour, borrowing_factor, unbooked_factor, off_peak_factor, peak_from, peak_until FROM rates WHERE pool_id = $1 ORDER BY from_date
 `
 
-func (q *Queries) PutRate(ctx context.Context, poolID int64, fromDate time.Time, perGPUHour decimal.Decimal) error {
-	_, err := q.db.Exec(ctx, putRate, poolID, fromDate, perGPUHour)
+func (q *Queries) ListRates(ctx context.Context, poolID int64) ([]Rate, error) {
+	rows, err := q.db.Query(ctx, listRates, poolID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Rate
+	for rows.Next() {
+		var i Rate
+		if err := rows.Scan(
+			&i.PoolID,
+			&i.FromDate,
+			&i.PerGPUHour,
+			&i.BorrowingFactor,
+			&i.UnbookedFactor,
+			&i.OffPeakFactor,
+			&i.PeakFrom,
+			&i.PeakUntil,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const putCosts = `-- name: PutCosts :exec
+INSERT INTO pool_costs (pool_id, costs) VALUES ($1, $2) ON CONFLICT (pool_id) DO UPDATE SET costs = excluded.costs
+`
+
+func (q *Queries) PutCosts(ctx context.Context, poolID int64, costs []byte) error {
+	_, err := q.db.Exec(ctx, putCosts, poolID, costs)
+	return err
+}
+
+const putRate = `-- name: PutRate :exec
+INSERT INTO rates (pool_id, from_date, per_gpu_hour, borrowing_factor, unbooked_factor, off_peak_factor, peak_from, peak_until)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+ON CONFLICT (pool_id, from_date) DO UPDATE SET per_gpu_hour = excluded.per_gpu_hour, borrowing_factor = excluded.borrowing_factor,
+    unbooked_factor = excluded.unbooked_factor, off_peak_factor = excluded.off_peak_factor,
+    peak_from = excluded.peak_from, peak_until = excluded.peak_until
+`
+
+type PutRateParams struct {
+	PoolID          int64
+	FromDate        time.Time
+	PerGPUHour      decimal.Decimal
+	BorrowingFactor decimal.Decimal
+	UnbookedFactor  decimal.Decimal
+	OffPeakFactor   decimal.Decimal
+	PeakFrom        int
+	PeakUntil       int
+}
+
+func (q *Queries) PutRate(ctx context.Context, arg PutRateParams) error {
+	_, err := q.db.Exec(ctx, putRate,
+		arg.PoolID,
+		arg.FromDate,
+		arg.PerGPUHour,
+		arg.BorrowingFactor,
+		arg.UnbookedFactor,
+		arg.OffPeakFactor,
+		arg.PeakFrom,
+		arg.PeakUntil,
+	)
 	return err
 }

@@ -36,6 +36,7 @@ func (r iteratorForInsertSpans) Values() ([]interface{}, error) {
 		r.rows[0].BookingID,
 		r.rows[0].PayingID,
 		r.rows[0].Users,
+		r.rows[0].Borrowed,
 	}, nil
 }
 
@@ -44,5 +45,5 @@ func (r iteratorForInsertSpans) Err() error {
 }
 
 func (q *Queries) InsertSpans(ctx context.Context, arg []InsertSpansParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"spans"}, []string{"gpu_id", "from_at", "to_at", "pool_id", "state", "cause", "booking_id", "paying_id", "users"}, &iteratorForInsertSpans{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"spans"}, []string{"gpu_id", "from_at", "to_at", "pool_id", "state", "cause", "booking_id", "paying_id", "users", "borrowed"}, &iteratorForInsertSpans{rows: arg})
 }

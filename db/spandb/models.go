@@ -22,4 +22,5 @@ type Span struct {
 	BookingID *int64
 	PayingID  *int64
 	Users     []string
+	Borrowed  bool
 }

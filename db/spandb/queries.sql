@@ -39,7 +39,8 @@ WHERE s.gpu_id = wanted.gpu_id AND s.to_at >= wanted.from_at
 RETURNING s.*;
 
 -- name: InsertSpans :copyfrom
-INSERT INTO spans (gpu_id, from_at, to_at, pool_id, state, cause, booking_id, paying_id, users) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
+INSERT INTO spans (gpu_id, from_at, to_at, pool_id, state, cause, booking_id, paying_id, users, borrowed)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
 
 -- name: Installed :one
 SELECT coalesce(sum(greatest(0, extract(epoch FROM least(retired_at, @to_at::timestamptz) - greatest(installed_at, @from_at::timestamptz)))), 0)::bigint
@@ -73,3 +74,20 @@ LEFT JOIN principals o ON o.id = b.owner_id
 WHERE g.retired_at IS NULL AND @pool_id::bigint IN (0, g.pool_id) AND @node::text IN ('', lower(n.name))
   AND (@booking_id::bigint = 0 OR r.booking_id = @booking_id)
 ORDER BY lower(n.name), g.index, g.id;
+
+-- An hour's energy is shared by time among the spans that reports covered.
+-- name: SumEnergy :exec
+WITH used AS (
+    SELECT b.team_id, sum(h.energy_j::double precision / h.seconds * extract(epoch FROM
+               least(s.to_at, h.hour + interval '1 hour', sqlc.arg(to_at)::timestamptz) - greatest(s.from_at, h.hour, sqlc.arg(from_at)::timestamptz))) AS joules
+    FROM pools
+    JOIN spans s ON s.pool_id = pools.id AND s.to_at > sqlc.arg(from_at) AND s.from_at < sqlc.arg(to_at) AND s.state <> 'unknown'
+    JOIN bookings b ON b.id = s.paying_id
+    JOIN hours h ON h.gpu_id = s.gpu_id AND h.hour > greatest(s.from_at, sqlc.arg(from_at)) - interval '1 hour' AND h.hour < least(s.to_at, sqlc.arg(to_at))
+    WHERE h.energy_j IS NOT NULL
+    GROUP BY b.team_id
+), gone AS (
+    DELETE FROM team_energy e WHERE e.day = sqlc.arg(day)::date AND e.team_id NOT IN (SELECT team_id FROM used)
+)
+INSERT INTO team_energy (day, team_id, joules) SELECT sqlc.arg(day), team_id, joules FROM used
+ON CONFLICT (day, team_id) DO UPDATE SET joules = excluded.joules;

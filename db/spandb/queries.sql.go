@@ -177,6 +177,7 @@ type InsertSpansParams struct {
 	BookingID *int64
 	PayingID  *int64
 	Users     []string
+	Borrowed  bool
 }
 
 const installed = `-- name: Installed :one
@@ -412,11 +413,34 @@ func (q *Queries) SpansOfUsers(ctx context.Context, users []string) ([]SpansOfUs
 	return items, nil
 }
 
+const sumEnergy = `-- name: SumEnergy :exec
+WITH used AS (
+    SELECT b.team_id, sum(h.energy_j::double precision / h.seconds * extract(epoch FROM
+               least(s.to_at, h.hour + interval '1 hour', $2::timestamptz) - greatest(s.from_at, h.hour, $3::timestamptz))) AS joules
+    FROM pools
+    JOIN spans s ON s.pool_id = pools.id AND s.to_at > $3 AND s.from_at < $2 AND s.state <> 'unknown'
+    JOIN bookings b ON b.id = s.paying_id
+    JOIN hours h ON h.gpu_id = s.gpu_id AND h.hour > greatest(s.from_at, $3) - interval '1 hour' AND h.hour < least(s.to_at, $2)
+    WHERE h.energy_j IS NOT NULL
+    GROUP BY b.team_id
+), gone AS (
+    DELETE FROM team_energy e WHERE e.day = $1::date AND e.team_id NOT IN (SELECT team_id FROM used)
+)
+INSERT INTO team_energy (day, team_id, joules) SELECT $1, team_id, joules FROM used
+ON CONFLICT (day, team_id) DO UPDATE SET joules = excluded.joules
+`
+
+// An hour's energy is shared by time among the spans that reports covered.
+func (q *Queries) SumEnergy(ctx context.Context, day time.Time, toAt time.Time, fromAt time.Time) error {
+	_, err := q.db.Exec(ctx, sumEnergy, day, toAt, fromAt)
+	return err
+}
+
 const takeSpans = `-- name: TakeSpans :many
 DELETE FROM spans s
 USING (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::timestamptz[]) AS from_at) wanted
 WHERE s.gpu_id = wanted.gpu_id AND s.to_at >= wanted.from_at
-RETURNING s.gpu_id, s.from_at, s.to_at, s.pool_id, s.state, s.cause, s.booking_id, s.paying_id, s.users
+RETURNING s.gpu_id, s.from_at, s.to_at, s.pool_id, s.state, s.cause, s.booking_id, s.paying_id, s.users, s.borrowed
 `
 
 // The span that ends at a mark is taken too, so that it can grow.
@@ -439,6 +463,7 @@ func (q *Queries) TakeSpans(ctx context.Context, gPUIDs []int64, fromAts []time.
 			&i.BookingID,
 			&i.PayingID,
 			&i.Users,
+			&i.Borrowed,
 		); err != nil {
 			return nil, err
 		}

@@ -97,7 +97,7 @@ func timesOf(plan *planner.Plan, r request) Quote {
 }
 
 func (b *Bookings) price(ctx context.Context, r request, settings org.Settings, quote *Quote) error {
-	rates, err := pricing.LoadRates(ctx, b.db, r.pool.ID)
+	tariff, err := pricing.LoadTariff(ctx, b.db, r.pool.ID, settings)
 	if err != nil {
 		return err
 	}
@@ -110,6 +110,9 @@ func (b *Bookings) price(ctx context.Context, r request, settings org.Settings, 
 	}
 	during := period.Interval{From: start, To: start.Add(length)}
 	quote.GPUSeconds, quote.Currency = during.Seconds()*int64(r.GPUs), settings.Currency
-	quote.Cost = rates.Times(r.class.PriceFactor).Estimate(settings, during, r.GPUs)
+	use := pricing.Use{ClassFactor: &r.class.PriceFactor, Borrowed: !r.class.Promise}
+	if cost, priced := tariff.Estimate(during, r.GPUs, use); priced {
+		quote.Cost = &cost
+	}
 	return nil
 }

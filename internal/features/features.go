@@ -17,6 +17,7 @@ import (
 	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/notify"
 	"github.com/berth-gpu/berth/internal/site/org"
+	"github.com/berth-gpu/berth/internal/site/pricing"
 )
 
 // All is every feature, on one database.
@@ -31,6 +32,7 @@ type All struct {
 	Spans      *span.Spans
 	Bookings   *booking.Bookings
 	Schedule   *schedule.Schedule
+	Pricing    *pricing.Pricing
 	Fleet      *fleet.Fleet
 	Inbox      *notify.Inbox
 	Auth       *auth.Auth
@@ -50,6 +52,7 @@ func New(db *change.DB, signIn auth.Config) *All {
 		Spans:      span.New(db),
 		Bookings:   booking.New(db),
 		Schedule:   schedule.New(db),
+		Pricing:    pricing.New(db),
 		Fleet:      fleet.New(db),
 		Inbox:      notify.New(db),
 		Auth:       auth.New(db, signIn),

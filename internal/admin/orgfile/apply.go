@@ -10,6 +10,7 @@ import (
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/money"
+	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/core/task"
 	"github.com/berth-gpu/berth/internal/site/fleet"
@@ -152,6 +153,7 @@ func (a *applying) settings(ctx context.Context, s settings) error {
 	changed, err := org.PutSettings(ctx, a.tx, org.SettingsInput{
 		Currency: s.Currency, Timezone: s.Timezone, WaitingPromises: s.WaitingPromises, WorkingPercent: s.WorkingPercent,
 		Notice: s.Notice, HalfLife: s.HalfLife, Horizon: s.Horizon, KeepReadings: s.KeepReadings, BorrowBan: s.BorrowBan,
+		BillingFrom: s.BillingFrom,
 	})
 	outcome := change.Unchanged
 	if changed {
@@ -200,21 +202,16 @@ func (a *applying) pool(ctx context.Context, p pool) error {
 }
 
 func (a *applying) rate(ctx context.Context, p fleet.Pool, r rate) (change.Outcome, error) {
-	from, err := parseDate("from", r.From)
-	if err != nil {
-		return change.Unchanged, err
-	}
-	price, err := money.ParseAmount(r.PerGPUHour)
-	if err != nil {
-		return change.Unchanged, problem.Field("per_gpu_hour", "%v", err)
-	}
-	return pricing.PutRate(ctx, a.tx, p, pricing.Rate{From: from, PerGPUHour: price})
+	return pricing.PutRate(ctx, a.tx, p, pricing.RateInput{
+		From: r.From, PerGPUHour: r.PerGPUHour, BorrowingFactor: r.BorrowingFactor, UnbookedFactor: r.UnbookedFactor,
+		OffPeakFactor: r.OffPeakFactor, PeakHours: r.PeakHours,
+	})
 }
 
 func (a *applying) team(ctx context.Context, t team) error {
 	stored, outcome, err := org.PutTeam(ctx, a.tx, org.TeamInput{
 		Name: t.Name, CostCenter: t.CostCenter, OIDCGroups: t.OIDCGroups, OIDCLeadGroups: t.OIDCLeadGroups, MonthlyBudget: t.MonthlyBudget,
-		Weight: t.Weight,
+		Weight: t.Weight, HardBudget: t.HardBudget,
 	})
 	if err := a.note(t.place, "team "+t.Name, outcome, err); err != nil {
 		return err
@@ -250,9 +247,9 @@ func (a *applying) quota(ctx context.Context, t org.Team, q quota) (change.Outco
 }
 
 func parseDate(field, text string) (time.Time, error) {
-	date, err := time.Parse(time.DateOnly, text)
+	date, err := period.ParseDate(text)
 	if err != nil {
-		return date, problem.Field(field, "must be a date such as 2026-01-31, not %q", text)
+		return date, problem.Field(field, "%v", err)
 	}
 	return date, nil
 }

@@ -69,6 +69,9 @@ func (e exporting) file() file {
 		Notice: duration(s.Notice), HalfLife: duration(s.HalfLife), Horizon: duration(s.Horizon),
 		KeepReadings: duration(s.KeepReadings), BorrowBan: new(org.NoBan),
 	}}
+	if !s.BillingFrom.IsZero() {
+		f.Settings.BillingFrom = new(s.BillingFrom.Format(time.DateOnly))
+	}
 	if s.BorrowBan > 0 {
 		f.Settings.BorrowBan = duration(s.BorrowBan)
 	}
@@ -139,7 +142,11 @@ func (o *OrgFile) exportPool(ctx context.Context, e exporting, stock fleet.Stock
 		p.StoppableOnly = &stock.StoppableOnly
 	}
 	for _, r := range rates {
-		p.Rates = append(p.Rates, rate{From: r.From.Format(time.DateOnly), PerGPUHour: r.PerGPUHour.String()})
+		in := r.Input()
+		p.Rates = append(p.Rates, rate{
+			From: in.From, PerGPUHour: in.PerGPUHour, BorrowingFactor: in.BorrowingFactor, UnbookedFactor: in.UnbookedFactor,
+			OffPeakFactor: in.OffPeakFactor, PeakHours: in.PeakHours,
+		})
 	}
 	return p, err
 }
@@ -148,6 +155,9 @@ func (e exporting) team(s org.Team) team {
 	t := team{Name: s.Name, OIDCGroups: &s.OIDCGroups, OIDCLeadGroups: &s.OIDCLeadGroups, Weight: new(s.Weight.String())}
 	if s.CostCenter != "" {
 		t.CostCenter = &s.CostCenter
+	}
+	if s.HardBudget {
+		t.HardBudget = &s.HardBudget
 	}
 	if s.MonthlyBudget != nil {
 		t.MonthlyBudget = new(s.MonthlyBudget.String())

@@ -27,6 +27,7 @@ type settings struct {
 	Horizon         *string `yaml:"horizon,omitempty"`
 	KeepReadings    *string `yaml:"keep_readings,omitempty"`
 	BorrowBan       *string `yaml:"borrow_ban,omitempty"`
+	BillingFrom     *string `yaml:"billing_from,omitempty"`
 }
 
 type node struct {
@@ -53,9 +54,13 @@ type match struct {
 }
 
 type rate struct {
-	place      `yaml:"-"`
-	From       string `yaml:"from"`
-	PerGPUHour string `yaml:"per_gpu_hour"`
+	place           `yaml:"-"`
+	From            string `yaml:"from"`
+	PerGPUHour      string `yaml:"per_gpu_hour"`
+	BorrowingFactor string `yaml:"borrowing_factor,omitempty"`
+	UnbookedFactor  string `yaml:"unbooked_factor,omitempty"`
+	OffPeakFactor   string `yaml:"off_peak_factor,omitempty"`
+	PeakHours       string `yaml:"peak_hours,omitempty"`
 }
 
 type team struct {
@@ -65,6 +70,7 @@ type team struct {
 	OIDCGroups     *[]string `yaml:"oidc_groups,omitempty,flow"`
 	OIDCLeadGroups *[]string `yaml:"oidc_lead_groups,omitempty,flow"`
 	MonthlyBudget  *string   `yaml:"monthly_budget,omitempty"`
+	HardBudget     *bool     `yaml:"hard_budget,omitempty"`
 	Weight         *string   `yaml:"weight,omitempty"`
 	Quotas         []quota   `yaml:"quotas,omitempty"`
 }

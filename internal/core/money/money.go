@@ -58,7 +58,7 @@ func (c Currency) Format(amount decimal.Decimal) string {
 	out.WriteString(c.prefix())
 	whole, minor, hasMinor := strings.Cut(c.Plain(amount.Abs()), ".")
 	for i, digit := range whole {
-		if i > 0 && (len(whole)-i)%3 == 0 {
+		if i > 0 && c.groupsBefore(len(whole)-i) {
 			out.WriteByte(',')
 		}
 		out.WriteRune(digit)
@@ -67,6 +67,17 @@ func (c Currency) Format(amount decimal.Decimal) string {
 		out.WriteString("." + minor)
 	}
 	return out.String()
+}
+
+// groupsBefore reports whether a separator stands before the last so many
+// digits. In South Asia those above the thousands go in pairs: 12,34,567.
+func (c Currency) groupsBefore(digits int) bool {
+	switch c.Code {
+	case "INR", "BDT", "NPR", "BTN":
+		return digits >= 3 && digits%2 == 1
+	default:
+		return digits%3 == 0
+	}
 }
 
 // prefix is the symbol, with a no-break space if it ends in a letter.

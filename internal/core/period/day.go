@@ -1,7 +1,9 @@
 package period
 
 import (
+	"fmt"
 	"iter"
+	"strings"
 	"time"
 )
 
@@ -9,6 +11,15 @@ import (
 func DateOf(t time.Time, zone *time.Location) time.Time {
 	year, month, day := t.In(zone).Date()
 	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+}
+
+// ParseDate reads a date such as 2026-01-31.
+func ParseDate(text string) (time.Time, error) {
+	date, err := time.Parse(time.DateOnly, strings.TrimSpace(text))
+	if err != nil || date.Year() < 1970 {
+		return date, fmt.Errorf("must be a date such as 2026-01-31, not %.30q", text)
+	}
+	return date, nil
 }
 
 // Day is the interval of a date in zone: 23 or 25 hours when the clocks change.

@@ -19,6 +19,7 @@ const (
 	Capacity        Code = "capacity"
 	Shape           Code = "shape"
 	Quota           Code = "quota"
+	Budget          Code = "budget"
 	Conflict        Code = "conflict"
 	TooLarge        Code = "too_large"
 	Invalid         Code = "invalid"
@@ -35,7 +36,7 @@ func (c Code) Status() int {
 		return http.StatusForbidden
 	case NotFound:
 		return http.StatusNotFound
-	case Capacity, Shape, Quota, Conflict:
+	case Capacity, Shape, Quota, Budget, Conflict:
 		return http.StatusConflict
 	case TooLarge:
 		return http.StatusRequestEntityTooLarge

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-gpu/berth/db/chargebackdb"
+	"github.com/berth-gpu/berth/db/ledgerdb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/money"
 	"github.com/berth-gpu/berth/internal/core/period"
@@ -28,28 +30,34 @@ type Report struct {
 	From, To period.Month
 	Currency money.Currency
 	ledger.Total
+	// Books say which of its months are closed, and where each begins and ends.
+	Books ledger.Books
 	// Teams has the largest amount first.
 	Teams []TeamReport
 }
 
 // TeamReport is one team's part of a Report.
 type TeamReport struct {
+	TeamID           int64
 	Team, CostCenter string
 	ledger.Total
 	Lines []ledger.Line
 }
 
+// maxMonths bounds one report.
+const maxMonths = 1200
+
 // Report adds up the lines that the actor may see.
 func (c *Chargeback) Report(ctx context.Context, actor access.Actor, query Query) (Report, error) {
-	settings, err := org.LoadSettings(ctx, c.db)
+	books, err := loadBooks(ctx, c.db)
 	if err != nil {
 		return Report{}, err
 	}
-	which, err := c.selection(ctx, actor, query, period.MonthOf(c.db.Now(), settings.Zone))
+	which, err := c.selection(ctx, actor, query, period.MonthOf(c.db.Now(), books.Settings.Zone))
 	if err != nil {
 		return Report{}, c.db.Check(ctx, actor, "chargeback.read", err)
 	}
-	return c.report(ctx, actor, settings.Currency, which)
+	return report(ctx, c.db, actor, books, which)
 }
 
 // OfBooking is the report of one booking's charges in all months. It is empty
@@ -58,25 +66,25 @@ func (c *Chargeback) OfBooking(ctx context.Context, actor access.Actor, bookingI
 	if err := c.db.Check(ctx, actor, "chargeback.read", actor.RequireViewer()); err != nil {
 		return Report{}, err
 	}
-	settings, err := org.LoadSettings(ctx, c.db)
+	books, err := loadBooks(ctx, c.db)
 	if err != nil {
 		return Report{}, err
 	}
-	last := period.MonthOf(c.db.Now(), settings.Zone)
-	return c.report(ctx, actor, settings.Currency, ledger.Selection{First: period.Month{Year: 1970, Month: 1}, Last: last, BookingID: bookingID})
+	present := period.MonthOf(c.db.Now(), books.Settings.Zone)
+	return report(ctx, c.db, actor, books, ledger.Selection{First: present, Last: present, BookingID: bookingID})
 }
 
-func (c *Chargeback) report(ctx context.Context, actor access.Actor, currency money.Currency, which ledger.Selection) (Report, error) {
-	lines, err := ledger.Lines(ctx, c.db, actor, currency, which)
+func report(ctx context.Context, q ledgerdb.DBTX, actor access.Actor, books ledger.Books, which ledger.Selection) (Report, error) {
+	lines, err := books.Lines(ctx, q, actor, which)
 	if err != nil {
 		return Report{}, err
 	}
-	report := Report{From: which.First, To: which.Last, Currency: currency}
+	report := Report{From: which.First, To: which.Last, Currency: books.Currency(which.Last), Books: books}
 	places := map[int64]int{}
 	for _, line := range lines {
 		if _, seen := places[line.TeamID]; !seen {
 			places[line.TeamID] = len(report.Teams)
-			report.Teams = append(report.Teams, TeamReport{Team: line.Team, CostCenter: line.CostCenter})
+			report.Teams = append(report.Teams, TeamReport{TeamID: line.TeamID, Team: line.Team, CostCenter: line.CostCenter})
 		}
 		team := &report.Teams[places[line.TeamID]]
 		team.Lines = append(team.Lines, line)
@@ -102,6 +110,9 @@ func (c *Chargeback) selection(ctx context.Context, actor access.Actor, query Qu
 	if which.Last.Compare(which.First) < 0 {
 		return which, problem.Field("to", "must not be before from")
 	}
+	if which.Last.Compare(which.First.Add(maxMonths)) >= 0 {
+		return which, problem.Field("to", "may lie at most %d months after from", maxMonths)
+	}
 	if query.Team == "" {
 		return which, nil
 	}
@@ -111,4 +122,16 @@ func (c *Chargeback) selection(ctx context.Context, actor access.Actor, query Qu
 	}
 	which.TeamID = team.ID
 	return which, actor.RequireMember(team.ID, team.Name)
+}
+
+// StatementNumbers returns the numbers of a closed month's statements that the actor may see, by team id.
+func (c *Chargeback) StatementNumbers(ctx context.Context, actor access.Actor, month period.Month) (map[int64]string, error) {
+	rows, err := chargebackdb.New(c.db).Statements(ctx, month.First())
+	numbers := map[int64]string{}
+	for _, row := range rows {
+		if row.Number != nil && actor.In(row.TeamID) {
+			numbers[row.TeamID] = *row.Number
+		}
+	}
+	return numbers, err
 }

@@ -14,6 +14,8 @@ type Span struct {
 	verdict
 	// BookingID is the holder's, or zero.
 	BookingID, PoolID int64
+	// Borrowed says that the holder's run was.
+	Borrowed bool
 }
 
 // extend appends the spans of an interval to those that lead up to it.
@@ -22,7 +24,7 @@ func (e evidence) extend(spans []Span, during period.Interval) []Span {
 		for at := piece.From; at.Before(piece.To); {
 			m, until := e.momentAt(at, piece)
 			next := Span{Interval: period.Interval{From: at, To: until}, verdict: m.judge(), BookingID: m.holderID()}
-			next.PoolID = e.poolOf(next.PayingID, next.BookingID)
+			next.PoolID, next.Borrowed = e.poolOf(next.PayingID, next.BookingID), m.holder != nil && m.holder.borrowed
 			if next.showsUse() {
 				e.used[next.BookingID] = true
 			}

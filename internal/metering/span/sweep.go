@@ -74,7 +74,18 @@ func (s *Spans) Rebuild(ctx context.Context, actor access.Actor) error {
 func (s *Spans) SumHours(ctx context.Context, actor access.Actor) error {
 	hours, err := usage.DirtyHours(ctx, s.db)
 	for i := 0; i < len(hours) && err == nil; i++ {
-		err = s.locked(ctx, actor, "reading.sum", func(tx *change.Tx, _ org.Settings) error { return usage.SumHour(ctx, tx, hours[i]) })
+		err = s.locked(ctx, actor, "reading.sum", func(tx *change.Tx, settings org.Settings) error {
+			if err := usage.SumHour(ctx, tx, hours[i]); err != nil {
+				return err
+			}
+			// A day's energy is added up once, after the last of its hours.
+			day := period.DateOf(hours[i].Hour, settings.Zone)
+			if i+1 < len(hours) && period.DateOf(hours[i+1].Hour, settings.Zone).Equal(day) {
+				return nil
+			}
+			during := period.Day(day, settings.Zone)
+			return spandb.New(tx).SumEnergy(ctx, day, during.From, during.To)
+		})
 	}
 	return err
 }
@@ -93,7 +104,7 @@ func (s *Spans) Prune(ctx context.Context, actor access.Actor) error {
 	})
 }
 
-// Reattribute has the time of some Unix users judged and charged again, now that
+// Reattribute has the time of some Unix users in the open months judged and charged again, now that
 // their owners have changed. Where the readings are gone the states stay, and
 // only who pays for unbooked and occupied time follows.
 func (s *Spans) Reattribute(ctx context.Context, actor access.Actor, unixUsers []string) error {
@@ -102,11 +113,17 @@ func (s *Spans) Reattribute(ctx context.Context, actor access.Actor, unixUsers [
 		if err != nil {
 			return fmt.Errorf("find the users' spans: %w", err)
 		}
+		books, err := ledger.LoadBooks(ctx, tx, settings)
+		if err != nil {
+			return err
+		}
 		marks := usage.Marks{}
 		var days []ledger.Day
 		for _, row := range rows {
-			marks.Add(row.GPUID, row.FromAt)
-			days = addDays(days, row.PoolID, period.Interval{From: row.FromAt, To: row.ToAt}, settings.Zone)
+			if open := (period.Interval{From: later(row.FromAt, books.OpenFrom()), To: row.ToAt}); !open.Empty() {
+				marks.Add(row.GPUID, open.From)
+				days = addDays(days, row.PoolID, open, settings.Zone)
+			}
 		}
 		if err := usage.MarkDirty(ctx, tx, marks); err != nil {
 			return err
@@ -225,7 +242,7 @@ func takeSpans(ctx context.Context, q *spandb.Queries, marks usage.Marks) (map[i
 		taken[row.GPUID] = append(taken[row.GPUID], Span{
 			Interval:  period.Interval{From: row.FromAt, To: row.ToAt},
 			verdict:   verdict{State(row.State), Cause(row.Cause), change.ID(row.PayingID), fleet.UsersNamed(row.Users)},
-			BookingID: change.ID(row.BookingID), PoolID: row.PoolID,
+			BookingID: change.ID(row.BookingID), PoolID: row.PoolID, Borrowed: row.Borrowed,
 		})
 	}
 	return taken, nil
@@ -245,6 +262,6 @@ func before(spans []Span, mark time.Time) []Span {
 func (s Span) row(gpuID int64) spandb.InsertSpansParams {
 	return spandb.InsertSpansParams{
 		GPUID: gpuID, FromAt: s.From, ToAt: s.To, PoolID: s.PoolID, State: string(s.State), Cause: string(s.Cause),
-		BookingID: change.NullID(s.BookingID), PayingID: change.NullID(s.PayingID), Users: s.Users.Names(),
+		BookingID: change.NullID(s.BookingID), PayingID: change.NullID(s.PayingID), Users: s.Users.Names(), Borrowed: s.Borrowed,
 	}
 }

@@ -5,6 +5,7 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/ledgerdb"
-	"github.com/berth-gpu/berth/internal/core/period"
 )
 
 // PostEvery is how long time that is still running may go unposted. Posting it
@@ -33,13 +33,22 @@ type Due struct {
 	// These are zero for unattributed use, an owner who is not known, and use without a booking.
 	TeamID, PayerID, BookingID int64
 	// UnixUser stands in for a payer who is not known.
-	UnixUser string
-	Project  string
+	UnixUser, Project string
+	Imported          bool
 	// UnitPrice is per GPU-hour; nil for unpriced time.
-	UnitPrice  *decimal.Decimal
-	GPUSeconds int64
+	UnitPrice *decimal.Decimal
+	Time
 	// Running says that the time is still growing.
 	Running bool
+}
+
+// Time is GPU-seconds, and the parts of them that were busy and idle.
+type Time struct {
+	GPUSeconds, BusySeconds, IdleSeconds int64
+}
+
+func (t Time) plus(sign int64, other Time) Time {
+	return Time{t.GPUSeconds + sign*other.GPUSeconds, t.BusySeconds + sign*other.BusySeconds, t.IdleSeconds + sign*other.IdleSeconds}
 }
 
 func (d Due) key(day Day) string {
@@ -47,52 +56,39 @@ func (d Due) key(day Day) string {
 	if d.UnitPrice != nil {
 		price = d.UnitPrice.String()
 	}
-	return fmt.Sprintf("%d/%s/%d/%d/%d/%s/%q/%q", day.PoolID, day.Date.Format(time.DateOnly), d.TeamID, d.PayerID, d.BookingID, price, d.Project, d.UnixUser)
+	return fmt.Sprintf("%d/%s/%d/%d/%d/%s/%q/%q/%t", day.PoolID, day.Date.Format(time.DateOnly), d.TeamID, d.PayerID, d.BookingID, price, d.Project, d.UnixUser, d.Imported)
+}
+
+// balance is what is due less what has been posted.
+type balance struct {
+	Due
+	posted, charges int64
+	lastPosted      time.Time
 }
 
 // Settle posts the difference between what is due for a day and what has been
 // posted for it, so doing it twice posts nothing more. The caller holds LockCharges.
-func Settle(ctx context.Context, tx *change.Tx, day Day, dues []Due) error {
+func (b Books) Settle(ctx context.Context, tx *change.Tx, day Day, dues []Due) error {
 	q := ledgerdb.New(tx)
-	posted, err := q.Posted(ctx, day.PoolID, day.Date)
+	balances, err := balancesOf(ctx, q, day, dues)
 	if err != nil {
-		return fmt.Errorf("load posted charges: %w", err)
+		return err
 	}
-	type balance struct {
-		Due
-		posted, charges int64
-		lastPosted      time.Time
-	}
-	balances := map[string]balance{}
-	for _, row := range posted {
-		due := Due{
-			TeamID: row.TeamID, PayerID: row.PayerID, UnixUser: row.UnixUser, BookingID: row.BookingID, Project: row.Project,
-			UnitPrice: row.UnitPrice, GPUSeconds: -row.GPUSeconds,
-		}
-		balances[due.key(day)] = balance{due, row.GPUSeconds, row.Charges, row.LastPosted}
-	}
-	for _, due := range dues {
-		b := balances[due.key(day)]
-		due.GPUSeconds += b.GPUSeconds
-		due.Running = due.Running || b.Running
-		b.Due = due
-		balances[due.key(day)] = b
-	}
-
+	month, corrects := b.billing(day.Date, tx.Now())
 	var charges []ledgerdb.InsertChargesParams
 	settled := true
 	for _, key := range slices.Sorted(maps.Keys(balances)) {
-		b := balances[key]
-		switch {
-		case b.GPUSeconds == 0:
-		case b.Running && b.GPUSeconds > 0 && b.GPUSeconds < b.posted && tx.Now().Sub(b.lastPosted) < PostEvery:
+		switch owed := balances[key]; {
+		// How the time of a closed month divides into busy and idle is not worth a correction.
+		case owed.Time == Time{} || owed.GPUSeconds == 0 && corrects != nil:
+		case owed.Running && owed.GPUSeconds >= 0 && owed.GPUSeconds < owed.posted && tx.Now().Sub(owed.lastPosted) < PostEvery:
 			settled = false
 		default:
 			charges = append(charges, ledgerdb.InsertChargesParams{
-				SourceKey: fmt.Sprintf("%s/%d", key, b.charges+1), PostedAt: tx.Now(),
-				Day: day.Date, Month: period.MonthOf(day.Date, time.UTC).First(), PoolID: day.PoolID,
-				TeamID: change.NullID(b.TeamID), Project: b.Project, PayerID: change.NullID(b.PayerID), UnixUser: b.UnixUser, BookingID: change.NullID(b.BookingID),
-				UnitPrice: b.UnitPrice, GPUSeconds: b.GPUSeconds,
+				SourceKey: fmt.Sprintf("%x/%d", sha256.Sum256([]byte(key)), owed.charges+1), PostedAt: tx.Now(),
+				Day: day.Date, Month: month, Corrects: corrects, PoolID: day.PoolID, TeamID: change.NullID(owed.TeamID), Project: owed.Project,
+				PayerID: change.NullID(owed.PayerID), UnixUser: owed.UnixUser, BookingID: change.NullID(owed.BookingID), Imported: owed.Imported,
+				UnitPrice: owed.UnitPrice, GPUSeconds: owed.GPUSeconds, BusySeconds: owed.BusySeconds, IdleSeconds: owed.IdleSeconds,
 			})
 		}
 	}
@@ -103,6 +99,44 @@ func Settle(ctx context.Context, tx *change.Tx, day Day, dues []Due) error {
 		return nil
 	}
 	return q.UnmarkDay(ctx, day.PoolID, day.Date)
+}
+
+func balancesOf(ctx context.Context, q *ledgerdb.Queries, day Day, dues []Due) (map[string]balance, error) {
+	posted, err := q.Posted(ctx, day.PoolID, day.Date)
+	if err != nil {
+		return nil, fmt.Errorf("load posted charges: %w", err)
+	}
+	balances := map[string]balance{}
+	for _, row := range posted {
+		due := Due{
+			TeamID: row.TeamID, PayerID: row.PayerID, UnixUser: row.UnixUser, BookingID: row.BookingID, Project: row.Project, Imported: row.Imported,
+			UnitPrice: row.UnitPrice, Time: Time{}.plus(-1, Time{row.GPUSeconds, row.BusySeconds, row.IdleSeconds}),
+		}
+		balances[due.key(day)] = balance{due, row.GPUSeconds, row.Charges, row.LastPosted}
+	}
+	for _, due := range dues {
+		key := due.key(day)
+		owed := balances[key]
+		due.Time, due.Running = owed.plus(+1, due.Time), due.Running || owed.Running
+		owed.Due = due
+		balances[key] = owed
+	}
+	return balances, nil
+}
+
+// Credit takes an amount off a line, in answer to a dispute. If the line's month
+// is closed, it goes on the present one. The caller holds LockCharges.
+func (b Books) Credit(ctx context.Context, tx *change.Tx, line Line, disputeID int64, amount decimal.Decimal) error {
+	month, corrects := b.billing(line.Month.First(), tx.Now())
+	_, err := ledgerdb.New(tx).InsertCharges(ctx, []ledgerdb.InsertChargesParams{{
+		SourceKey: fmt.Sprintf("dispute/%d", disputeID), PostedAt: tx.Now(), Day: line.Month.First(), Month: month, Corrects: corrects,
+		TeamID: &line.TeamID, Project: line.Project, PayerID: change.NullID(line.PayerID), BookingID: change.NullID(line.BookingID),
+		PoolID: line.PoolID, Imported: line.Imported, DisputeID: &disputeID, Credit: amount,
+	}})
+	if err != nil {
+		return fmt.Errorf("post the credit: %w", err)
+	}
+	return nil
 }
 
 // MarkDays has the charges of some days worked out again. It takes LockCharges,

@@ -3,7 +3,10 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -20,68 +23,173 @@ const Unattributed = "unattributed"
 // Line is the charges of one month, team, project, payer, booking, pool and
 // unit price. It is the only thing that is rounded; every view adds lines.
 type Line struct {
-	Month                     period.Month
-	TeamID                    int64
+	Month period.Month
+	// Corrects is the closed month that the line comes too late for, if it does.
+	Corrects                  *period.Month
+	TeamID, PayerID, PoolID   int64
 	Team, CostCenter, Project string
 	// Payer is a Unix user, or empty, if the owner is not known.
 	Payer string
-	// BookingID is zero for use without a booking.
-	BookingID         int64
-	BookingName, Pool string
+	// BookingID is zero for use that was unbooked, or is Imported.
+	BookingID                int64
+	BookingName, Class, Pool string
+	Imported                 bool
+	// DisputeID is set for a credit, which has no time, no price and a negative amount.
+	DisputeID int64
 	// UnitPrice is per GPU-hour; nil for unpriced time, whose Amount is zero.
-	UnitPrice  *decimal.Decimal
-	GPUSeconds int64
-	Amount     decimal.Decimal
+	UnitPrice *decimal.Decimal
+	// Busy and idle are parts of the whole. The rest was unknown, unbooked or imported.
+	GPUSeconds, BusySeconds, IdleSeconds int64
+	Amount, BusyAmount, IdleAmount       decimal.Decimal
+}
+
+// Key names the line. It stays the same while the line grows, and when its month is closed.
+func (l Line) Key() string {
+	payer, price := l.Payer, "unpriced"
+	if l.PayerID != 0 {
+		payer = ""
+	}
+	if l.UnitPrice != nil {
+		price = l.UnitPrice.String()
+	}
+	identity := fmt.Sprintf("%s %s %d %q %d %q %d %d %t %s %d", l.Month, cmp.Or(l.Corrects, &l.Month), l.TeamID, l.Project, l.PayerID, payer,
+		l.BookingID, l.PoolID, l.Imported, price, l.DisputeID)
+	digest := sha256.Sum256([]byte(identity))
+	return fmt.Sprintf("%x", digest[:10])
+}
+
+// Description says in a few words what the line is for.
+func (l Line) Description() string {
+	text := "Unbooked use"
+	switch {
+	case l.BookingID != 0:
+		text = strings.TrimSuffix(fmt.Sprintf("Booking %d: %s", l.BookingID, l.BookingName), ": ")
+	case l.Imported:
+		text = "Imported use"
+	}
+	if l.DisputeID != 0 {
+		text = "Credit: " + text
+	}
+	if l.Corrects != nil {
+		text += " (correction of " + l.Corrects.Label() + ")"
+	}
+	return text
 }
 
 // Selection picks lines. A zero id picks all.
 type Selection struct {
-	// First and Last are both included.
+	// First and Last are both included. With a booking they do not count.
 	First, Last       period.Month
 	TeamID, BookingID int64
 }
 
 // Lines returns the selected lines of the teams whose money the actor may see.
-func Lines(ctx context.Context, q ledgerdb.DBTX, actor access.Actor, currency money.Currency, which Selection) ([]Line, error) {
-	params := ledgerdb.LinesParams{
-		FirstMonth: which.First.First(), LastMonth: which.Last.First(),
-		AllTeams: actor.Admin, TeamIDs: actor.TeamIDs(), BookingID: which.BookingID,
+// Their order depends on nothing but the lines, so a closed month's is always the same.
+func (b Books) Lines(ctx context.Context, db ledgerdb.DBTX, actor access.Actor, which Selection) ([]Line, error) {
+	q := ledgerdb.New(db)
+	months, err := which.months(ctx, q)
+	if err != nil || which.TeamID != 0 && !actor.In(which.TeamID) {
+		return nil, err
 	}
+	all, teams := actor.Admin, actor.TeamIDs()
 	if which.TeamID != 0 {
-		if !actor.In(which.TeamID) {
-			return nil, nil
-		}
-		params.AllTeams, params.TeamIDs = false, []int64{which.TeamID}
+		all, teams = false, []int64{which.TeamID}
 	}
-	rows, err := ledgerdb.New(q).Lines(ctx, params)
+	open, closed := []time.Time{}, []time.Time{}
+	for _, month := range months {
+		if b.Closed(month) != nil {
+			closed = append(closed, month.First())
+		} else {
+			open = append(open, month.First())
+		}
+	}
+	rows, err := q.ClosedLines(ctx, ledgerdb.ClosedLinesParams{Months: closed, AllTeams: all, TeamIDs: teams, BookingID: which.BookingID})
+	if err != nil {
+		return nil, fmt.Errorf("load closed lines: %w", err)
+	}
+	live, err := q.LiveLines(ctx, open, all, teams)
 	if err != nil {
 		return nil, fmt.Errorf("load lines: %w", err)
 	}
-	lines := make([]Line, len(rows))
-	for i, row := range rows {
-		lines[i] = Line{
-			Month: period.MonthOf(row.Month, time.UTC), TeamID: row.TeamID, Team: cmp.Or(row.Team, Unattributed), CostCenter: row.CostCenter,
-			Project: row.Project, Payer: row.Payer, BookingID: row.BookingID, BookingName: row.BookingName,
-			Pool: row.Pool, UnitPrice: row.UnitPrice, GPUSeconds: row.GPUSeconds,
-		}
-		if row.UnitPrice != nil {
-			lines[i].Amount = currency.Cost(row.GPUSeconds, *row.UnitPrice)
+	for _, row := range live {
+		if which.BookingID == 0 || row.BookingID == which.BookingID {
+			rows = append(rows, ledgerdb.ClosedLine(row))
 		}
 	}
+	lines := make([]Line, len(rows))
+	for i, row := range rows {
+		lines[i] = b.lineFrom(row)
+	}
+	slices.SortFunc(lines, compareLines)
 	return lines, nil
+}
+
+// months also narrows a booking's selection to its team.
+func (s *Selection) months(ctx context.Context, q *ledgerdb.Queries) (months []period.Month, err error) {
+	if s.BookingID == 0 {
+		for month := s.First; month.Compare(s.Last) <= 0; month = month.Add(1) {
+			months = append(months, month)
+		}
+		return months, nil
+	}
+	rows, err := q.BookingMonths(ctx, s.BookingID)
+	if err != nil {
+		return nil, fmt.Errorf("find the booking's months: %w", err)
+	}
+	for _, row := range rows {
+		months, s.TeamID = append(months, period.MonthOf(row.Month, time.UTC)), row.TeamID
+	}
+	return months, nil
+}
+
+// Currency is a month's: for a closed one, as it was.
+func (b Books) Currency(month period.Month) money.Currency {
+	if c := b.Closed(month); c != nil {
+		return c.Currency
+	}
+	return b.Settings.Currency
+}
+
+func (b Books) lineFrom(row ledgerdb.ClosedLine) Line {
+	l := Line{
+		Month: period.MonthOf(row.Month, time.UTC), TeamID: row.TeamID, PayerID: row.PayerID, PoolID: row.PoolID,
+		Team: cmp.Or(row.Team, Unattributed), CostCenter: row.CostCenter, Project: row.Project, Payer: row.Payer,
+		BookingID: row.BookingID, BookingName: row.BookingName, Class: row.Class, Pool: row.Pool, Imported: row.Imported, DisputeID: row.DisputeID,
+		UnitPrice: row.UnitPrice, GPUSeconds: row.GPUSeconds, BusySeconds: row.BusySeconds, IdleSeconds: row.IdleSeconds, Amount: row.Credit.Neg(),
+	}
+	if row.Corrects != nil {
+		l.Corrects = new(period.MonthOf(*row.Corrects, time.UTC))
+	}
+	if price, currency := l.UnitPrice, b.Currency(l.Month); price != nil {
+		// Idle is what busy and idle together add to busy, so that the parts never exceed the whole.
+		l.Amount, l.BusyAmount = currency.Cost(l.GPUSeconds, *price), currency.Cost(l.BusySeconds, *price)
+		l.IdleAmount = currency.Cost(l.BusySeconds+l.IdleSeconds, *price).Sub(l.BusyAmount)
+	}
+	return l
+}
+
+func compareLines(a, b Line) int {
+	if order := cmp.Or(a.Month.Compare(b.Month), strings.Compare(a.Team, b.Team), cmp.Compare(a.BookingID, b.BookingID)); order != 0 {
+		return order
+	}
+	if order := cmp.Or(cmp.Compare(a.DisputeID, b.DisputeID), strings.Compare(a.Project, b.Project), strings.Compare(a.Payer, b.Payer),
+		strings.Compare(a.Pool, b.Pool), cmp.Or(a.UnitPrice, &decimal.Zero).Cmp(*cmp.Or(b.UnitPrice, &decimal.Zero))); order != 0 {
+		return order
+	}
+	return strings.Compare(a.Key(), b.Key())
 }
 
 // Total is a sum of lines.
 type Total struct {
-	// GPUSeconds includes UnpricedSeconds.
-	GPUSeconds, UnpricedSeconds int64
-	Amount                      decimal.Decimal
+	// The others are parts of GPUSeconds and of Amount.
+	GPUSeconds, UnpricedSeconds, BusySeconds, IdleSeconds int64
+	Amount, BusyAmount, IdleAmount                        decimal.Decimal
 }
 
 // Add adds a line.
 func (t *Total) Add(line Line) {
-	t.GPUSeconds += line.GPUSeconds
-	t.Amount = t.Amount.Add(line.Amount)
+	t.GPUSeconds, t.BusySeconds, t.IdleSeconds = t.GPUSeconds+line.GPUSeconds, t.BusySeconds+line.BusySeconds, t.IdleSeconds+line.IdleSeconds
+	t.Amount, t.BusyAmount, t.IdleAmount = t.Amount.Add(line.Amount), t.BusyAmount.Add(line.BusyAmount), t.IdleAmount.Add(line.IdleAmount)
 	if line.UnitPrice == nil {
 		t.UnpricedSeconds += line.GPUSeconds
 	}

@@ -39,6 +39,8 @@ type Settings struct {
 	KeepReadings time.Duration
 	// BorrowBan is how long a borrower who ignores a notice may not borrow; zero for not at all.
 	BorrowBan time.Duration
+	// BillingFrom is the date before which use is shown, and costs nothing; zero if there is none.
+	BillingFrom time.Time
 }
 
 // SettingsInput changes the settings that are not nil.
@@ -49,6 +51,8 @@ type SettingsInput struct {
 	Notice, HalfLife, Horizon *string
 	// These are durations too. A BorrowBan of "none" is none.
 	KeepReadings, BorrowBan *string
+	// BillingFrom is a date, or empty for none.
+	BillingFrom *string
 }
 
 // storedSettings is the row, with the names that it has in the audit log.
@@ -62,6 +66,7 @@ type storedSettings struct {
 	HorizonS        int64  `json:"horizon_s"`
 	KeepReadingsS   int64  `json:"keep_readings_s"`
 	BorrowBanS      int64  `json:"borrow_ban_s"`
+	BillingFrom     string `json:"billing_from"`
 }
 
 // Settings gives the organisation's settings to anyone signed in.
@@ -85,6 +90,11 @@ func LoadSettings(ctx context.Context, q orgdb.DBTX) (Settings, error) {
 	}
 	if settings.Currency, err = money.ParseCurrency(row.Currency); err != nil {
 		return Settings{}, fmt.Errorf("the stored currency: %w", err)
+	}
+	if row.BillingFrom != "" {
+		if settings.BillingFrom, err = period.ParseDate(row.BillingFrom); err != nil {
+			return Settings{}, fmt.Errorf("the stored start of billing: %w", err)
+		}
 	}
 	if settings.Zone, err = period.LoadZone(row.Timezone); err != nil {
 		return Settings{}, fmt.Errorf("the stored time zone: %w", err)
@@ -138,6 +148,12 @@ func (in SettingsInput) applyTo(s storedSettings) (storedSettings, error) {
 			return s, problem.Field("working_percent", "must be from 1 to 100")
 		}
 		s.WorkingPercent = *n
+	}
+	if in.BillingFrom != nil {
+		if _, err := period.ParseDate(*in.BillingFrom); err != nil && *in.BillingFrom != "" {
+			return s, problem.Field("billing_from", "%v", err)
+		}
+		s.BillingFrom = *in.BillingFrom
 	}
 	if in.BorrowBan != nil && *in.BorrowBan == NoBan {
 		s.BorrowBanS, in.BorrowBan = 0, nil

@@ -26,6 +26,8 @@ type Team struct {
 	MonthlyBudget *decimal.Decimal `json:"monthly_budget"`
 	// Weight divides the team's borrowing in fair share.
 	Weight decimal.Decimal `json:"weight"`
+	// HardBudget has the monthly budget refuse bookings that would pass it.
+	HardBudget bool `json:"hard_budget"`
 }
 
 // TeamInput names a team, and changes its fields that are not nil.
@@ -36,6 +38,7 @@ type TeamInput struct {
 	// MonthlyBudget is removed by an empty string.
 	MonthlyBudget *string
 	Weight        *string
+	HardBudget    *bool
 }
 
 // Teams lists all teams by name.
@@ -168,7 +171,7 @@ func PutTeam(ctx context.Context, tx *change.Tx, in TeamInput) (Team, change.Out
 		event.Action, event.Before = "team.update", before
 	}
 	err = q.UpdateTeam(ctx, orgdb.UpdateTeamParams{
-		ID: after.ID, CostCenter: after.CostCenter, MonthlyBudget: after.MonthlyBudget, Weight: after.Weight,
+		ID: after.ID, CostCenter: after.CostCenter, MonthlyBudget: after.MonthlyBudget, Weight: after.Weight, HardBudget: after.HardBudget,
 		OIDCGroups: after.OIDCGroups, OIDCLeadGroups: after.OIDCLeadGroups,
 	})
 	if err != nil {
@@ -207,6 +210,9 @@ func (in TeamInput) applyTo(t Team) (Team, error) {
 		if t.OIDCLeadGroups, err = checkGroups("oidc_lead_groups", *in.OIDCLeadGroups); err != nil {
 			return t, err
 		}
+	}
+	if in.HardBudget != nil {
+		t.HardBudget = *in.HardBudget
 	}
 	if in.Weight != nil {
 		if t.Weight, err = money.ParseAmount(*in.Weight); err != nil || !t.Weight.IsPositive() {
@@ -248,7 +254,7 @@ func sortedSet(values []string) []string {
 func (t Team) equal(other Team) bool {
 	a, b := t.MonthlyBudget, other.MonthlyBudget
 	sameBudget := a == b || a != nil && b != nil && a.Equal(*b)
-	return sameBudget && t.Weight.Equal(other.Weight) && t.CostCenter == other.CostCenter &&
+	return sameBudget && t.HardBudget == other.HardBudget && t.Weight.Equal(other.Weight) && t.CostCenter == other.CostCenter &&
 		slices.Equal(t.OIDCGroups, other.OIDCGroups) && slices.Equal(t.OIDCLeadGroups, other.OIDCLeadGroups)
 }
 

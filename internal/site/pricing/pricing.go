@@ -3,7 +3,6 @@ package pricing
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,96 +11,112 @@ import (
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/pricingdb"
 	"github.com/berth-gpu/berth/internal/core/period"
-	"github.com/berth-gpu/berth/internal/core/task"
-	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/org"
 )
 
-// Rate is a pool's price from midnight of a date, in the organisation's zone.
-type Rate struct {
-	From       time.Time       `json:"from"`
-	PerGPUHour decimal.Decimal `json:"per_gpu_hour"`
+// Pricing has the operations on rates.
+type Pricing struct {
+	db *change.DB
 }
 
-// Rates are one pool's rates, oldest first.
-type Rates []Rate
+// New makes a Pricing.
+func New(db *change.DB) *Pricing { return &Pricing{db: db} }
 
-// LoadRates loads a pool's rates.
-func LoadRates(ctx context.Context, q pricingdb.DBTX, poolID int64) (Rates, error) {
-	rows, err := pricingdb.New(q).ListRates(ctx, poolID)
-	if err != nil {
-		return nil, fmt.Errorf("list rates: %w", err)
-	}
-	rates := make(Rates, len(rows))
-	for i, row := range rows {
-		rates[i] = Rate{From: row.FromDate, PerGPUHour: row.PerGPUHour}
-	}
-	return rates, nil
+// Use is what, besides the pool and the day, decides a price.
+type Use struct {
+	// ClassFactor is the booking's; nil without one.
+	ClassFactor *decimal.Decimal
+	// A borrowed second has the borrowing factor in place of the off-peak one.
+	Borrowed, OffPeak bool
+	// Unbooked is use that no run covers, outside a walk-up pool.
+	Unbooked bool
 }
 
-// Times is the rates multiplied by a factor.
-func (r Rates) Times(factor decimal.Decimal) Rates {
-	scaled := make(Rates, len(r))
-	for i, rate := range r {
-		scaled[i] = Rate{From: rate.From, PerGPUHour: rate.PerGPUHour.Mul(factor)}
-	}
-	return scaled
+// Tariff is one pool's rates under the organisation's settings.
+type Tariff struct {
+	Rates    Rates
+	settings org.Settings
 }
 
-// On is the rate in force on a date, or nil if the pool is unpriced then.
-func (r Rates) On(date time.Time) *decimal.Decimal {
-	for _, rate := range slices.Backward(r) {
-		if !rate.From.After(date) {
-			return &rate.PerGPUHour
-		}
-	}
-	return nil
+// LoadTariff loads a pool's.
+func LoadTariff(ctx context.Context, q pricingdb.DBTX, poolID int64, settings org.Settings) (Tariff, error) {
+	rates, err := LoadRates(ctx, q, poolID)
+	return Tariff{rates, settings}, err
 }
 
-// Estimate is what gpus would be charged for an interval, rounded line by line
-// as the ledger will; nil if some of that time is unpriced.
-func (r Rates) Estimate(settings org.Settings, during period.Interval, gpus int) *decimal.Decimal {
+// Price is per GPU-hour on a date. It is nil if the pool is unpriced then, and zero before billing starts.
+func (t Tariff) Price(date time.Time, use Use) *decimal.Decimal {
+	if date.Before(t.settings.BillingFrom) {
+		return new(decimal.Zero)
+	}
+	rate := t.Rates.inForce(date)
+	if rate == nil {
+		return nil
+	}
+	price := rate.PerGPUHour
+	if use.ClassFactor != nil {
+		price = price.Mul(*use.ClassFactor)
+	}
+	if use.Unbooked {
+		price = price.Mul(rate.UnbookedFactor)
+	}
+	if use.Borrowed {
+		price = price.Mul(rate.BorrowingFactor)
+	} else if use.OffPeak {
+		price = price.Mul(rate.OffPeakFactor)
+	}
+	return &price
+}
+
+// Peak is the part of a date that is not off-peak, by the clocks of zone. It is empty at weekends.
+func (t Tariff) Peak(date time.Time, zone *time.Location) period.Interval {
+	day, rate := period.Day(date, zone), t.Rates.inForce(date)
+	switch {
+	case rate == nil:
+		return day
+	case date.Weekday() == time.Saturday || date.Weekday() == time.Sunday:
+		return period.Interval{From: day.From, To: day.From}
+	}
+	at := func(minute int) time.Time {
+		return time.Date(date.Year(), date.Month(), date.Day(), 0, minute, 0, 0, zone)
+	}
+	return day.Intersect(period.Interval{From: at(rate.PeakFrom), To: at(rate.PeakUntil)})
+}
+
+// Estimate is what gpus would be charged for an interval, rounded line by line as
+// the ledger will. Unpriced time adds nothing, and makes priced false.
+func (t Tariff) Estimate(during period.Interval, gpus int, use Use) (total decimal.Decimal, priced bool) {
 	type line struct {
-		month period.Month
-		price string
+		month   period.Month
+		price   decimal.Decimal
+		seconds int64
 	}
-	seconds := map[line]int64{}
-	for date, part := range period.Days(during, settings.Zone) {
-		price := r.On(date)
-		if price == nil {
-			return nil
+	var lines []line
+	priced = true
+	for date, part := range period.Days(during, t.settings.Zone) {
+		var peak int64
+		if overlap := part.Intersect(t.Peak(date, t.settings.Zone)); !overlap.Empty() {
+			peak = overlap.Seconds()
 		}
-		seconds[line{period.MonthOf(date, time.UTC), price.String()}] += part.Seconds() * int64(gpus)
-	}
-	total := decimal.Zero
-	for line, gpuSeconds := range seconds {
-		total = total.Add(settings.Currency.Cost(gpuSeconds, decimal.RequireFromString(line.price)))
-	}
-	return &total
-}
-
-// PutRate sets a pool's rate from a date on. Time already charged is corrected.
-func PutRate(ctx context.Context, tx *change.Tx, pool fleet.Pool, rate Rate) (change.Outcome, error) {
-	if err := tx.Actor.RequireAdmin(); err != nil {
-		return change.Unchanged, err
-	}
-	rates, err := LoadRates(ctx, tx, pool.ID)
-	if err != nil {
-		return change.Unchanged, err
-	}
-	event := change.Event{Action: "rate.put", Subject: "pool/" + pool.Name, After: rate}
-	outcome := change.Created
-	if i := slices.IndexFunc(rates, func(old Rate) bool { return old.From.Equal(rate.From) }); i >= 0 {
-		if rates[i].PerGPUHour.Equal(rate.PerGPUHour) {
-			return change.Unchanged, nil
+		for _, seconds := range []struct {
+			offPeak bool
+			count   int64
+		}{{false, peak}, {true, part.Seconds() - peak}} {
+			use.OffPeak = seconds.offPeak
+			price, month := t.Price(date, use), period.MonthOf(date, time.UTC)
+			if price == nil {
+				priced = false
+				continue
+			}
+			i := slices.IndexFunc(lines, func(l line) bool { return l.month == month && l.price.Equal(*price) })
+			if i < 0 {
+				i, lines = len(lines), append(lines, line{month: month, price: *price})
+			}
+			lines[i].seconds += seconds.count * int64(gpus)
 		}
-		event.Before, outcome = rates[i], change.Updated
 	}
-	if err := pricingdb.New(tx).PutRate(ctx, pool.ID, rate.From, rate.PerGPUHour); err != nil {
-		return change.Unchanged, fmt.Errorf("store the rate: %w", err)
+	for _, l := range lines {
+		total = total.Add(t.settings.Currency.Cost(l.seconds, l.price))
 	}
-	if err := tx.Enqueue(ctx, task.Reprice{PoolID: pool.ID}, time.Time{}); err != nil {
-		return change.Unchanged, err
-	}
-	return outcome, tx.Audit(ctx, event)
+	return total, priced
 }

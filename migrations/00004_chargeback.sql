@@ -1,0 +1,160 @@
+-- Statements and their closing, budgets, and use from before Berth.
+-- A month is the date of its first day.
+
+-- +goose Up
+CREATE TABLE closed_months (
+    month     date PRIMARY KEY,
+    -- Its bounds, zone and currency as they were, whatever the settings become.
+    from_at   timestamptz NOT NULL,
+    to_at     timestamptz NOT NULL,
+    timezone  text NOT NULL,
+    currency  text NOT NULL,
+    closed_at timestamptz NOT NULL,
+    closed_by text NOT NULL
+);
+
+-- The lines of all months, from the charges and with today's names.
+CREATE VIEW live_lines AS
+SELECT l.month, l.corrects, coalesce(l.team_id, 0)::bigint AS team_id, coalesce(t.name, '')::text AS team,
+       coalesce(t.cost_center, '')::text AS cost_center, l.project, coalesce(l.payer_id, 0)::bigint AS payer_id,
+       coalesce(p.name, l.unix_user)::text AS payer, coalesce(l.booking_id, 0)::bigint AS booking_id,
+       coalesce(b.name, '')::text AS booking_name, coalesce(c.name, '')::text AS class, l.pool_id, pools.name AS pool, l.imported,
+       l.unit_price, l.gpu_seconds, l.busy_seconds, l.idle_seconds, coalesce(l.dispute_id, 0)::bigint AS dispute_id, l.credit
+FROM (
+    SELECT month, corrects, team_id, project, payer_id, unix_user, booking_id, pool_id, imported, unit_price, dispute_id,
+           sum(gpu_seconds)::bigint AS gpu_seconds, sum(busy_seconds)::bigint AS busy_seconds, sum(idle_seconds)::bigint AS idle_seconds,
+           sum(credit)::numeric AS credit
+    FROM charges
+    GROUP BY month, corrects, team_id, project, payer_id, unix_user, booking_id, pool_id, imported, unit_price, dispute_id
+) l
+LEFT JOIN teams t ON t.id = l.team_id
+LEFT JOIN principals p ON p.id = l.payer_id
+LEFT JOIN bookings b ON b.id = l.booking_id
+LEFT JOIN classes c ON c.id = b.class_id
+JOIN pools ON pools.id = l.pool_id
+WHERE l.gpu_seconds <> 0 OR l.credit <> 0;
+
+-- The same for closed months, frozen.
+CREATE TABLE closed_lines (
+    month        date   NOT NULL REFERENCES closed_months,
+    corrects     date,
+    team_id      bigint NOT NULL,
+    team         text   NOT NULL,
+    cost_center  text   NOT NULL,
+    project      text   NOT NULL,
+    payer_id     bigint NOT NULL,
+    payer        text   NOT NULL,
+    booking_id   bigint NOT NULL,
+    booking_name text   NOT NULL,
+    class        text   NOT NULL,
+    pool_id      bigint NOT NULL,
+    pool         text   NOT NULL,
+    imported     boolean NOT NULL,
+    unit_price   numeric,
+    gpu_seconds  bigint NOT NULL,
+    busy_seconds bigint NOT NULL,
+    idle_seconds bigint NOT NULL,
+    dispute_id   bigint NOT NULL,
+    credit       numeric NOT NULL
+);
+CREATE INDEX ON closed_lines (month, team_id);
+CREATE INDEX ON closed_lines (booking_id) WHERE booking_id <> 0;
+CREATE TRIGGER only_grows BEFORE UPDATE OR DELETE OR TRUNCATE ON closed_lines
+    FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER only_grows BEFORE UPDATE OR DELETE OR TRUNCATE ON closed_months
+    FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+
+-- A team's month, from when it is over.
+CREATE TABLE statements (
+    month         date   NOT NULL,
+    team_id       bigint NOT NULL REFERENCES teams,
+    signed_at     timestamptz,
+    signed_by     text NOT NULL DEFAULT '',
+    signed_amount numeric,
+    -- These two are given when the month is closed.
+    number        text UNIQUE,
+    energy_j      double precision,
+    PRIMARY KEY (month, team_id)
+);
+
+-- A booking's cost in one month goes to this project, in place of its own.
+CREATE TABLE project_moves (
+    booking_id bigint NOT NULL REFERENCES bookings,
+    month      date   NOT NULL,
+    project    text   NOT NULL,
+    PRIMARY KEY (booking_id, month)
+);
+
+CREATE TABLE disputes (
+    id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    month       date   NOT NULL,
+    team_id     bigint NOT NULL REFERENCES teams,
+    -- The line, as it was.
+    line_key    text   NOT NULL,
+    description text   NOT NULL,
+    project     text   NOT NULL,
+    payer_id    bigint REFERENCES principals,
+    booking_id  bigint REFERENCES bookings,
+    pool_id     bigint NOT NULL REFERENCES pools,
+    amount      numeric NOT NULL,
+
+    reason      text   NOT NULL,
+    raised_by   bigint NOT NULL REFERENCES principals,
+    raised_at   timestamptz NOT NULL,
+    answered_at timestamptz,
+    answered_by text   NOT NULL DEFAULT '',
+    answer      text   NOT NULL DEFAULT '',
+    credit      numeric NOT NULL DEFAULT 0 CHECK (credit >= 0)
+);
+CREATE UNIQUE INDEX disputes_open ON disputes (line_key) WHERE answered_at IS NULL;
+CREATE INDEX ON disputes (month, team_id);
+
+-- The energy that GPUs used on a day while a team's booking paid for them.
+CREATE TABLE team_energy (
+    day     date   NOT NULL,
+    team_id bigint NOT NULL REFERENCES teams,
+    joules  double precision NOT NULL,
+    PRIMARY KEY (day, team_id)
+);
+
+-- What the rate builder was last given for a pool.
+CREATE TABLE pool_costs (
+    pool_id bigint PRIMARY KEY REFERENCES pools,
+    costs   jsonb NOT NULL
+);
+
+-- Budgets besides a team's own monthly one.
+CREATE TABLE budgets (
+    team_id    bigint  NOT NULL REFERENCES teams,
+    -- Empty: the whole team.
+    project    text    NOT NULL,
+    -- Null: each month anew. Else both are included.
+    from_date  date,
+    until_date date CHECK (until_date >= from_date),
+    amount     numeric NOT NULL CHECK (amount >= 0),
+    hard       boolean NOT NULL,
+    CHECK ((from_date IS NULL) = (until_date IS NULL)),
+    UNIQUE NULLS NOT DISTINCT (team_id, project, from_date)
+);
+
+CREATE TABLE budget_alerts (
+    team_id    bigint NOT NULL REFERENCES teams,
+    project    text   NOT NULL,
+    from_date  date   NOT NULL,
+    until_date date   NOT NULL,
+    kind       text   NOT NULL,
+    PRIMARY KEY (team_id, project, from_date, until_date, kind)
+);
+
+-- Imported use, summed by day. Charges for it follow from these rows, as others do from spans.
+CREATE TABLE imported_days (
+    pool_id     bigint  NOT NULL REFERENCES pools,
+    day         date    NOT NULL,
+    team_id     bigint  NOT NULL REFERENCES teams,
+    project     text    NOT NULL,
+    unix_user   text    NOT NULL,
+    -- False for history only, which has hours and costs nothing.
+    billed      boolean NOT NULL,
+    gpu_seconds bigint  NOT NULL,
+    PRIMARY KEY (pool_id, day, team_id, project, unix_user, billed)
+);
