@@ -117,6 +117,11 @@ CREATE TABLE team_energy (
     PRIMARY KEY (day, team_id)
 );
 
+-- The pools whose rates have changed since their charges were marked.
+CREATE TABLE repriced_pools (
+    pool_id bigint NOT NULL
+);
+
 -- What the rate builder was last given for a pool.
 CREATE TABLE pool_costs (
     pool_id bigint PRIMARY KEY REFERENCES pools,
@@ -157,4 +162,26 @@ CREATE TABLE imported_days (
     billed      boolean NOT NULL,
     gpu_seconds bigint  NOT NULL,
     PRIMARY KEY (pool_id, day, team_id, project, unix_user, billed)
+);
+
+-- Each imported row, so that it is known when it comes again, and for forecasts and replays.
+-- Its team and pool have no foreign keys, which would be checked a row at a time; imported_days has them.
+CREATE TABLE imported_jobs (
+    key          text COLLATE "C" NOT NULL,
+    -- Which of a file's rows with the same content and no id this is; else 1.
+    repeat       integer NOT NULL,
+    team_id      bigint  NOT NULL,
+    pool_id      bigint  NOT NULL,
+    unix_user    text    NOT NULL,
+    project      text    NOT NULL,
+    gpus         integer NOT NULL,
+    submit_at    timestamptz,
+    start_at     timestamptz NOT NULL,
+    end_at       timestamptz NOT NULL,
+    -- It had not ended when it was last exported.
+    running      boolean NOT NULL,
+    -- How its time from billed_since on was imported.
+    billed       boolean NOT NULL,
+    billed_since timestamptz NOT NULL,
+    PRIMARY KEY (key, repeat)
 );
