@@ -47,7 +47,7 @@ func New(f *features.All, config Config) (http.Handler, error) {
 	metrics := newMetrics(f)
 
 	router := chi.NewRouter()
-	router.Use(identify, observe(config.Log, metrics), recoverPanic(config.Log), secureHeaders(public.Scheme == "https"))
+	router.Use(awaitUploads, identify, observe(config.Log, metrics), recoverPanic(config.Log), secureHeaders(public.Scheme == "https"))
 	router.Use(middleware.Compress(gzip.BestSpeed, compressible...))
 	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	router.Get("/readyz", ready(f))
@@ -55,7 +55,7 @@ func New(f *features.All, config Config) (http.Handler, error) {
 	router.Handle("/static/*", static.Handler())
 	// The API takes no cookies, so another site gains nothing by calling it.
 	router.Mount(api.Root, api.New(f, config.Version, config.Log))
-	router.With(crossSite.Handler, middleware.RequestSize(maxFormBytes)).
+	router.With(crossSite.Handler, limitForms).
 		Mount("/", pages.New(f, pages.Config{PublicURL: config.PublicURL, Simulated: config.Simulated, Log: config.Log}))
 	return router, nil
 }

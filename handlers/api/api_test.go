@@ -111,6 +111,7 @@ func TestAServiceAccountIsOnlyAMemberOfItsTeamUntilRevoked(t *testing.T) {
 	for _, route := range []string{
 		"POST /bookings", "POST /quotes", "PATCH /bookings/{id}", "POST /bookings/{id}/release", "GET /chargeback?team=vision",
 		"GET /audit", "GET /organisation", "PUT /organisation", "POST /join-tokens", "POST /service-accounts",
+		"POST /imports/usage", "POST /imports/sacct", "GET /chargeback/export?team=vision",
 		"GET /unix-users/unmapped", "POST /unix-users", "GET /bans", "DELETE /bans/{id}",
 	} {
 		try(bot, route).problem(http.StatusForbidden, "forbidden")

@@ -4,6 +4,7 @@ package features
 import (
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/internal/admin/impact"
+	"github.com/berth-gpu/berth/internal/admin/importer"
 	"github.com/berth-gpu/berth/internal/admin/ops"
 	"github.com/berth-gpu/berth/internal/admin/orgfile"
 	"github.com/berth-gpu/berth/internal/booking"
@@ -14,6 +15,7 @@ import (
 	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/internal/site/auth"
+	"github.com/berth-gpu/berth/internal/site/budget"
 	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/notify"
 	"github.com/berth-gpu/berth/internal/site/org"
@@ -24,6 +26,7 @@ import (
 type All struct {
 	Ops        *ops.Ops
 	OrgFile    *orgfile.OrgFile
+	Importer   *importer.Importer
 	Impact     *impact.Impact
 	Insight    *insight.Insight
 	Chargeback *chargeback.Chargeback
@@ -32,6 +35,7 @@ type All struct {
 	Spans      *span.Spans
 	Bookings   *booking.Bookings
 	Schedule   *schedule.Schedule
+	Budgets    *budget.Budgets
 	Pricing    *pricing.Pricing
 	Fleet      *fleet.Fleet
 	Inbox      *notify.Inbox
@@ -44,6 +48,7 @@ func New(db *change.DB, signIn auth.Config) *All {
 	return &All{
 		Ops:        ops.New(db),
 		OrgFile:    orgfile.New(db),
+		Importer:   importer.New(db),
 		Impact:     impact.New(db),
 		Insight:    insight.New(db),
 		Chargeback: chargeback.New(db),
@@ -52,6 +57,7 @@ func New(db *change.DB, signIn auth.Config) *All {
 		Spans:      span.New(db),
 		Bookings:   booking.New(db),
 		Schedule:   schedule.New(db),
+		Budgets:    budget.New(db),
 		Pricing:    pricing.New(db),
 		Fleet:      fleet.New(db),
 		Inbox:      notify.New(db),

@@ -43,7 +43,7 @@ func Run(ctx context.Context, args []string, env Env) int {
 			return err
 		},
 	}
-	root.AddCommand(serveCommand(env), demoCommand(env), applyCommand(env), exportCommand(env), simulateCommand(env))
+	root.AddCommand(serveCommand(env), demoCommand(env), applyCommand(env), exportCommand(env), importCommand(env), simulateCommand(env))
 	root.SetArgs(args)
 	root.SetIn(env.Stdin)
 	root.SetOut(env.Stdout)

@@ -21,6 +21,11 @@ type header struct {
 	places map[string]int
 	// missing and twice are the caller's columns that keep this from being the header.
 	missing, twice []string
+	// verbatim rows have no quoting, and free is their cell of free text, or -1.
+	verbatim bool
+	free     int
+	// needed is how many cells reach to the last of the caller's columns.
+	needed int
 }
 
 // findHeader takes the first line that, with some separator, names all the
@@ -63,10 +68,12 @@ func readHeader(text, separator string, columns Columns) header {
 	for i, cell := range h.cells {
 		keys[i] = columnKey(cell)
 	}
+	h.verbatim = columns.Verbatim != "" && separator == "|" && !strings.Contains(text, `"`)
+	h.free = slices.Index(keys, columnKey(columns.Verbatim))
 	for i, name := range slices.Concat(columns.Required, columns.Optional) {
 		key := columnKey(name)
 		if place := slices.Index(keys, key); place >= 0 {
-			h.places[name] = place
+			h.places[name], h.needed = place, max(h.needed, place+1)
 			if slices.Contains(keys[place+1:], key) {
 				h.twice = append(h.twice, name)
 			}
@@ -75,6 +82,22 @@ func readHeader(text, separator string, columns Columns) header {
 		}
 	}
 	return h
+}
+
+// split cuts a row into cells.
+func (h header) split(text string, more func() (string, error)) ([]string, error) {
+	if !h.verbatim {
+		return split(text, h.separator, more)
+	}
+	cells := strings.Split(text, h.separator)
+	if extra := len(cells) - len(h.cells); extra > 0 && h.free >= 0 {
+		end := h.free + extra + 1
+		cells = slices.Replace(cells, h.free, end, strings.Join(cells[h.free:end], h.separator))
+	}
+	for i, cell := range cells {
+		cells[i] = trim(cell)
+	}
+	return cells, nil
 }
 
 // columnKey is equal for "Cost centre", "cost_centre" and "COSTCENTRE".

@@ -34,7 +34,7 @@ type lines struct {
 func newLines(source io.Reader) (*lines, error) {
 	if file, ok := source.(interface{ Stat() (fs.FileInfo, error) }); ok {
 		if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
-			return nil, tooLarge()
+			return nil, TooLarge()
 		}
 	}
 	buffered := bufio.NewReader(&bounded{source, MaxBytes})
@@ -151,11 +151,12 @@ type bounded struct {
 func (b *bounded) Read(p []byte) (int, error) {
 	n, err := b.source.Read(p)
 	if b.left -= int64(n); b.left < 0 {
-		return 0, tooLarge()
+		return 0, TooLarge()
 	}
 	return n, err
 }
 
-func tooLarge() error {
+// TooLarge is the refusal of a file of more than MaxBytes.
+func TooLarge() error {
 	return problem.New(problem.TooLarge, "the file is larger than 1 GB: split it, or cut it to a shorter period")
 }

@@ -14,9 +14,13 @@ import (
 	"github.com/berth-gpu/berth/internal/core/problem"
 )
 
-// Columns are the names, in lower case, of the columns that the caller reads.
+// Columns are the names of the columns that the caller reads.
 type Columns struct {
 	Required, Optional []string
+	// Verbatim is for programs that write cells between pipes and quote nothing.
+	// It names their column of free text, in which a pipe is then text too. It has
+	// no effect on a file that was saved again with other separators, or with quotes.
+	Verbatim string
 }
 
 // Options settle what a file leaves open. Messages name them by their flags.
@@ -69,7 +73,7 @@ func (r *Reader) next() (*Row, error) {
 			return nil, err
 		}
 		line := r.lines.number
-		cells, err := split(text, r.header.separator, r.lines.next)
+		cells, err := r.header.split(text, r.lines.next)
 		if errors.Is(err, errOpenQuote) || errors.Is(err, errAfterQuote) {
 			return nil, atLine(line, "%v", err)
 		} else if err != nil {
@@ -82,6 +86,9 @@ func (r *Reader) next() (*Row, error) {
 		if width := len(r.header.cells); len(cells) > width && !isEmpty(cells[width:]) {
 			return nil, atLine(line, "the row has %d cells and the header %d: put quotes around a value that has %q in it",
 				len(cells), width, r.header.separator)
+		}
+		if r.header.verbatim && len(cells) < r.header.needed {
+			return nil, atLine(line, "the row has %d cells and the header %d: is the file cut short?", len(cells), len(r.header.cells))
 		}
 		return &Row{Line: line, reader: r, cells: cells}, nil
 	}

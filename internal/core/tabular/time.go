@@ -45,7 +45,12 @@ func parseTime(text string, options Options) (time.Time, error) {
 	}
 	t, err := time.Parse(time.RFC3339, text)
 	if err != nil {
-		if t, err = parseSpelling(strings.Join(strings.Fields(Fold(text)), " "), options); err != nil {
+		if wall, plain := plainWall(text); plain {
+			t, err = inZone(wall, options)
+		} else {
+			t, err = parseSpelling(strings.Join(strings.Fields(Fold(text)), " "), options)
+		}
+		if err != nil {
 			return time.Time{}, err
 		}
 	}
@@ -53,6 +58,12 @@ func parseTime(text string, options Options) (time.Time, error) {
 		return time.Time{}, fmt.Errorf("is not between the years %d and %d", firstYear, lastYear)
 	}
 	return t.Truncate(time.Second), nil
+}
+
+// plainWall spares the patterns for the spelling that large exports have.
+func plainWall(text string) (wall time.Time, plain bool) {
+	wall, err := time.Parse(wallLayout, strings.Replace(text, " ", "T", 1))
+	return wall.Truncate(time.Second), err == nil && wall.Year() > firstYear && wall.Year() < lastYear
 }
 
 func parseSpelling(text string, options Options) (time.Time, error) {

@@ -90,6 +90,9 @@ type request struct {
 	query          url.Values
 	body           any // sent as JSON, unless nil
 	idempotencyKey string
+	// file is streamed in place of a body. Its size is -1 if that is not known.
+	file io.Reader
+	size int64
 }
 
 // call sends r and decodes the answer as a T.
@@ -141,6 +144,10 @@ func (c *Client) newRequest(ctx context.Context, r request) (*http.Request, erro
 	req.Header.Set("Accept", "application/json")
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
+	}
+	if r.file != nil && r.size != 0 {
+		req.Body, req.ContentLength = io.NopCloser(r.file), r.size
+		req.Header.Set("Content-Type", "application/octet-stream")
 	}
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
