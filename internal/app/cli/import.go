@@ -74,7 +74,7 @@ func (env Env) importFile(cmd *cobra.Command, kind, path string, options wire.Im
 	imported, err := portal.Import(cmd.Context(), kind, progress, size, options)
 	progress.finish()
 	if p, ok := errors.AsType[*wire.Problem](err); ok && (p.Code == string(problem.Invalid) || p.Code == string(problem.TooLarge)) {
-		return fmt.Errorf("%s: %w\nNothing was imported.", fileName(path), err) //nolint:revive,staticcheck // It is printed as it is.
+		return fmt.Errorf("nothing was imported from %s: %w", fileName(path), err)
 	} else if err != nil {
 		return err
 	}
