@@ -94,6 +94,11 @@ func TestAnAdminPreviewsAFileAndImportsIt(t *testing.T) {
 	page.WaitText("Imported 1,500")
 	page.Follow("text=See it in chargeback")
 	page.WaitText("1,500")
+	assert.Contains(t, browser.Eval[string](page, `{
+		const request = new XMLHttpRequest();
+		request.open("GET", "/chargeback/export?from=2025-02", false);
+		request.send();
+		request.responseText }`), ",1500.0000,")
 }
 
 // BenchmarkImportAMillionRows imports a year of 20 teams, 200 users and 4 pools, without ids.

@@ -142,7 +142,7 @@ func TestABadRowIsNamedAndNothingGoesIn(t *testing.T) {
 	s := newSite(t, oslo)
 	s.take(usageHeader+twoHours+"old", importer.Input{})
 	for row, want := range map[string]string{
-		"robots,h100,1,2026-02-10,2026-02-11":               "line 3, column team: \"robots\" names the team robots, which does not exist: give --create-missing",
+		"robots,h100,1,2026-02-10,2026-02-11":               "line 3, column team: \"robots\" is not a known team: give --create-missing",
 		"vision,a100,1,2026-02-10,2026-02-11":               "line 3, column pool",
 		"vision,h100,1.5,2026-02-10,2026-02-11":             "line 3, column gpus: \"1.5\" is not a whole number",
 		"vision,h100,-1,2026-02-10,2026-02-11":              "is negative",

@@ -46,7 +46,11 @@ func (r *roster) place(row *tabular.Row, column, name string) int {
 	case unfit != nil:
 		row.Refuse(column, "cannot name a %s: %s", r.noun, problem.From(unfit).Message)
 	case !r.mayGrow:
-		row.Refuse(column, "names the %s %s, which does not exist: give --create-missing to make it%s", r.noun, name, r.suggestion())
+		fault := "is not a known " + r.noun
+		if name != row.Text(column) {
+			fault = "names " + name + ", which " + fault
+		}
+		row.Refuse(column, "%s: give --create-missing to make it%s", fault, r.suggestion())
 	case len(r.ids)-r.existing >= maxMissing:
 		row.Refuse(column, "would make more than %d new %ss: is this the right column?", maxMissing, r.noun)
 	default:

@@ -21,7 +21,6 @@ var sacctColumns = tabular.Columns{
 const slurmLayout = "2006-01-02T15:04:05"
 
 var (
-	// A step is such as 123.batch or 123_4.0.
 	jobIDPattern   = regexp.MustCompile(`^\d+(?:[_+]\d+)?$`)
 	elapsedPattern = regexp.MustCompile(`^(?:(\d{1,5})-)?(\d{1,5}):([0-5]\d):([0-5]\d)$`)
 )
@@ -29,6 +28,7 @@ var (
 // sacctJobs has a job for each type of GPU that the row held.
 func (in *intake) sacctJobs(row *tabular.Row) (jobs []importerdb.Job) {
 	id := row.Name("JobID")
+	// A step, such as 123.batch or 123_4.0, repeats its job's GPUs.
 	if strings.Contains(id, ".") || isUnset(row.Text("Start")) {
 		return nil
 	}
@@ -47,11 +47,12 @@ func (in *intake) sacctJobs(row *tabular.Row) (jobs []importerdb.Job) {
 		if len(shares) > 1 {
 			job.Key += " on " + share.kind
 		}
-		if share.kind != "" {
+		switch {
+		case share.kind != "":
 			job.Pool = in.pools.place(row, "AllocTRES", share.kind)
-		} else if row.Has("Partition") {
+		case row.Has("Partition"):
 			job.Pool = in.pools.place(row, "Partition", row.Name("Partition"))
-		} else {
+		default:
 			row.Refuse("AllocTRES", "has no type of GPU, so the row needs a Partition to name its pool")
 		}
 		jobs = append(jobs, job)
