@@ -36,9 +36,6 @@ func NewClient(pool *pgxpool.Pool, f *features.All, log *slog.Logger) (*river.Cl
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[task.Replan]) error {
 		return f.Schedule.Replan(ctx, access.AsSystem(), job.Args.PoolID)
 	}))
-	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[task.Reprice]) error {
-		return f.Chargeback.Reprice(ctx, access.AsSystem(), job.Args.PoolID)
-	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[task.Reattribute]) error {
 		return f.Spans.Reattribute(ctx, access.AsSystem(), job.Args.UnixUsers)
 	}))
@@ -87,6 +84,8 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 		return []step{f.Spans.Rebuild}
 	case ops.SweepFindings:
 		return []step{f.Findings.Review, f.Findings.MakeUp, f.Findings.Reclaim}
+	case ops.SweepBudgets:
+		return []step{f.Budgets.Alert, f.Chargeback.SendDrafts}
 	case ops.SweepHours:
 		return []step{f.Spans.SumHours}
 	case ops.SweepCharges:

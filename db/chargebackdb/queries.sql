@@ -77,3 +77,6 @@ ORDER BY disputes.id DESC;
 -- name: InstalledByPool :many
 SELECT pool_id, sum(greatest(0, extract(epoch FROM least(retired_at, sqlc.arg(to_at)::timestamptz) - greatest(installed_at, sqlc.arg(from_at)::timestamptz))))::bigint AS gpu_seconds
 FROM gpus GROUP BY pool_id;
+
+-- name: TeamName :one
+SELECT name FROM teams WHERE id = $1;

@@ -458,6 +458,17 @@ func (q *Queries) TeamEnergy(ctx context.Context, teamID int64, month time.Time,
 	return items, nil
 }
 
+const teamName = `-- name: TeamName :one
+SELECT name FROM teams WHERE id = $1
+`
+
+func (q *Queries) TeamName(ctx context.Context, id int64) (string, error) {
+	row := q.db.QueryRow(ctx, teamName, id)
+	var name string
+	err := row.Scan(&name)
+	return name, err
+}
+
 const undraftedTeams = `-- name: UndraftedTeams :many
 SELECT t.id FROM teams t
 WHERE NOT EXISTS (SELECT FROM statements s WHERE s.month = $1::date AND s.team_id = t.id)

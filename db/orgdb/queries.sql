@@ -123,3 +123,6 @@ INSERT INTO principals (kind, name, email, created_at) VALUES ('person', $1, $2,
 -- name: Arrive :execrows
 UPDATE principals SET issuer = @issuer::text, subject = @subject::text
 WHERE kind = 'person' AND issuer IS NULL AND lower(email) = lower(@email);
+
+-- name: SetMonthlyBudget :exec
+UPDATE teams SET monthly_budget = $2, hard_budget = $3 WHERE id = $1;

@@ -557,6 +557,15 @@ func (q *Queries) SetAdmin(ctx context.Context, admin bool, iD int64) (int64, er
 	return result.RowsAffected(), nil
 }
 
+const setMonthlyBudget = `-- name: SetMonthlyBudget :exec
+UPDATE teams SET monthly_budget = $2, hard_budget = $3 WHERE id = $1
+`
+
+func (q *Queries) SetMonthlyBudget(ctx context.Context, iD int64, monthlyBudget *decimal.Decimal, hardBudget bool) error {
+	_, err := q.db.Exec(ctx, setMonthlyBudget, iD, monthlyBudget, hardBudget)
+	return err
+}
+
 const setTimezone = `-- name: SetTimezone :execrows
 UPDATE principals SET timezone = $1 WHERE id = $2 AND timezone <> $1
 `

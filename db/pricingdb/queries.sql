@@ -13,3 +13,9 @@ SELECT * FROM pool_costs;
 
 -- name: PutCosts :exec
 INSERT INTO pool_costs (pool_id, costs) VALUES ($1, $2) ON CONFLICT (pool_id) DO UPDATE SET costs = excluded.costs;
+
+-- name: MarkRepriced :exec
+INSERT INTO repriced_pools (pool_id) VALUES ($1);
+
+-- name: TakeRepriced :many
+WITH taken AS (DELETE FROM repriced_pools RETURNING pool_id) SELECT DISTINCT pool_id FROM taken;

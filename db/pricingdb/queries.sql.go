@@ -67,6 +67,15 @@ func (q *Queries) ListRates(ctx context.Context, poolID int64) ([]Rate, error) {
 	return items, nil
 }
 
+const markRepriced = `-- name: MarkRepriced :exec
+INSERT INTO repriced_pools (pool_id) VALUES ($1)
+`
+
+func (q *Queries) MarkRepriced(ctx context.Context, poolID int64) error {
+	_, err := q.db.Exec(ctx, markRepriced, poolID)
+	return err
+}
+
 const putCosts = `-- name: PutCosts :exec
 INSERT INTO pool_costs (pool_id, costs) VALUES ($1, $2) ON CONFLICT (pool_id) DO UPDATE SET costs = excluded.costs
 `
@@ -107,4 +116,28 @@ func (q *Queries) PutRate(ctx context.Context, arg PutRateParams) error {
 		arg.PeakUntil,
 	)
 	return err
+}
+
+const takeRepriced = `-- name: TakeRepriced :many
+WITH taken AS (DELETE FROM repriced_pools RETURNING pool_id) SELECT DISTINCT pool_id FROM taken
+`
+
+func (q *Queries) TakeRepriced(ctx context.Context) ([]int64, error) {
+	rows, err := q.db.Query(ctx, takeRepriced)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var pool_id int64
+		if err := rows.Scan(&pool_id); err != nil {
+			return nil, err
+		}
+		items = append(items, pool_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -164,6 +164,9 @@ func quoteOut(q booking.Quote) wire.Quote {
 		Start: q.Start, End: q.End, PromisedStart: q.PromisedStart, Borrowed: q.Borrowed, Currency: q.Currency.Code,
 		GPUHours: money.GPUHours(q.GPUSeconds).StringFixed(hourPlaces), Reason: reasonOut(q.Reason),
 	}
+	if q.Budget != nil {
+		out.Budget = new(budgetOut(*q.Budget))
+	}
 	if q.Cost != nil {
 		out.Cost = new(q.Currency.Plain(*q.Cost))
 	}

@@ -40,5 +40,7 @@ func totalOut(t ledger.Total, currency money.Currency) wire.Total {
 		GPUHours:         t.GPUHours().StringFixed(hourPlaces),
 		UnpricedGPUHours: money.GPUHours(t.UnpricedSeconds).StringFixed(hourPlaces),
 		Amount:           currency.Plain(t.Amount),
+		BusyAmount:       currency.Plain(t.BusyAmount),
+		IdleAmount:       currency.Plain(t.IdleAmount),
 	}
 }

@@ -71,7 +71,10 @@ func create(ctx context.Context, tx *change.Tx, r request, key string) (id int64
 	if id, err = enter(ctx, tx, plan, r, tag); err != nil {
 		return 0, false, err
 	}
-	if err := plan.Save(ctx, tx); err != nil || r.Start == nil {
+	if err := plan.Save(ctx, tx); err != nil {
+		return id, true, err
+	}
+	if err := guardBudget(ctx, tx, r.team.ID, id); err != nil || r.Start == nil {
 		return id, true, err
 	}
 	return id, true, checkStay(ctx, tx, id, r.class)

@@ -111,6 +111,11 @@ func (b *Bookings) change(ctx context.Context, actor access.Actor, action string
 		if booking, err = get(ctx, tx, actor, id); err != nil {
 			return err
 		}
+		if booking.GPUs > was.GPUs || booking.Duration > was.Duration || booking.movedFrom(was) {
+			if err := guardBudget(ctx, tx, booking.TeamID, id); err != nil {
+				return err
+			}
+		}
 		return checkEditedStay(ctx, tx, was, booking)
 	})
 	return booking, err

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/money"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/planner"
+	"github.com/berth-gpu/berth/internal/site/budget"
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/pricing"
 )
@@ -35,6 +36,8 @@ type Quote struct {
 	// Cost is nil if some of the time is unpriced.
 	Cost     *decimal.Decimal
 	Currency money.Currency
+	// Budget is how the tightest budget that it draws on would stand afterwards; nil if there is none.
+	Budget *budget.Status
 }
 
 // Quote answers a request as Create would, refusal included, and stores nothing.
@@ -114,5 +117,14 @@ func (b *Bookings) price(ctx context.Context, r request, settings org.Settings, 
 	if cost, priced := tariff.Estimate(during, r.GPUs, use); priced {
 		quote.Cost = &cost
 	}
-	return nil
+	if r.duration == period.Open {
+		during.To = planner.Forever.UTC()
+	}
+	quote.Budget, err = budget.After(ctx, b.db, r.team.ID, b.db.Now(), budget.Commitment{
+		PoolID: r.pool.ID, Project: r.Project, ClassFactor: r.class.PriceFactor, Holds: []budget.Hold{{Interval: during, GPUs: r.GPUs, Borrowed: use.Borrowed}},
+	})
+	if err == nil && quote.Budget != nil && quote.Budget.Exceeded() {
+		return refuseForBudget(*quote.Budget)
+	}
+	return err
 }

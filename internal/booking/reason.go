@@ -25,6 +25,8 @@ func (r Reason) code() problem.Code {
 	switch r.Cause {
 	case planner.Quota, planner.PersonCap, planner.BorrowLimit:
 		return problem.Quota
+	case OverBudget:
+		return problem.Budget
 	case planner.Shape, planner.Unstoppable:
 		return problem.Shape
 	default:

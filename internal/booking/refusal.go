@@ -9,6 +9,7 @@ import (
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/budget"
 	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/policy"
 )
@@ -96,12 +97,17 @@ func (b *Bookings) withAlternatives(ctx context.Context, r request, refusal *Ref
 	if pool != "" {
 		offer(OtherPool, func(in *Input) { in.Pool = pool })
 	}
-	// The planner knows nothing of the horizon, or of the longest duration.
+	budgets, err := budget.List(ctx, b.db, r.team.ID)
+	if err != nil {
+		return err
+	}
+	hard := slices.ContainsFunc(budgets, func(b budget.Budget) bool { return b.Hard })
+	// The planner knows nothing of the horizon, the longest duration or budgets.
 	refusal.Alternatives = slices.DeleteFunc(refusal.Alternatives, func(a Alternative) bool {
 		other := r
 		other.Start = a.Start
 		_, err := other.in(plan)
-		return err != nil || a.Differs == OtherTime && checkQuotedStay(ctx, b, other) != nil
+		return err != nil || a.Differs == OtherTime && checkQuotedStay(ctx, b, other) != nil || hard && b.overBudget(ctx, r, a)
 	})
 	return refusal
 }

@@ -122,8 +122,13 @@ func createSeries(ctx context.Context, tx *change.Tx, r request, repeat Repeat, 
 		return Series{}, false, err
 	}
 	series, err := getSeries(ctx, tx, r.actor, id)
-	for i := 0; i < len(series.Bookings) && err == nil; i++ {
-		err = checkStay(ctx, tx, series.Bookings[i].ID, r.class)
+	ids := make([]int64, len(series.Bookings))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		ids[i] = series.Bookings[i].ID
+		err = checkStay(ctx, tx, ids[i], r.class)
+	}
+	if err == nil {
+		err = guardBudget(ctx, tx, r.team.ID, ids...)
 	}
 	series.Skipped = clashes
 	return series, true, err

@@ -57,10 +57,13 @@ func checkLongerStay(ctx context.Context, tx *change.Tx, id int64, class policy.
 	return nil
 }
 
+func (b Booking) movedFrom(was Booking) bool {
+	return b.FixedStart != nil && (was.FixedStart == nil || !b.FixedStart.Equal(*was.FixedStart))
+}
+
 // checkEditedStay is checkStay for an edit that moves or lengthens a booking.
 func checkEditedStay(ctx context.Context, tx *change.Tx, was, is Booking) error {
-	moved := is.FixedStart != nil && (was.FixedStart == nil || !is.FixedStart.Equal(*was.FixedStart))
-	if !moved && is.Duration <= was.Duration {
+	if !is.movedFrom(was) && is.Duration <= was.Duration {
 		return nil
 	}
 	class, err := policy.FindClass(ctx, tx, is.Class)

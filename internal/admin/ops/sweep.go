@@ -40,10 +40,11 @@ var (
 	SweepSpans    = Sweep{"spans", "Compares bookings with the agents' reports", 10 * time.Second}
 	SweepCharges  = Sweep{"charges", "Posts held time to the ledger", 10 * time.Second}
 	SweepFindings = Sweep{"findings", "Opens and closes findings, and reclaims idle GPUs", 10 * time.Second}
+	SweepBudgets  = Sweep{"budgets", "Sends budget alerts and draft statements", time.Minute}
 	SweepHours    = Sweep{"hours", "Sums readings by hour", 5 * time.Minute}
 	SweepPrune    = Sweep{"prune", "Drops old readings, old messages and expired logins", time.Hour}
 
-	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepSpans, SweepFindings, SweepCharges, SweepHours, SweepPrune}
+	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepSpans, SweepFindings, SweepCharges, SweepBudgets, SweepHours, SweepPrune}
 )
 
 // SweepStatus is how a sweep has been doing.

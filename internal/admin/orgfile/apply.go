@@ -13,6 +13,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/core/task"
+	"github.com/berth-gpu/berth/internal/site/budget"
 	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/ledger"
 	"github.com/berth-gpu/berth/internal/site/org"
@@ -158,7 +159,7 @@ func (a *applying) settings(ctx context.Context, s settings) error {
 	outcome := change.Unchanged
 	if changed {
 		// Another zone moves the ends of days and months.
-		outcome, err = change.Updated, a.tx.Enqueue(ctx, task.Reprice{}, time.Time{})
+		outcome, err = change.Updated, ledger.MarkCharged(ctx, a.tx, 0)
 	}
 	return a.note(s.place, "settings", outcome, err)
 }
@@ -216,6 +217,12 @@ func (a *applying) team(ctx context.Context, t team) error {
 	if err := a.note(t.place, "team "+t.Name, outcome, err); err != nil {
 		return err
 	}
+	for _, b := range t.Budgets {
+		outcome, err := a.budget(ctx, t, b)
+		if err := a.note(b.place, strings.TrimSpace("budget of "+t.Name+" "+b.Project+" "+b.From), outcome, err); err != nil {
+			return err
+		}
+	}
 	for _, q := range t.Quotas {
 		outcome, err := a.quota(ctx, stored, q)
 		if err := a.note(q.place, "quota of "+t.Name+" in "+q.Pool, outcome, err); err != nil {
@@ -223,6 +230,13 @@ func (a *applying) team(ctx context.Context, t team) error {
 		}
 	}
 	return nil
+}
+
+func (a *applying) budget(ctx context.Context, t team, b teamBudget) (change.Outcome, error) {
+	if b.Amount == "" {
+		return change.Unchanged, problem.Field("amount", "is required")
+	}
+	return budget.Put(ctx, a.tx, budget.Input{Team: t.Name, Project: b.Project, From: b.From, Until: b.Until, Amount: b.Amount, Hard: b.Hard})
 }
 
 func (a *applying) quota(ctx context.Context, t org.Team, q quota) (change.Outcome, error) {

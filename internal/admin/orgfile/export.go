@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/site/budget"
 	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/policy"
@@ -27,6 +28,7 @@ type exporting struct {
 	quotas   []policy.TeamQuota
 	classes  []policy.Class
 	idle     policy.IdlePolicies
+	budgets  []budget.Budget
 }
 
 // Export writes the organisation as a file that Apply reads.
@@ -35,7 +37,7 @@ func (o *OrgFile) Export(ctx context.Context, actor access.Actor) ([]byte, error
 		return nil, err
 	}
 	var e exporting
-	var errs [7]error
+	var errs [8]error
 	e.settings, errs[0] = org.LoadSettings(ctx, o.db)
 	e.nodes, errs[1] = fleet.New(o.db).Nodes(ctx, actor)
 	e.pools, errs[2] = fleet.ListPools(ctx, o.db)
@@ -43,6 +45,7 @@ func (o *OrgFile) Export(ctx context.Context, actor access.Actor) ([]byte, error
 	e.quotas, errs[4] = policy.ListQuotas(ctx, o.db, 0)
 	e.classes, errs[5] = policy.ListClasses(ctx, o.db)
 	e.idle, errs[6] = policy.ListIdlePolicies(ctx, o.db)
+	e.budgets, errs[7] = budget.List(ctx, o.db, 0)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
 	}
@@ -155,6 +158,15 @@ func (e exporting) team(s org.Team) team {
 	t := team{Name: s.Name, OIDCGroups: &s.OIDCGroups, OIDCLeadGroups: &s.OIDCLeadGroups, Weight: new(s.Weight.String())}
 	if s.CostCenter != "" {
 		t.CostCenter = &s.CostCenter
+	}
+	for _, b := range e.budgets {
+		entry := teamBudget{Project: b.Project, Amount: b.Amount.String(), Hard: b.Hard}
+		if b.From != nil {
+			entry.From, entry.Until = b.From.Format(time.DateOnly), b.Until.Format(time.DateOnly)
+		}
+		if b.TeamID == s.ID && !b.TeamsOwn() {
+			t.Budgets = append(t.Budgets, entry)
+		}
 	}
 	if s.HardBudget {
 		t.HardBudget = &s.HardBudget

@@ -65,14 +65,24 @@ type rate struct {
 
 type team struct {
 	place          `yaml:"-"`
-	Name           string    `yaml:"name"`
-	CostCenter     *string   `yaml:"cost_center,omitempty"`
-	OIDCGroups     *[]string `yaml:"oidc_groups,omitempty,flow"`
-	OIDCLeadGroups *[]string `yaml:"oidc_lead_groups,omitempty,flow"`
-	MonthlyBudget  *string   `yaml:"monthly_budget,omitempty"`
-	HardBudget     *bool     `yaml:"hard_budget,omitempty"`
-	Weight         *string   `yaml:"weight,omitempty"`
-	Quotas         []quota   `yaml:"quotas,omitempty"`
+	Name           string       `yaml:"name"`
+	CostCenter     *string      `yaml:"cost_center,omitempty"`
+	OIDCGroups     *[]string    `yaml:"oidc_groups,omitempty,flow"`
+	OIDCLeadGroups *[]string    `yaml:"oidc_lead_groups,omitempty,flow"`
+	MonthlyBudget  *string      `yaml:"monthly_budget,omitempty"`
+	HardBudget     *bool        `yaml:"hard_budget,omitempty"`
+	Budgets        []teamBudget `yaml:"budgets,omitempty"`
+	Weight         *string      `yaml:"weight,omitempty"`
+	Quotas         []quota      `yaml:"quotas,omitempty"`
+}
+
+type teamBudget struct {
+	place   `yaml:"-"`
+	Project string `yaml:"project,omitempty"`
+	From    string `yaml:"from,omitempty"`
+	Until   string `yaml:"until,omitempty"`
+	Amount  string `yaml:"amount"`
+	Hard    bool   `yaml:"hard,omitempty"`
 }
 
 type quota struct {

@@ -74,7 +74,6 @@ func (s *Site) Apply(file string) {
 	_, err := s.OrgFile.Apply(s.t.Context(), s.Admin, []byte(file), false)
 	require.NoError(s.t, err)
 	require.NoError(s.t, s.Schedule.Replan(s.t.Context(), access.AsSystem(), 0))
-	require.NoError(s.t, s.Chargeback.Reprice(s.t.Context(), access.AsSystem(), 0))
 }
 
 // Person adds someone in the given groups. Their name is their Unix name too.

@@ -12,15 +12,6 @@ type Replan struct {
 // Kind names the job.
 func (Replan) Kind() string { return "replan" }
 
-// Reprice asks for charges to be worked out again, after a change to a rate or the time zone.
-type Reprice struct {
-	// PoolID is zero for all pools.
-	PoolID int64 `json:"pool_id"`
-}
-
-// Kind names the job.
-func (Reprice) Kind() string { return "reprice" }
-
 // Reattribute asks for use to be attributed again, after these Unix names have got or lost an owner.
 type Reattribute struct {
 	UnixUsers []string `json:"unix_users"`

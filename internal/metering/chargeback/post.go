@@ -27,7 +27,12 @@ func New(db *change.DB) *Chargeback {
 
 // Post brings the ledger in line with the spans, imports and rates, a dirty day at a time.
 func (c *Chargeback) Post(ctx context.Context, actor access.Actor) error {
-	if err := c.db.Check(ctx, actor, "charge.post", actor.RequireAdmin()); err != nil {
+	if err := c.db.Do(ctx, actor, "charge.post", func(tx *change.Tx) error {
+		if err := actor.RequireAdmin(); err != nil {
+			return err
+		}
+		return markRepriced(ctx, tx)
+	}); err != nil {
 		return err
 	}
 	days, err := ledger.DirtyDays(ctx, c.db)
@@ -81,12 +86,10 @@ func post(ctx context.Context, tx *change.Tx, books ledger.Books, day ledger.Day
 	return nil
 }
 
-// Reprice has a pool's charges, or with zero all charges, worked out again at the next Post.
-func (c *Chargeback) Reprice(ctx context.Context, actor access.Actor, poolID int64) error {
-	return c.db.Do(ctx, actor, "charge.reprice", func(tx *change.Tx) error {
-		if err := actor.RequireAdmin(); err != nil {
-			return err
-		}
-		return ledger.MarkCharged(ctx, tx, poolID)
-	})
+func markRepriced(ctx context.Context, tx *change.Tx) error {
+	pools, err := pricing.TakeRepriced(ctx, tx)
+	for i := 0; i < len(pools) && err == nil; i++ {
+		err = ledger.MarkCharged(ctx, tx, pools[i])
+	}
+	return err
 }

@@ -84,7 +84,7 @@ func (s *Spans) SumHours(ctx context.Context, actor access.Actor) error {
 				return nil
 			}
 			during := period.Day(day, settings.Zone)
-			return spandb.New(tx).SumEnergy(ctx, day, during.From, during.To)
+			return spandb.New(tx).SumEnergy(ctx, day, during.To, during.From)
 		})
 	}
 	return err

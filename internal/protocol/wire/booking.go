@@ -96,6 +96,7 @@ type Quote struct {
 	Currency      string     `json:"currency"`
 	GPUHours      string     `json:"gpu_hours"`
 	Reason        *Reason    `json:"reason,omitempty" doc:"Why it would wait."`
+	Budget        *Budget    `json:"budget,omitempty" doc:"How the tightest budget that it draws on would stand afterwards."`
 }
 
 // List is one page of a longer list.

@@ -81,6 +81,8 @@ type Total struct {
 	GPUHours         string `json:"gpu_hours"`
 	UnpricedGPUHours string `json:"unpriced_gpu_hours" doc:"The part of gpu_hours that had no rate."`
 	Amount           string `json:"amount"`
+	BusyAmount       string `json:"busy_amount" doc:"The part of amount that is for busy time."`
+	IdleAmount       string `json:"idle_amount" doc:"The part that is for idle time."`
 }
 
 // TeamTotal is one team's part of a Chargeback.

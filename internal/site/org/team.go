@@ -266,3 +266,8 @@ func (t Team) seenBy(actor access.Actor) Team {
 }
 
 func (t Team) subject() string { return "team/" + t.Name }
+
+// SetMonthlyBudget sets, or with nil removes, a team's. The caller checks permission, and audits.
+func SetMonthlyBudget(ctx context.Context, tx *change.Tx, teamID int64, amount *decimal.Decimal, hard bool) error {
+	return orgdb.New(tx).SetMonthlyBudget(ctx, teamID, amount, hard)
+}

@@ -16,7 +16,6 @@ import (
 	"github.com/berth-gpu/berth/internal/core/money"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/problem"
-	"github.com/berth-gpu/berth/internal/core/task"
 	"github.com/berth-gpu/berth/internal/site/fleet"
 )
 
@@ -161,10 +160,16 @@ func PutRate(ctx context.Context, tx *change.Tx, pool fleet.Pool, in RateInput) 
 	}); err != nil {
 		return change.Unchanged, fmt.Errorf("store the rate: %w", err)
 	}
-	if err := tx.Enqueue(ctx, task.Reprice{PoolID: pool.ID}, time.Time{}); err != nil {
-		return change.Unchanged, err
+	if err := pricingdb.New(tx).MarkRepriced(ctx, pool.ID); err != nil {
+		return change.Unchanged, fmt.Errorf("mark the pool: %w", err)
 	}
 	return outcome, tx.Audit(ctx, event)
+}
+
+// TakeRepriced returns, once, the pools whose rates have changed. It is a mark
+// and not a job, so that closing a month cannot overtake it.
+func TakeRepriced(ctx context.Context, tx *change.Tx) ([]int64, error) {
+	return pricingdb.New(tx).TakeRepriced(ctx)
 }
 
 // SetRate is PutRate as an operation of its own.

@@ -1,0 +1,51 @@
+-- name: Budgets :many
+SELECT b.team_id, t.name AS team, b.project, b.from_date, b.until_date, b.amount, b.hard
+FROM budgets b JOIN teams t ON t.id = b.team_id WHERE @team_id::bigint IN (0, b.team_id)
+UNION ALL
+SELECT id, name, '', NULL, NULL, monthly_budget, hard_budget FROM teams WHERE monthly_budget IS NOT NULL AND @team_id::bigint IN (0, id)
+ORDER BY 2, 3, 4 NULLS FIRST;
+
+-- name: PutBudget :exec
+INSERT INTO budgets (team_id, project, from_date, until_date, amount, hard) VALUES ($1, $2, $3, $4, $5, $6)
+ON CONFLICT (team_id, project, from_date) DO UPDATE SET until_date = excluded.until_date, amount = excluded.amount, hard = excluded.hard;
+
+-- name: DeleteBudget :exec
+DELETE FROM budgets WHERE team_id = $1 AND project = $2 AND from_date IS NOT DISTINCT FROM $3;
+
+-- name: LockTeam :exec
+SELECT FROM teams WHERE id = $1 FOR NO KEY UPDATE;
+
+-- One row for each line: of a billing month, or else of the days of use between two dates.
+-- name: Spent :many
+SELECT project, coalesce(booking_id, 0)::bigint AS booking_id, unit_price, sum(gpu_seconds)::bigint AS gpu_seconds, sum(credit)::numeric AS credit
+FROM charges
+WHERE team_id = @team_id::bigint AND month >= date_trunc('month', sqlc.arg(first_date)::date)::date
+  AND CASE WHEN @monthly::boolean THEN month = sqlc.arg(first_date) ELSE day BETWEEN sqlc.arg(first_date) AND sqlc.arg(last_date)::date END
+GROUP BY month, corrects, project, payer_id, unix_user, charges.booking_id, pool_id, imported, unit_price, dispute_id;
+
+-- The bookings that may cost more than has been posted, with their runs and then the time that they have left.
+-- name: Commitments :many
+WITH open AS (
+    SELECT * FROM bookings b WHERE b.team_id = @team_id::bigint
+      AND (b.state IN ('scheduled', 'queued', 'active') OR b.state = 'ended' AND b.ends_at > sqlc.arg(now)::timestamptz - interval '20 minutes')
+), parts AS (
+    SELECT r.booking_id, r.starts_at, r.ends_at, r.borrowed, count(*)::integer AS gpus
+    FROM open JOIN runs r ON r.booking_id = open.id GROUP BY r.booking_id, r.starts_at, r.ends_at, r.borrowed
+    UNION ALL
+    SELECT open.id, rest.starts_at,
+           coalesce(rest.starts_at + make_interval(secs => open.duration_s - open.used_s - rest.running), '9999-01-01 00:00+00'), NOT c.promise, open.gpus
+    FROM open JOIN classes c ON c.id = open.class_id, LATERAL (
+        SELECT greatest(sqlc.arg(now), max(r.ends_at), open.promised_start, CASE WHEN open.promised_start IS NULL THEN open.expected_start END) AS starts_at,
+               coalesce(extract(epoch FROM max(r.ends_at - r.starts_at)), 0) AS running
+        FROM runs r WHERE r.booking_id = open.id AND NOT r.finished
+    ) rest
+    WHERE open.state <> 'ended'
+)
+SELECT open.id, open.project, open.pool_id, open.price_factor, parts.starts_at::timestamptz AS starts_at, parts.ends_at::timestamptz AS ends_at,
+       parts.borrowed::boolean AS borrowed, parts.gpus::integer AS gpus
+FROM open JOIN parts ON parts.booking_id = open.id
+WHERE parts.ends_at > parts.starts_at
+ORDER BY open.id;
+
+-- name: NoteAlert :execrows
+INSERT INTO budget_alerts (team_id, project, from_date, until_date, kind) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING;

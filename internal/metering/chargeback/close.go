@@ -1,0 +1,237 @@
+package chargeback
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/db/chargebackdb"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/money"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/ledger"
+	"github.com/berth-gpu/berth/internal/site/notify"
+	"github.com/berth-gpu/berth/internal/site/org"
+)
+
+// draftAfter gives the sweeps time to post a month's last minutes before its leads are asked to look.
+const draftAfter = 30 * time.Minute
+
+// Period is a month as the one who closes it sees it.
+type Period struct {
+	Month    period.Month
+	Currency money.Currency
+	ledger.Total
+	// Status is Running, Draft or Closed.
+	Status Status
+	// Closed is nil until it is.
+	Closed *ledger.Closed
+	// Statements has the largest amount first, unattributed use included.
+	Statements []Standing
+}
+
+// Period says, for an admin, how a month's statements stand.
+func (c *Chargeback) Period(ctx context.Context, actor access.Actor, monthText string) (Period, error) {
+	month, err := parseMonth(monthText)
+	if err := cmp.Or(c.db.Check(ctx, actor, "period.read", actor.RequireAdmin()), err); err != nil {
+		return Period{}, err
+	}
+	r, err := c.Report(ctx, actor, Query{From: month.String()})
+	if err != nil {
+		return Period{}, err
+	}
+	rows, err := chargebackdb.New(c.db).Statements(ctx, month.First())
+	if err != nil {
+		return Period{}, fmt.Errorf("load the statements: %w", err)
+	}
+	disputes, err := listDisputes(ctx, c.db, actor, chargebackdb.ListDisputesParams{Month: new(month.First()), AllTeams: true, OpenOnly: true})
+	p := Period{Month: month, Currency: r.Currency, Total: r.Total, Closed: r.Books.Closed(month)}
+	p.Status = standing(r.Books, month, c.db.Now(), TeamReport{}, nil, nil).Status
+	for _, team := range r.Teams {
+		p.Statements = append(p.Statements, standing(r.Books, month, c.db.Now(), team, rows, disputes))
+	}
+	return p, err
+}
+
+// Close posts all of a month's time, freezes its lines, and numbers its
+// statements. Whatever comes later for it goes on the present month. Closing
+// a closed month changes nothing.
+func (c *Chargeback) Close(ctx context.Context, actor access.Actor, monthText string) (Period, error) {
+	month, err := parseMonth(monthText)
+	if err := cmp.Or(c.db.Check(ctx, actor, "period.close", actor.RequireAdmin()), err); err != nil {
+		return Period{}, err
+	}
+	// The month must have been over when the spans were brought up to date.
+	asOf := c.db.Now()
+	if err := c.spans.Rebuild(ctx, actor); err != nil {
+		return Period{}, err
+	}
+	if err := c.spans.SumHours(ctx, actor); err != nil {
+		return Period{}, err
+	}
+	if err := c.locked(ctx, actor, "period.close", func(tx *change.Tx, books ledger.Books) error {
+		if books.Closed(month) != nil {
+			return nil
+		}
+		if asOf.Before(books.Month(month).To) {
+			return problem.New(problem.Conflict, "%s is not over yet, so it cannot be closed.", month.Label())
+		}
+		return closeMonth(ctx, tx, books, month)
+	}); err != nil {
+		return Period{}, err
+	}
+	return c.Period(ctx, actor, monthText)
+}
+
+func closeMonth(ctx context.Context, tx *change.Tx, books ledger.Books, month period.Month) error {
+	if err := postUpTo(ctx, tx, books, month); err != nil {
+		return err
+	}
+	if err := books.Close(ctx, tx, month); err != nil {
+		return err
+	}
+	numbered, err := chargebackdb.New(tx).NumberStatements(ctx, month.First(), month.Add(1).First())
+	if err != nil {
+		return fmt.Errorf("number the statements: %w", err)
+	}
+	for _, row := range numbered {
+		if err := tellLeads(ctx, tx, row.TeamID, month, "statement_closed", "The month is closed. Its statement has the number "+*row.Number+", and will not change."); err != nil {
+			return err
+		}
+	}
+	return tx.Audit(ctx, change.Event{Subject: "period/" + month.String()})
+}
+
+// postUpTo posts the dirty days of a month, and the day on either side.
+func postUpTo(ctx context.Context, tx *change.Tx, books ledger.Books, month period.Month) error {
+	if err := markRepriced(ctx, tx); err != nil {
+		return err
+	}
+	days, err := ledger.DirtyDays(ctx, tx)
+	for i := 0; i < len(days) && err == nil; i++ {
+		if date := days[i].Date; !date.Before(month.First().AddDate(0, 0, -1)) && !date.After(month.Add(1).First()) {
+			err = post(ctx, tx, books, days[i])
+		}
+	}
+	return err
+}
+
+// SendDrafts tells each team's leads, once, that last month's statement is ready to be looked at.
+func (c *Chargeback) SendDrafts(ctx context.Context, actor access.Actor) error {
+	return c.locked(ctx, actor, "statement.draft", func(tx *change.Tx, books ledger.Books) error {
+		month := period.MonthOf(tx.Now().Add(-draftAfter), books.Settings.Zone).Add(-1)
+		if err := actor.RequireAdmin(); err != nil || books.Closed(month) != nil {
+			return err
+		}
+		q := chargebackdb.New(tx)
+		teams, err := q.UndraftedTeams(ctx, month.First())
+		for i := 0; i < len(teams) && err == nil; i++ {
+			if _, err = q.DraftStatement(ctx, month.First(), teams[i]); err == nil {
+				err = tellLeads(ctx, tx, teams[i], month, "statement_draft", "The draft is ready. Sign it off, move a booking's cost to another project, or dispute a line.")
+			}
+		}
+		return err
+	})
+}
+
+func tellLeads(ctx context.Context, tx *change.Tx, teamID int64, month period.Month, kind, body string) error {
+	team, err := chargebackdb.New(tx).TeamName(ctx, teamID)
+	if err != nil {
+		return fmt.Errorf("load team %d: %w", teamID, err)
+	}
+	return notify.SendToLeads(ctx, tx, teamID, notify.Message{
+		At: tx.Now(), Kind: kind, Title: "Statement of " + team + " for " + month.Label(), Body: body, Link: Link(team, month),
+	})
+}
+
+// Link is a statement's page.
+func Link(team string, month period.Month) string {
+	return "/chargeback/" + month.String() + "/" + url.PathEscape(team)
+}
+
+// asLead runs fn for a lead of a team, or an admin, on one of its months.
+func (c *Chargeback) asLead(ctx context.Context, actor access.Actor, action, teamName, monthText string,
+	fn func(*change.Tx, ledger.Books, org.Team, period.Month) error,
+) error {
+	return c.locked(ctx, actor, action, func(tx *change.Tx, books ledger.Books) error {
+		team, month, err := lookUp(ctx, tx, actor, teamName, monthText)
+		if err := cmp.Or(err, actor.RequireLead(team.ID, team.Name)); err != nil {
+			return err
+		}
+		return fn(tx, books, team, month)
+	})
+}
+
+func statementSubject(team string, month period.Month) string {
+	return "statement/" + team + "/" + month.String()
+}
+
+func requireOpen(books ledger.Books, month period.Month) error {
+	if books.Closed(month) != nil {
+		return problem.New(problem.Conflict, "%s is closed. If a line is wrong, dispute it: a credit then goes on the present month.", month.Label())
+	}
+	return nil
+}
+
+// Sign records that a lead accepts a draft. If seen is not empty, it is the amount
+// that they saw, and a draft that has changed since is not signed.
+func (c *Chargeback) Sign(ctx context.Context, actor access.Actor, teamName, monthText, seen string) error {
+	return c.asLead(ctx, actor, "statement.sign", teamName, monthText, func(tx *change.Tx, books ledger.Books, team org.Team, month period.Month) error {
+		if tx.Now().Before(books.Month(month).To) {
+			return problem.New(problem.Conflict, "%s is not over yet, so there is no draft to sign.", month.Label())
+		}
+		if err := cmp.Or(requireOpen(books, month), postUpTo(ctx, tx, books, month)); err != nil {
+			return err
+		}
+		lines, err := books.Lines(ctx, tx, actor, ledger.Selection{First: month, Last: month, TeamID: team.ID})
+		if err != nil {
+			return err
+		}
+		amount, currency := sum(lines).Amount, books.Currency(month)
+		if seen != "" && seen != currency.Plain(amount) {
+			return problem.New(problem.Conflict, "The draft has changed, and now comes to %s. Look at it again.", currency.Format(amount))
+		}
+		if err := chargebackdb.New(tx).SignStatement(ctx, chargebackdb.SignStatementParams{
+			Month: month.First(), TeamID: team.ID, SignedAt: new(tx.Now()), SignedBy: actor.Name, SignedAmount: &amount,
+		}); err != nil {
+			return fmt.Errorf("sign the statement: %w", err)
+		}
+		return tx.Audit(ctx, change.Event{Subject: statementSubject(team.Name, month), After: amount})
+	})
+}
+
+// Move puts a booking's cost of one open month on another project of its team, by correcting entries.
+func (c *Chargeback) Move(ctx context.Context, actor access.Actor, teamName, monthText string, bookingID int64, project string) error {
+	return c.asLead(ctx, actor, "statement.move", teamName, monthText, func(tx *change.Tx, books ledger.Books, team org.Team, month period.Month) error {
+		project = strings.TrimSpace(project)
+		if err := cmp.Or(requireOpen(books, month), problem.CheckText("project", project)); err != nil {
+			return err
+		}
+		q := chargebackdb.New(tx)
+		days, err := q.BookingCharges(ctx, bookingID, month.First())
+		if err != nil {
+			return fmt.Errorf("find the booking's charges: %w", err)
+		}
+		if len(days) == 0 || days[0].TeamID != team.ID {
+			return problem.Field("booking_id", "booking %d has no time on this statement", bookingID)
+		}
+		if err := q.MoveProject(ctx, bookingID, month.First(), project); err != nil {
+			return fmt.Errorf("store the move: %w", err)
+		}
+		for _, day := range days {
+			if err := post(ctx, tx, books, ledger.Day{PoolID: day.PoolID, Date: day.Day}); err != nil {
+				return err
+			}
+		}
+		type move struct {
+			BookingID int64  `json:"booking_id"`
+			Project   string `json:"project"`
+		}
+		return tx.Audit(ctx, change.Event{Subject: statementSubject(team.Name, month), After: move{bookingID, project}})
+	})
+}

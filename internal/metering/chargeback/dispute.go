@@ -1,0 +1,177 @@
+package chargeback
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/db/chargebackdb"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/money"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/ledger"
+	"github.com/berth-gpu/berth/internal/site/notify"
+	"github.com/berth-gpu/berth/internal/site/org"
+)
+
+// Dispute is a lead's objection to a line, and an admin's answer.
+type Dispute struct {
+	ID, TeamID int64
+	Team       string
+	Month      period.Month
+	// LineKey, Description and Amount are the line's, as it was.
+	LineKey, Description string
+	Amount               decimal.Decimal
+	Reason, RaisedBy     string
+	RaisedAt             time.Time
+	// AnsweredAt is nil while it is open.
+	AnsweredAt         *time.Time
+	AnsweredBy, Answer string
+	Credit             decimal.Decimal
+
+	row chargebackdb.ListDisputesRow
+}
+
+// Disputes lists, newest first, those of the teams whose money the actor may see.
+func (c *Chargeback) Disputes(ctx context.Context, actor access.Actor, openOnly bool) ([]Dispute, error) {
+	if err := c.db.Check(ctx, actor, "dispute.list", actor.RequireViewer()); err != nil {
+		return nil, err
+	}
+	return listDisputes(ctx, c.db, actor, chargebackdb.ListDisputesParams{OpenOnly: openOnly, AllTeams: true})
+}
+
+func listDisputes(ctx context.Context, q chargebackdb.DBTX, actor access.Actor, which chargebackdb.ListDisputesParams) ([]Dispute, error) {
+	if which.AllTeams {
+		which.AllTeams, which.TeamIDs = actor.Admin, actor.TeamIDs()
+	}
+	rows, err := chargebackdb.New(q).ListDisputes(ctx, which)
+	if err != nil {
+		return nil, fmt.Errorf("list disputes: %w", err)
+	}
+	disputes := make([]Dispute, len(rows))
+	for i, row := range rows {
+		d := row.Dispute
+		disputes[i] = Dispute{
+			ID: d.ID, TeamID: d.TeamID, Team: row.Team, Month: period.MonthOf(d.Month, time.UTC), LineKey: d.LineKey, Description: d.Description,
+			Amount: d.Amount, Reason: d.Reason, RaisedBy: row.Raiser, RaisedAt: d.RaisedAt,
+			AnsweredAt: d.AnsweredAt, AnsweredBy: d.AnsweredBy, Answer: d.Answer, Credit: d.Credit, row: row,
+		}
+	}
+	return disputes, nil
+}
+
+func getDispute(ctx context.Context, tx *change.Tx, id int64) (Dispute, error) {
+	found, err := listDisputes(ctx, tx, tx.Actor, chargebackdb.ListDisputesParams{ID: id, AllTeams: true})
+	if err != nil || len(found) != 1 || id == 0 {
+		return Dispute{}, cmp.Or(err, error(problem.New(problem.NotFound, "There is no dispute %d.", id)))
+	}
+	return found[0], nil
+}
+
+// Dispute objects to a line, of a closed month too, and tells the admins.
+func (c *Chargeback) Dispute(ctx context.Context, actor access.Actor, teamName, monthText, lineKey, reason string) (made Dispute, err error) {
+	err = c.asLead(ctx, actor, "dispute.raise", teamName, monthText, func(tx *change.Tx, books ledger.Books, team org.Team, month period.Month) error {
+		lines, err := books.Lines(ctx, tx, actor, ledger.Selection{First: month, Last: month, TeamID: team.ID})
+		reason = strings.TrimSpace(reason)
+		if err := cmp.Or(err, problem.CheckText("reason", reason)); err != nil {
+			return err
+		}
+		i := slices.IndexFunc(lines, func(l ledger.Line) bool { return l.Key() == lineKey })
+		switch {
+		case reason == "":
+			return problem.Field("reason", "is required")
+		case i < 0:
+			return problem.Field("line", "is not on this statement, or no longer")
+		case !lines[i].Amount.IsPositive():
+			return problem.Field("line", "costs nothing, so there is nothing to dispute")
+		}
+		l := lines[i]
+		id, err := chargebackdb.New(tx).InsertDispute(ctx, chargebackdb.InsertDisputeParams{
+			Month: month.First(), TeamID: team.ID, LineKey: lineKey, Description: l.Description(), Project: l.Project, PayerID: change.NullID(l.PayerID),
+			BookingID: change.NullID(l.BookingID), PoolID: l.PoolID, Amount: l.Amount, Reason: reason, RaisedBy: actor.ID, RaisedAt: tx.Now(),
+		})
+		if change.IsDuplicate(err) {
+			return problem.New(problem.Conflict, "This line is already disputed, and waits for an answer.")
+		} else if err != nil {
+			return fmt.Errorf("store the dispute: %w", err)
+		}
+		if made, err = getDispute(ctx, tx, id); err != nil {
+			return err
+		}
+		return cmp.Or(
+			notify.SendToAdmins(ctx, tx, made.message(tx, "dispute", actor.Name+" disputes "+books.Currency(month).Format(l.Amount)+": "+reason)),
+			tx.Audit(ctx, change.Event{Subject: made.subject(), After: reason}))
+	})
+	return made, err
+}
+
+// AnswerInput is a credit, a reason, or both.
+type AnswerInput struct {
+	Credit string `json:"credit,omitempty"`
+	Answer string `json:"answer,omitempty"`
+}
+
+// Answer settles a dispute, and tells the one who raised it.
+func (c *Chargeback) Answer(ctx context.Context, actor access.Actor, id int64, in AnswerInput) (d Dispute, err error) {
+	err = c.locked(ctx, actor, "dispute.answer", func(tx *change.Tx, books ledger.Books) (err error) {
+		if err := actor.RequireAdmin(); err != nil {
+			return err
+		}
+		if d, err = getDispute(ctx, tx, id); err != nil {
+			return err
+		}
+		currency, was := books.Currency(d.Month), d.row.Dispute
+		credit, err := in.check(d, currency)
+		if err != nil {
+			return err
+		}
+		body := "No credit: " + in.Answer
+		if credit.IsPositive() {
+			body = strings.TrimSpace(currency.Format(credit) + " is credited. " + in.Answer)
+			line := ledger.Line{Month: d.Month, TeamID: d.TeamID, Project: was.Project, PayerID: change.ID(was.PayerID), BookingID: change.ID(was.BookingID), PoolID: was.PoolID}
+			if err := books.Credit(ctx, tx, line, id, credit); err != nil {
+				return err
+			}
+		}
+		if err := chargebackdb.New(tx).AnswerDispute(ctx, chargebackdb.AnswerDisputeParams{
+			ID: id, AnsweredAt: new(tx.Now()), AnsweredBy: actor.Name, Answer: strings.TrimSpace(in.Answer), Credit: credit,
+		}); err != nil {
+			return fmt.Errorf("store the answer: %w", err)
+		}
+		if d, err = getDispute(ctx, tx, id); err != nil {
+			return err
+		}
+		return cmp.Or(notify.Send(ctx, tx, was.RaisedBy, d.message(tx, "dispute_answered", body)), tx.Audit(ctx, change.Event{Subject: d.subject(), After: in}))
+	})
+	return d, err
+}
+
+func (in AnswerInput) check(d Dispute, currency money.Currency) (decimal.Decimal, error) {
+	credit, err := money.ParseAmount(cmp.Or(strings.TrimSpace(in.Credit), "0"))
+	switch most := d.Amount.Sub(d.row.Credited); {
+	case d.AnsweredAt != nil:
+		return credit, problem.New(problem.Conflict, "This dispute has been answered by %s.", d.AnsweredBy)
+	case err != nil:
+		return credit, problem.Field("credit", "%v", err)
+	case !currency.Round(credit).Equal(credit):
+		return credit, problem.Field("credit", "%s has %d decimal places", currency.Code, currency.Digits)
+	case credit.GreaterThan(most):
+		return credit, problem.Field("credit", "may be at most %s, which is what is left of the line", currency.Format(most))
+	case credit.IsZero() && strings.TrimSpace(in.Answer) == "":
+		return credit, problem.Field("answer", "is required if there is no credit")
+	}
+	return credit, problem.CheckText("answer", in.Answer)
+}
+
+func (d Dispute) message(tx *change.Tx, kind, body string) notify.Message {
+	return notify.Message{At: tx.Now(), Kind: kind, Title: "Dispute of " + d.Team + ": " + d.Description, Body: body, Link: Link(d.Team, d.Month)}
+}
+
+func (d Dispute) subject() string { return fmt.Sprintf("dispute/%d", d.ID) }

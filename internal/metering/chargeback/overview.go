@@ -1,0 +1,115 @@
+package chargeback
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/berth-gpu/berth/db/chargebackdb"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/money"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/site/fleet"
+	"github.com/berth-gpu/berth/internal/site/ledger"
+)
+
+// trendMonths is how many months a trend has.
+const trendMonths = 12
+
+// Overview is a month in its context, over the teams whose money the actor may see.
+type Overview struct {
+	Month    period.Month
+	Currency money.Currency
+	ledger.Total
+	// Trend has the twelve months that end with this one.
+	Trend []MonthTotal
+	// CostCenters leaves out Unattributed, which only admins see.
+	CostCenters  []Group
+	Unattributed ledger.Total
+	// Recovery is for admins.
+	Recovery []Recovery
+}
+
+// MonthTotal is one month of a trend.
+type MonthTotal struct {
+	Month period.Month
+	ledger.Total
+	Closed bool
+}
+
+// Recovery sets what a pool has been charged for beside what it costs to own.
+type Recovery struct {
+	Pool string
+	// Recovered is what teams are charged; nobody pays for unattributed use.
+	Recovered decimal.Decimal
+	// Cost is that of its GPUs' installed time so far, by the rate builder's inputs; nil without those.
+	Cost *decimal.Decimal
+}
+
+// Overview sums up a month, or with no text the present one, of one team or with no name of all.
+func (c *Chargeback) Overview(ctx context.Context, actor access.Actor, monthText, team string) (Overview, error) {
+	books, err := loadBooks(ctx, c.db)
+	if err != nil {
+		return Overview{}, err
+	}
+	month, err := parseMonth(cmp.Or(monthText, period.MonthOf(c.db.Now(), books.Settings.Zone).String()))
+	if err != nil {
+		return Overview{}, err
+	}
+	o := Overview{Month: month, Currency: books.Currency(month)}
+	var lines []ledger.Line
+	// A month at a time, so that only one month's lines are held at once.
+	for back := trendMonths - 1; back >= 0; back-- {
+		which, err := c.selection(ctx, actor, Query{Team: team}, month.Add(-back))
+		if err != nil {
+			return o, c.db.Check(ctx, actor, "chargeback.read", err)
+		}
+		if lines, err = books.Lines(ctx, c.db, actor, which); err != nil {
+			return o, err
+		}
+		o.Trend = append(o.Trend, MonthTotal{which.First, sum(lines), books.Closed(which.First) != nil})
+	}
+	attributed := slices.DeleteFunc(slices.Clone(lines), func(l ledger.Line) bool { return l.TeamID == 0 })
+	o.Total, o.Unattributed = sum(lines), sum(slices.DeleteFunc(lines, func(l ledger.Line) bool { return l.TeamID != 0 }))
+	o.CostCenters = groupBy(attributed, func(l ledger.Line) Group { return Group{Name: l.CostCenter} })
+	if actor.Admin && team == "" {
+		o.Recovery, err = c.recovery(ctx, actor, books, month, attributed)
+	}
+	return o, err
+}
+
+func (c *Chargeback) recovery(ctx context.Context, actor access.Actor, books ledger.Books, month period.Month, lines []ledger.Line) ([]Recovery, error) {
+	pools, err := fleet.ListPools(ctx, c.db)
+	if err != nil {
+		return nil, err
+	}
+	costs, err := c.pricing.Costs(ctx, actor)
+	if err != nil {
+		return nil, err
+	}
+	during := books.Month(month)
+	if now := c.db.Now(); now.Before(during.To) {
+		during.To = now
+	}
+	installed, err := chargebackdb.New(c.db).InstalledByPool(ctx, during.To, during.From)
+	if err != nil {
+		return nil, fmt.Errorf("add up installed time: %w", err)
+	}
+	recovery := make([]Recovery, len(pools))
+	for i, pool := range pools {
+		recovery[i].Pool = pool.Name
+		for _, line := range lines {
+			if line.PoolID == pool.ID {
+				recovery[i].Recovered = recovery[i].Recovered.Add(line.Amount)
+			}
+		}
+		at := slices.IndexFunc(installed, func(row chargebackdb.InstalledByPoolRow) bool { return row.PoolID == pool.ID })
+		if built, err := costs[pool.ID].Build(); err == nil && at >= 0 {
+			recovery[i].Cost = new(books.Currency(month).Round(built.Of(installed[at].GPUSeconds)))
+		}
+	}
+	return recovery, nil
+}

@@ -1,0 +1,100 @@
+package budget
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth-gpu/berth/db/budgetdb"
+	"github.com/berth-gpu/berth/db/change"
+)
+
+// monthsAhead is for how many months a booking is held to a monthly budget. One without an end has no last.
+const monthsAhead = 12
+
+// Exceeded reports whether the budget refuses what has been counted in.
+func (s Status) Exceeded() bool { return s.Hard && s.Left().IsNegative() }
+
+// Guard returns a hard budget that the stored bookings with these ids have taken
+// past its amount, or nil. It locks the team until the transaction ends, so of
+// two requests in different pools the second sees the first.
+func Guard(ctx context.Context, tx *change.Tx, teamID int64, bookingIDs ...int64) (*Status, error) {
+	budgets, err := List(ctx, tx, teamID)
+	if budgets = slices.DeleteFunc(budgets, func(b Budget) bool { return !b.Hard }); err != nil || len(budgets) == 0 {
+		return nil, err
+	}
+	if err := budgetdb.New(tx).LockTeam(ctx, teamID); err != nil {
+		return nil, fmt.Errorf("lock the team: %w", err)
+	}
+	a, err := openAccount(ctx, tx, teamID, tx.Now())
+	if err != nil {
+		return nil, err
+	}
+	own := slices.DeleteFunc(slices.Clone(a.commitments), func(c Commitment) bool { return !slices.Contains(bookingIDs, c.BookingID) })
+	s, err := a.tightest(ctx, budgets, own)
+	if s == nil || !s.Exceeded() {
+		return nil, err
+	}
+	return s, err
+}
+
+// After says how the tightest of the budgets that a request would draw on would
+// stand after it; nil if it draws on none.
+func After(ctx context.Context, db budgetdb.DBTX, teamID int64, now time.Time, request Commitment) (*Status, error) {
+	budgets, err := List(ctx, db, teamID)
+	if err != nil || len(budgets) == 0 {
+		return nil, err
+	}
+	a, err := openAccount(ctx, db, teamID, now)
+	if err != nil {
+		return nil, err
+	}
+	// It is none of the bookings, and not unbooked use either.
+	request.BookingID = -1
+	a.commitments = append(a.commitments, request)
+	return a.tightest(ctx, budgets, []Commitment{request})
+}
+
+// tightest picks, among the periods in which some of own has a cost still to
+// come, one that refuses it, or else the one with least left.
+func (a *account) tightest(ctx context.Context, budgets []Budget, own []Commitment) (tightest *Status, err error) {
+	for _, b := range budgets {
+		periods, err := a.drawnOn(ctx, b, own)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range periods {
+			if s, err = a.fill(ctx, s); err != nil || s.Exceeded() {
+				return &s, err
+			}
+			if tightest == nil || s.Left().LessThan(tightest.Left()) {
+				tightest = &s
+			}
+		}
+	}
+	return tightest, nil
+}
+
+func (a *account) drawnOn(ctx context.Context, b Budget, own []Commitment) (periods []Status, err error) {
+	for _, c := range own {
+		for _, hold := range c.Holds {
+			at := hold.From
+			if at.Before(a.now) {
+				at = a.now
+			}
+			for i := 0; b.covers(c.Project) && at.Before(hold.To) && i < monthsAhead && (i == 0 || b.From == nil); i++ {
+				s := a.periodAt(b, at)
+				cost, err := a.cost(ctx, c, a.during(s))
+				if err != nil {
+					return nil, err
+				}
+				if cost.IsPositive() && !slices.ContainsFunc(periods, func(other Status) bool { return other.First.Equal(s.First) }) {
+					periods = append(periods, s)
+				}
+				at = a.during(s).To
+			}
+		}
+	}
+	return periods, nil
+}
