@@ -5,8 +5,11 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"strconv"
+	"sync"
 	"time"
 
+	"github.com/berth-gpu/berth/agent/sim"
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/internal/admin/impact"
 	"github.com/berth-gpu/berth/internal/app/server"
@@ -23,6 +26,26 @@ import (
 type crowd struct {
 	portal *server.Portal
 	ids    map[string]int64
+
+	mu sync.Mutex
+	// scripted has the habits of the crowd's own bookings, by id.
+	scripted map[string]sim.Habit
+}
+
+// habits are by booking name, so that every kind of waste is there from the start. The other scripted bookings work.
+var habits = map[string]sim.Habit{
+	"grasp policy": sim.NeverStarts, "segmentation ablation": sim.HoldsMemory, "notebook": sim.HoldsMemory,
+	"detector retrain": sim.UsesOneGPU, "depth baseline": sim.Starved, "labelling service": sim.Small, "scene rendering": sim.Intruded,
+}
+
+// habitOf leaves errands, and the visitor's bookings, to chance.
+func (c *crowd) habitOf(bookingID string) sim.Habit {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if habit, scripted := c.scripted[bookingID]; scripted {
+		return habit
+	}
+	return sim.Varied(bookingID)
 }
 
 // wish is a booking that someone makes: as soon as possible, or from the full hour that many hours ahead.
@@ -71,7 +94,7 @@ var lasting = []wish{
 var errands = []string{"eval", "debugging", "batch inference", "embedding job", "smoke test"}
 
 func newCrowd(ctx context.Context, portal *server.Portal, issuer string) (*crowd, error) {
-	c := &crowd{portal: portal, ids: map[string]int64{}}
+	c := &crowd{portal: portal, ids: map[string]int64{}, scripted: map[string]sim.Habit{}}
 	return c, portal.DB.Do(ctx, access.AsSystem(), "demo.people", func(tx *change.Tx) error {
 		for _, p := range slices.Concat(personas, colleagues) {
 			id, err := org.PutPerson(ctx, tx, org.Identity{Issuer: issuer, Subject: p.Subject, Name: p.Name, Email: p.Email, Groups: &p.Groups})
@@ -157,7 +180,12 @@ func (c *crowd) book(ctx context.Context, w wish) error {
 		until := w.Start.In(actor.Zone).AddDate(0, 0, 7*w.weeks).Format(time.DateOnly)
 		_, _, err = c.portal.Features.Bookings.CreateSeries(ctx, actor, w.Input, booking.Repeat{Every: "week", Until: until}, "")
 	} else {
-		_, _, err = c.portal.Features.Bookings.Create(ctx, actor, w.Input, "")
+		var made booking.Booking
+		if made, _, err = c.portal.Features.Bookings.Create(ctx, actor, w.Input, ""); err == nil && !slices.Contains(errands, w.Name) {
+			c.mu.Lock()
+			c.scripted[strconv.FormatInt(made.ID, 10)] = habits[w.Name]
+			c.mu.Unlock()
+		}
 	}
 	if problem.Is(err, problem.Internal) {
 		return err

@@ -89,7 +89,11 @@ func simulate(ctx context.Context, group *errgroup.Group, portal *server.Portal,
 			return err
 		}
 	}
-	nodes := simulatedNodes()
+	crowd, err := newCrowd(ctx, portal, issuer)
+	if err != nil {
+		return err
+	}
+	nodes := simulatedNodes(crowd.habitOf)
 	join, err := f.Auth.CreateJoinToken(ctx, system, auth.JoinTokenInput{ExpiresIn: "1h", Uses: new(len(nodes))})
 	if err != nil {
 		return err
@@ -102,10 +106,6 @@ func simulate(ctx context.Context, group *errgroup.Group, portal *server.Portal,
 			Log: slog.New(slog.DiscardHandler),
 		}
 		group.Go(func() error { return config.Run(ctx) })
-	}
-	crowd, err := newCrowd(ctx, portal, issuer)
-	if err != nil {
-		return err
 	}
 	if err := awaitFleet(ctx, portal, len(nodes)); err != nil {
 		return err

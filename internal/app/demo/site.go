@@ -43,20 +43,23 @@ func person(name, user, role, description string, groups ...string) idp.Persona 
 	}
 }
 
-// simulatedNodes has 104 simulated GPUs of three models, with one fault and one squatter to find.
-func simulatedNodes() []sim.Config {
+// simulatedNodes has 104 whole GPUs of three models, a node that is cut into MIG
+// slices and a workstation, with a fault, a squatter and an unmapped user to find.
+func simulatedNodes(habit func(bookingID string) sim.Habit) []sim.Config {
 	var nodes []sim.Config
-	add := func(prefix string, count int, model string, gpus int, memoryMiB int64) {
+	add := func(prefix string, count int, node sim.Config) *sim.Config {
 		for i := range count {
-			nodes = append(nodes, sim.Config{
-				Name: fmt.Sprintf("sim-%s-%02d", prefix, i+1), Model: model, GPUs: gpus, MemoryMiB: memoryMiB, Seed: uint64(len(nodes)),
-			})
+			node.Name, node.Seed = fmt.Sprintf("sim-%s-%02d", prefix, i+1), uint64(len(nodes))
+			node.Habit, node.Intruder = habit, "omar"
+			nodes = append(nodes, node)
 		}
+		return &nodes[len(nodes)-1]
 	}
-	add("h100", 6, "NVIDIA H100 80GB HBM3", 8, 81559)
-	add("a100", 4, "NVIDIA A100-SXM4-80GB", 8, 81920)
-	nodes[len(nodes)-1].Failed = []int{5}
-	add("l40s", 6, "NVIDIA L40S", 4, 46068)
-	nodes[len(nodes)-1].Unbooked = map[int]string{3: "jonas"}
+	add("h100", 6, sim.Config{Model: "NVIDIA H100 80GB HBM3", GPUs: 8, MemoryMiB: 81559, NVLink: 8})
+	add("a100", 4, sim.Config{Model: "NVIDIA A100-SXM4-80GB", GPUs: 8, MemoryMiB: 81920, NVLink: 8}).Failed = []int{5}
+	add("l40s", 6, sim.Config{Model: "NVIDIA L40S", GPUs: 4, MemoryMiB: 46068}).Unbooked = map[int]string{3: "jonas"}
+	third := sim.Slice{Compute: 2, MemoryGB: 35}
+	add("mig", 1, sim.Config{Model: "NVIDIA H200", GPUs: 1, MemoryMiB: 143771, MIG: []sim.Slice{third, third, third}})
+	add("desk", 1, sim.Config{Model: "NVIDIA RTX A6000", GPUs: 2, MemoryMiB: 49140}).Unbooked = map[int]string{0: "intern7", 1: "rita"}
 	return nodes
 }
