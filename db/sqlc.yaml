@@ -56,3 +56,4 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: opsdb, gen: {go: {<<: *go, out: opsdb}}}
   - {engine: postgresql, schema: ../migrations, queries: notifydb, gen: {go: {<<: *go, out: notifydb}}}
   - {engine: postgresql, schema: ../migrations, queries: findingdb, gen: {go: {<<: *go, out: findingdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: historydb, gen: {go: {<<: *go, out: historydb}}}

@@ -51,6 +51,7 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.seriesRoutes()
 	a.inboxRoutes()
 	a.fleetRoutes()
+	a.historyRoutes()
 	a.maintenanceRoutes()
 	a.policyRoutes()
 	a.findingRoutes()

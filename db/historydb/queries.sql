@@ -1,0 +1,89 @@
+-- The GPUs of a node, or one GPU, for as long as they were installed; or a booking's runs.
+-- name: Stays :many
+SELECT g.id, g.uuid, g.index, g.model, g.memory_mib, g.node_id, n.name AS node,
+       g.installed_at::timestamptz AS from_at, least(g.retired_at, @now::timestamptz)::timestamptz AS to_at
+FROM gpus g JOIN nodes n ON n.id = g.node_id
+WHERE g.node_id = @node_id::bigint OR g.uuid = @uuid::text
+UNION ALL
+SELECT g.id, g.uuid, g.index, g.model, g.memory_mib, g.node_id, n.name, r.starts_at, least(r.ends_at, @now::timestamptz)
+FROM runs r JOIN gpus g ON g.id = r.gpu_id JOIN nodes n ON n.id = g.node_id
+WHERE r.booking_id = @booking_id::bigint
+ORDER BY node, index, id, from_at;
+
+-- A reading counts in each step that it reaches into, for as long as it does.
+-- name: GPUPoints :many
+WITH wanted AS (
+    SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@from_ats::timestamptz[]) AS from_at,
+           unnest(@to_ats::timestamptz[]) AS to_at, unnest(@hourly::boolean[]) AS hourly
+), seen AS (
+    SELECT date_part('epoch', greatest(r.from_at, w.from_at) - @origin::timestamptz) AS a, date_part('epoch', least(r.to_at, w.to_at) - @origin::timestamptz) AS b,
+           1::float8 AS cover, r.utilization, r.sm_activity, r.memory_used_mib, r.power_w::float8 AS power_w, r.temperature_c, r.iowait_percent
+    FROM wanted w JOIN readings r ON r.gpu_id = w.gpu_id AND r.to_at > w.from_at AND r.to_at <= w.to_at + interval '1 hour' AND r.from_at < w.to_at
+    WHERE NOT w.hourly
+    UNION ALL
+    SELECT date_part('epoch', h.hour - @origin::timestamptz), date_part('epoch', h.hour - @origin::timestamptz) + 3600,
+           h.seconds / 3600.0, h.utilization, h.sm_activity, h.memory_used_mib, h.energy_j / h.seconds, h.temperature_c, h.iowait_percent
+    FROM wanted w JOIN hours h ON h.gpu_id = w.gpu_id AND h.hour >= w.from_at AND h.hour < w.to_at
+    WHERE w.hourly
+), parts AS (
+    SELECT n, cover * (least(b, (n + 1) * @step::float8) - greatest(a, n * @step::float8)) AS weight, seen.*
+    FROM seen, generate_series(floor(a / @step::float8)::integer, ceil(b / @step::float8)::integer - 1) AS n
+)
+SELECT n::integer AS n, jsonb_build_object(
+    'Utilization', sum(utilization * weight) / sum(weight) FILTER (WHERE utilization IS NOT NULL),
+    'SMActivity', sum(sm_activity * weight) / sum(weight) FILTER (WHERE sm_activity IS NOT NULL),
+    'PowerW', sum(power_w * weight) / sum(weight) FILTER (WHERE power_w IS NOT NULL),
+    'MemoryUsedMiB', max(memory_used_mib), 'TemperatureC', max(temperature_c),
+    'IOWaitPercent', sum(iowait_percent * weight) / sum(weight) FILTER (WHERE iowait_percent IS NOT NULL))::jsonb AS point
+FROM parts WHERE weight > 0 GROUP BY n;
+
+-- name: HostPoints :many
+WITH seen AS (
+    SELECT date_part('epoch', greatest(from_at, @origin::timestamptz) - @origin::timestamptz) AS a,
+           date_part('epoch', least(to_at, @until::timestamptz) - @origin::timestamptz) AS b, h.*
+    FROM host_readings h WHERE node_id = @node_id AND to_at > @origin::timestamptz AND from_at < @until::timestamptz
+)
+SELECT n::integer AS n, jsonb_build_object(
+    'CPUPercent', avg(cpu_percent), 'HostMemoryPercent', avg(memory_percent),
+    'DiskReadBps', avg(disk_read_bps), 'DiskWriteBps', avg(disk_write_bps),
+    'NetReceiveBps', avg(net_receive_bps), 'NetSendBps', avg(net_send_bps))::jsonb AS point
+FROM seen, generate_series(floor(a / @step::float8)::integer, ceil(b / @step::float8)::integer - 1) AS n
+GROUP BY n;
+
+-- For each GPU and step: the state that it was in for longest.
+-- name: Bands :many
+WITH wanted AS (
+    SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@from_ats::timestamptz[]) AS from_at, unnest(@to_ats::timestamptz[]) AS to_at
+), seen AS (
+    SELECT s.gpu_id, s.state, s.cause, date_part('epoch', greatest(s.from_at, w.from_at) - @origin::timestamptz) AS a,
+           date_part('epoch', least(s.to_at, w.to_at) - @origin::timestamptz) AS b
+    FROM wanted w JOIN spans s ON s.gpu_id = w.gpu_id AND s.to_at > w.from_at AND s.from_at < w.to_at
+)
+SELECT DISTINCT ON (gpu_id, n) gpu_id, n::integer AS n, state, cause
+FROM seen, generate_series(floor(a / @step::float8)::integer, ceil(b / @step::float8)::integer - 1) AS n
+GROUP BY gpu_id, n, state, cause
+ORDER BY gpu_id, n, sum(least(b, (n + 1) * @step::float8) - greatest(a, n * @step::float8)) DESC, state, cause;
+
+-- name: Holds :many
+SELECT b.id AS booking_id, b.name, o.name AS owner, t.name AS team, count(*)::integer AS gpus,
+       r.starts_at AS from_at, max(r.ends_at)::timestamptz AS to_at, bool_and(r.finished)::boolean AS finished
+FROM runs r JOIN bookings b ON b.id = r.booking_id JOIN principals o ON o.id = b.owner_id JOIN teams t ON t.id = b.team_id
+WHERE r.gpu_id = ANY (@gpu_ids::bigint[]) AND tstzrange(r.starts_at, r.ends_at) && tstzrange(@from_at::timestamptz, @to_at::timestamptz, '[]')
+  AND @booking_id::bigint IN (0, b.id)
+GROUP BY b.id, o.name, t.name, r.starts_at ORDER BY r.starts_at DESC, b.id DESC LIMIT @row_limit::integer;
+
+-- name: HealthEvents :many
+SELECT g.uuid AS gpu_uuid, g.index AS gpu_index, e.at, e.text FROM health_events e JOIN gpus g ON g.id = e.gpu_id
+WHERE e.gpu_id = ANY (@gpu_ids::bigint[]) AND e.at BETWEEN @from_at::timestamptz AND @to_at::timestamptz
+ORDER BY e.at DESC, g.index, e.text LIMIT @row_limit::integer;
+
+-- name: BookingTimes :many
+SELECT gpu_id, state, cause, sum(extract(epoch FROM to_at - from_at))::bigint AS seconds
+FROM spans WHERE booking_id = @booking_id::bigint GROUP BY gpu_id, state, cause;
+
+-- name: BookingSize :one
+SELECT gpus, pool_id FROM bookings WHERE id = $1;
+
+-- name: ColleagueHandles :many
+SELECT coalesce(nullif(p.email, ''), (SELECT min(u.name) FROM unix_users u WHERE u.principal_id = p.id), p.name)::text AS handle
+FROM bookings b JOIN principals p ON p.id = ANY (b.colleague_ids) WHERE b.id = $1 ORDER BY p.name;
