@@ -47,7 +47,7 @@ func TestTheDemoIsReadyWhenItPrintsItsURLAndKeepsItsDataApart(t *testing.T) {
 	dir := newDataDir(t)
 	p := start(t, "demo", dir)
 	assert.Contains(t, p.output(), "simulated")
-	assert.Equal(t, 104, strings.Count(p.call(http.MethodGet, "/api/v1/gpus?limit=1000", ""), `"uuid"`))
+	assert.Equal(t, 109, strings.Count(p.call(http.MethodGet, "/api/v1/gpus?limit=1000", ""), `"uuid"`))
 	for _, state := range []string{"active", "queued", "scheduled"} {
 		assert.Contains(t, p.call(http.MethodGet, "/api/v1/bookings", ""), `"state":"`+state+`"`)
 	}
@@ -58,7 +58,7 @@ func TestTheDemoIsReadyWhenItPrintsItsURLAndKeepsItsDataApart(t *testing.T) {
 	bookings := p.call(http.MethodGet, "/api/v1/bookings", "")
 	assert.Contains(t, bookings, "a visitor's")
 	assert.Equal(t, 1, strings.Count(bookings, "pretrain 7B"), "the opening bookings are made once")
-	assert.Equal(t, 104, strings.Count(p.call(http.MethodGet, "/api/v1/gpus?limit=1000", ""), `"uuid"`))
+	assert.Equal(t, 109, strings.Count(p.call(http.MethodGet, "/api/v1/gpus?limit=1000", ""), `"uuid"`))
 	p.interrupt(filepath.Join(dir, "demo"))
 }
 
