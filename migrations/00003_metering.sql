@@ -184,3 +184,10 @@ CREATE INDEX ON charges (month, team_id);
 CREATE INDEX ON charges (booking_id);
 CREATE TRIGGER only_grows BEFORE UPDATE OR DELETE OR TRUNCATE ON charges
     FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+
+-- The weeks, by their Monday, for which a team's digest has been dealt with.
+CREATE TABLE digests (
+    team_id bigint NOT NULL REFERENCES teams,
+    week    date   NOT NULL,
+    PRIMARY KEY (week, team_id)
+);
