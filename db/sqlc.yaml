@@ -57,3 +57,4 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: notifydb, gen: {go: {<<: *go, out: notifydb}}}
   - {engine: postgresql, schema: ../migrations, queries: findingdb, gen: {go: {<<: *go, out: findingdb}}}
   - {engine: postgresql, schema: ../migrations, queries: historydb, gen: {go: {<<: *go, out: historydb}}}
+  - {engine: postgresql, schema: ../migrations, queries: efficiencydb, gen: {go: {<<: *go, out: efficiencydb}}}

@@ -89,6 +89,8 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 		return []step{f.Findings.Review, f.Findings.MakeUp, f.Findings.Reclaim}
 	case ops.SweepHours:
 		return []step{f.Spans.SumHours}
+	case ops.SweepDigests:
+		return []step{f.Insight.SendDigests}
 	case ops.SweepCharges:
 		return []step{f.Chargeback.Post}
 	default:

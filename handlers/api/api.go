@@ -57,6 +57,7 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.findingRoutes()
 	a.ownerRoutes()
 	a.chargebackRoutes()
+	a.efficiencyRoutes()
 	a.adminRoutes()
 	a.agentRoutes()
 	boundIntegers(config.Components.Schemas)

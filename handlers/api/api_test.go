@@ -43,6 +43,7 @@ func try(c caller, route string) reply {
 		"POST /series":           twoGPUs + `, "start": "2026-03-03T09:00:00Z", "repeat": {"every": "day", "until": "2026-03-04"}}`,
 		"POST /maintenance":      `{"kind": "cordon", "node": "n1"}`,
 		"POST /unix-users":       `{"mappings": [{"unix_user": "u1", "email": "ada@example.org"}]}`,
+		"PUT /idle-policies":     `{"action": "warn"}`, "POST /idle-policies/preview": `{"action": "warn"}`,
 	}[route]
 	if path == "/accounting" || path == "/demand" {
 		path += "?from=2026-03-01T00:00:00Z&to=2026-03-02T00:00:00Z"
@@ -111,7 +112,7 @@ func TestAServiceAccountIsOnlyAMemberOfItsTeamUntilRevoked(t *testing.T) {
 	for _, route := range []string{
 		"POST /bookings", "POST /quotes", "PATCH /bookings/{id}", "POST /bookings/{id}/release", "GET /chargeback?team=vision",
 		"GET /audit", "GET /organisation", "PUT /organisation", "POST /join-tokens", "POST /service-accounts",
-		"GET /unix-users/unmapped", "POST /unix-users", "GET /bans", "DELETE /bans/{id}",
+		"GET /unix-users/unmapped", "POST /unix-users", "GET /bans", "DELETE /bans/{id}", "PUT /idle-policies", "POST /idle-policies/preview",
 	} {
 		try(bot, route).problem(http.StatusForbidden, "forbidden")
 	}

@@ -41,9 +41,10 @@ var (
 	SweepCharges  = Sweep{"charges", "Posts held time to the ledger", 10 * time.Second}
 	SweepFindings = Sweep{"findings", "Opens and closes findings, and reclaims idle GPUs", 10 * time.Second}
 	SweepHours    = Sweep{"hours", "Sums readings by hour", 5 * time.Minute}
+	SweepDigests  = Sweep{"digests", "Sends each team’s leads the digest of last week", 15 * time.Minute}
 	SweepPrune    = Sweep{"prune", "Drops old readings, old messages and expired logins", time.Hour}
 
-	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepSpans, SweepFindings, SweepCharges, SweepHours, SweepPrune}
+	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepSpans, SweepFindings, SweepCharges, SweepHours, SweepDigests, SweepPrune}
 )
 
 // SweepStatus is how a sweep has been doing.

@@ -1,4 +1,4 @@
-// Package insight answers questions that span several features. It changes nothing.
+// Package insight answers questions that span several features. All that it writes is the weekly digest.
 package insight
 
 import (
@@ -22,7 +22,7 @@ import (
 	"github.com/berth-gpu/berth/internal/site/pricing"
 )
 
-// Insight has the read-only operations.
+// Insight has the operations.
 type Insight struct {
 	db    *change.DB
 	org   *org.Org

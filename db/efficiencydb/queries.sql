@@ -1,0 +1,98 @@
+-- Seconds between consecutive edges, which ascend. Slot 1 lies between the first two.
+-- What no sweep has reached yet is unknown, so that the rows add up to the time installed.
+-- name: SecondsBySlot :many
+WITH picked AS (
+    SELECT g.id, g.pool_id, g.installed_at, least(g.retired_at, @to_at::timestamptz) AS until
+    FROM gpus g WHERE @pool_id::bigint IN (0, g.pool_id)
+), parts AS (
+    SELECT s.pool_id, s.state, s.cause, s.booking_id, greatest(s.from_at, @from_at::timestamptz) AS from_at, least(s.to_at, picked.until) AS to_at
+    FROM picked JOIN spans s ON s.gpu_id = picked.id AND s.to_at > @from_at AND s.from_at < @to_at
+    UNION ALL
+    SELECT picked.pool_id, 'unknown', 'no_report', NULL,
+           greatest(@from_at, picked.installed_at, (SELECT max(s.to_at) FROM spans s WHERE s.gpu_id = picked.id)), picked.until
+    FROM picked
+)
+SELECT slot::integer AS slot, parts.pool_id, parts.state, parts.cause, coalesce(t.id, 0)::bigint AS team_id, coalesce(t.name, '')::text AS team,
+       sum(extract(epoch FROM least(parts.to_at, (@edges::timestamptz[])[slot + 1]) - greatest(parts.from_at, (@edges::timestamptz[])[slot])))::bigint AS seconds
+FROM parts
+LEFT JOIN bookings b ON b.id = parts.booking_id
+LEFT JOIN teams t ON t.id = b.team_id
+CROSS JOIN generate_series(width_bucket(parts.from_at, @edges::timestamptz[]), width_bucket(parts.to_at - interval '1 microsecond', @edges::timestamptz[])) AS slot
+WHERE parts.to_at > parts.from_at AND @team_id::bigint IN (0, b.team_id)
+GROUP BY 1, 2, 3, 4, 5, 6;
+
+-- Each GPU whose newest span is a waste, and since when it has been that without a break.
+-- name: WastedGPUs :many
+SELECT g.pool_id, p.name AS pool, n.name AS node, newest.state, newest.cause, newest.to_at,
+       coalesce((SELECT s.to_at FROM spans s
+                 WHERE s.gpu_id = g.id AND (s.state <> newest.state OR s.state <> 'failed' AND s.booking_id IS DISTINCT FROM newest.booking_id)
+                 ORDER BY s.to_at DESC LIMIT 1), g.installed_at)::timestamptz AS since,
+       coalesce(b.id, 0)::bigint AS booking_id, coalesce(b.name, '')::text AS booking_name, coalesce(b.gpus, 0)::integer AS booked,
+       coalesce(t.id, 0)::bigint AS team_id, coalesce(t.name, '')::text AS team
+FROM gpus g
+JOIN nodes n ON n.id = g.node_id
+JOIN pools p ON p.id = g.pool_id
+JOIN spans newest ON newest.gpu_id = g.id AND newest.to_at = (SELECT max(s.to_at) FROM spans s WHERE s.gpu_id = g.id)
+LEFT JOIN bookings b ON b.id = newest.booking_id AND newest.state <> 'failed'
+LEFT JOIN teams t ON t.id = b.team_id
+WHERE g.retired_at IS NULL AND (newest.state = 'failed' OR newest.state IN ('idle', 'occupied') AND b.state = 'active')
+  AND @pool_id::bigint IN (0, g.pool_id) AND @team_id::bigint IN (0, b.team_id)
+ORDER BY g.id;
+
+-- The running services, each by its most used GPU. Hourly sums are read up to summed_to, and readings from then on.
+-- name: ServiceLoads :many
+WITH held AS (
+    SELECT r.booking_id, r.gpu_id, g.memory_mib, greatest(r.starts_at, @since::timestamptz) AS since
+    FROM runs r JOIN bookings b ON b.id = r.booking_id JOIN classes c ON c.id = b.class_id JOIN gpus g ON g.id = r.gpu_id
+    WHERE NOT r.finished AND c.open_ended AND g.uuid NOT LIKE 'MIG-%'
+      AND @pool_id::bigint IN (0, b.pool_id) AND @team_id::bigint IN (0, b.team_id)
+), seen AS (
+    SELECT h.gpu_id, h.seconds::numeric AS seconds, h.utilization, h.memory_used_mib
+    FROM held JOIN hours h ON h.gpu_id = held.gpu_id AND h.hour >= held.since AND h.hour < @summed_to::timestamptz
+    UNION ALL
+    SELECT r.gpu_id, extract(epoch FROM r.to_at - r.from_at), r.utilization, r.memory_used_mib
+    FROM held JOIN readings r ON r.gpu_id = held.gpu_id AND r.to_at > greatest(held.since, @summed_to) AND r.from_at >= held.since
+), loads AS (
+    SELECT held.booking_id, held.memory_mib, coalesce(sum(seen.seconds), 0) AS seconds,
+           sum(seen.utilization * seen.seconds) / sum(seen.seconds) AS utilization, max(seen.memory_used_mib) AS peak_mib
+    FROM held LEFT JOIN seen ON seen.gpu_id = held.gpu_id AND seen.utilization IS NOT NULL AND seen.memory_used_mib IS NOT NULL
+    GROUP BY held.booking_id, held.gpu_id, held.memory_mib
+)
+SELECT b.id AS booking_id, b.name AS booking_name, t.name AS team, p.name AS pool, b.gpus, min(loads.seconds)::bigint AS seconds,
+       coalesce(max(loads.utilization), 0)::real AS utilization, coalesce(max(loads.peak_mib), 0)::bigint AS peak_mib,
+       coalesce(min(loads.memory_mib), 0)::bigint AS memory_mib
+FROM loads JOIN bookings b ON b.id = loads.booking_id JOIN teams t ON t.id = b.team_id JOIN pools p ON p.id = b.pool_id
+GROUP BY b.id, t.name, p.name ORDER BY b.gpus DESC, b.id;
+
+-- name: TeamsWithoutDigest :many
+SELECT t.id, t.name FROM teams t WHERE NOT EXISTS (SELECT FROM digests d WHERE d.team_id = t.id AND d.week = $1) ORDER BY t.id;
+
+-- name: ClaimDigest :execrows
+INSERT INTO digests (team_id, week) VALUES ($1, $2) ON CONFLICT DO NOTHING;
+
+-- The stretches in which all of a booking's GPUs were idle, in order. A booking that was never used has to_at for used_at.
+-- name: IdleStretches :many
+WITH held AS (
+    SELECT s.booking_id,
+           range_agg(tstzrange(greatest(s.from_at, @from_at::timestamptz), least(s.to_at, @to_at::timestamptz))) FILTER (WHERE s.state = 'idle')
+               - coalesce(range_agg(tstzrange(s.from_at, s.to_at)) FILTER (WHERE s.state <> 'idle'), '{}') AS idle,
+           min(s.from_at) FILTER (WHERE s.state = 'busy' OR s.state = 'idle' AND s.cause <> 'never_started') AS used_at,
+           max(s.to_at) FILTER (WHERE s.state = 'busy') AS busy_until
+    FROM spans s WHERE s.booking_id IS NOT NULL AND s.to_at > @from_at AND s.from_at < @to_at
+    GROUP BY s.booking_id
+)
+SELECT b.id AS booking_id, b.name AS booking_name, t.name AS team, b.pool_id, b.class_id, b.gpus,
+       lower(stretch)::timestamptz AS from_at, upper(stretch)::timestamptz AS to_at,
+       coalesce(held.used_at, @to_at)::timestamptz AS used_at, coalesce(held.busy_until, @from_at)::timestamptz AS busy_until
+FROM held JOIN bookings b ON b.id = held.booking_id JOIN teams t ON t.id = b.team_id CROSS JOIN unnest(held.idle) AS stretch
+ORDER BY b.id, 7;
+
+-- The intervals in which someone waited for a pool, in order.
+-- name: Waits :many
+SELECT w.pool_id, w.from_at, w.to_at::timestamptz AS to_at
+FROM (SELECT p.pool_id, p.cause, p.from_at, lead(p.from_at, 1, @now::timestamptz) OVER (PARTITION BY p.pool_id ORDER BY p.from_at) AS to_at FROM pressure p) w
+WHERE w.cause <> 'no_demand' AND w.to_at > @since::timestamptz
+ORDER BY w.from_at;
+
+-- name: PoolNames :many
+SELECT id, name FROM pools;

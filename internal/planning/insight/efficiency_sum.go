@@ -1,0 +1,159 @@
+package insight
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/berth-gpu/berth/db/efficiencydb"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/site/ledger"
+)
+
+// cell is the only thing that is rounded. Every figure is a sum of cells, and so they all add up.
+type cell struct {
+	state  span.State
+	cause  span.Cause
+	teamID int64
+	team   string
+	// price is empty for unpriced time.
+	price string
+}
+
+type cells map[cell]ledger.Line
+
+// slots adds up the spans between consecutive starts, the last of which lasts until to.
+func (s *survey) slots(ctx context.Context, starts []time.Time, to time.Time) ([]efficiencydb.SecondsBySlotRow, error) {
+	if len(starts) == 0 {
+		return nil, nil
+	}
+	return efficiencydb.New(s.db).SecondsBySlot(ctx, efficiencydb.SecondsBySlotParams{
+		Edges: append(slices.Clip(starts), to), FromAt: starts[0], ToAt: to, PoolID: s.poolID, TeamID: s.teamID,
+	})
+}
+
+func (s *survey) addUp(ctx context.Context, e *Efficiency) error {
+	var starts, dates []time.Time
+	for date, day := range period.Days(e.Interval, e.Zone) {
+		starts, dates = append(starts, day.From), append(dates, date)
+	}
+	rows, err := s.slots(ctx, starts, e.To)
+	if err != nil {
+		return err
+	}
+	all := cells{}
+	for _, row := range rows {
+		c, price := cell{state: span.State(row.State), cause: span.Cause(row.Cause), teamID: row.TeamID, team: row.Team}, s.rates[row.PoolID].On(dates[row.Slot-1])
+		if price != nil {
+			c.price = price.String()
+		}
+		line := ledger.Line{UnitPrice: price, GPUSeconds: all[c].GPUSeconds + row.Seconds}
+		line.Amount = e.Currency.Cost(line.GPUSeconds, *cmp.Or(price, &decimal.Zero))
+		all[c] = line
+	}
+	e.Steps, e.Teams = s.waterfall(all), s.byTeam(all)
+	e.IdleCauses, e.FreeCauses = s.byCause(all, span.Idle), s.byCause(all, span.Free)
+	return nil
+}
+
+// worth adds up the cells that fit, as the money of a team, or with zero of the whole site.
+func (s *survey) worth(all cells, teamID int64, fits func(cell) bool) Worth {
+	w := Worth{Hidden: !s.actor.In(teamID)}
+	for c, line := range all {
+		if fits(c) {
+			w.Add(line)
+		}
+	}
+	if w.Hidden {
+		w.Amount = decimal.Zero
+	}
+	return w
+}
+
+func (s *survey) waterfall(all cells) (steps []Step) {
+	type level struct {
+		name   string
+		losses []span.State
+	}
+	outages := []span.State{span.Maintenance, span.Failed, span.Unknown}
+	levels := []level{{Installed, outages}, {Operational, []span.State{span.Free, span.Unbooked}}}
+	if s.teamID != 0 {
+		levels = []level{{Booked, outages}}
+	}
+	var lost []span.State
+	for _, l := range append(levels, level{Held, []span.State{span.Occupied, span.Idle}}, level{Busy, nil}) {
+		steps = append(steps, Step{Name: l.name, Worth: s.worth(all, s.teamID, func(c cell) bool { return !slices.Contains(lost, c.state) })})
+		for _, state := range l.losses {
+			steps = append(steps, Step{Name: string(state), Loss: true, Worth: s.worth(all, s.teamID, func(c cell) bool { return c.state == state })})
+		}
+		lost = append(lost, l.losses...)
+	}
+	return steps
+}
+
+func (s *survey) byCause(all cells, state span.State) (causes []CauseTime) {
+	for one := range all {
+		if one.state == state && !slices.ContainsFunc(causes, func(t CauseTime) bool { return t.Cause == one.cause }) {
+			causes = append(causes, CauseTime{one.cause, s.worth(all, s.teamID, func(c cell) bool { return c.state == state && c.cause == one.cause })})
+		}
+	}
+	slices.SortFunc(causes, func(a, b CauseTime) int {
+		return cmp.Or(cmp.Compare(b.GPUSeconds, a.GPUSeconds), cmp.Compare(a.Cause, b.Cause))
+	})
+	return causes
+}
+
+// isHeld leaves out the time of a booking whose GPU was not known to work.
+func isHeld(state span.State) bool {
+	return state == span.Busy || state == span.Idle || state == span.Occupied
+}
+
+func (s *survey) byTeam(all cells) (teams []TeamTime) {
+	for one := range all {
+		if !isHeld(one.state) || slices.ContainsFunc(teams, func(t TeamTime) bool { return t.Team == one.team }) {
+			continue
+		}
+		in := func(states ...span.State) Worth {
+			return s.worth(all, one.teamID, func(c cell) bool { return c.teamID == one.teamID && slices.Contains(states, c.state) })
+		}
+		teams = append(teams, TeamTime{
+			Team: one.team, HeldSeconds: in(span.Busy, span.Idle, span.Occupied).GPUSeconds, BusySeconds: in(span.Busy).GPUSeconds, Idle: in(span.Idle),
+		})
+	}
+	slices.SortFunc(teams, func(a, b TeamTime) int {
+		return cmp.Or(cmp.Compare(b.Idle.GPUSeconds, a.Idle.GPUSeconds), cmp.Compare(a.Team, b.Team))
+	})
+	return teams
+}
+
+func (s *survey) addUpWeek(ctx context.Context, e *Efficiency) error {
+	var starts []time.Time
+	for date, part := range period.Days(e.Interval, e.Zone) {
+		starts = append(starts, part.From)
+		// Hours are counted from midnight, as some zones are not whole hours from UTC.
+		for at := period.Day(date, e.Zone).From; at.Before(part.To); at = at.Add(time.Hour) {
+			if at.After(part.From) {
+				starts = append(starts, at)
+			}
+		}
+	}
+	rows, err := s.slots(ctx, starts, e.To)
+	for _, row := range rows {
+		at := starts[row.Slot-1].In(e.Zone)
+		hour := &e.Week[sinceMonday(at)][at.Hour()]
+		if isHeld(span.State(row.State)) {
+			hour.HeldSeconds += row.Seconds
+		}
+		if span.State(row.State) == span.Idle {
+			hour.IdleSeconds += row.Seconds
+		}
+	}
+	return err
+}
+
+// sinceMonday is 0 on a Monday, and 6 on a Sunday.
+func sinceMonday(t time.Time) int { return (int(t.Weekday()) + 6) % 7 }
