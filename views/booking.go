@@ -12,7 +12,9 @@ import (
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/metering/chargeback"
+	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/views/chart"
 	"github.com/berth-gpu/berth/views/ui"
@@ -23,7 +25,10 @@ type BookingPage struct {
 	booking.Place
 	// Held are its GPUs as they are now, while it is active.
 	Held    []span.GPU
-	Seconds span.Seconds
+	Verdict insight.Verdict
+	Charts  insight.History
+	// Findings are those that are open.
+	Findings []finding.Finding
 	// Charges is nil for a reader who may not see the team's money.
 	Charges  *chargeback.Report
 	History  []booking.Event
@@ -150,9 +155,12 @@ func (p BookingPage) placementNote() string {
 
 // use is the booking's held time, and the busy part of that, in GPU-seconds.
 func (p BookingPage) use() chart.Use {
-	use := chart.Use{Busy: p.Seconds[span.Busy]}
-	for _, seconds := range p.Seconds {
-		use.Held += seconds
+	var use chart.Use
+	for _, part := range p.Verdict.Times {
+		use.Held += part.Seconds
+		if part.State == span.Busy {
+			use.Busy += part.Seconds
+		}
 	}
 	use.Capacity = use.Held
 	if !p.State.Over() && p.Duration != period.Open {
@@ -178,7 +186,7 @@ func (p BookingPage) againURL() string {
 	on := map[bool]string{true: "on"}
 	return link("/book", "team", p.Team, "pool", p.Pool, "gpus", fmt.Sprint(p.GPUs),
 		"duration", period.FormatDuration(p.Duration), "name", p.Name, "project", p.Project,
-		"class", p.Class, "interruptible", on[p.Interruptible], "whole_nodes", on[p.Wish.WholeNodes], "min_cuda", p.Wish.MinCUDA,
+		"checkpoint_signal", p.CheckpointSignal, "class", p.Class, "interruptible", on[p.Interruptible], "whole_nodes", on[p.Wish.WholeNodes], "min_cuda", p.Wish.MinCUDA,
 		"nodes", strings.Join(p.Wish.Nodes, ", "), "gpu_uuids", strings.Join(p.Wish.GPUUUIDs, ", "), "labels", strings.Join(labelList(p.Wish.Labels), ", "))
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-gpu/berth/internal/booking"
+	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 	"github.com/berth-gpu/berth/internal/site/fleet"
@@ -20,6 +21,8 @@ type FleetPage struct {
 	// GPUs are those of the chosen pool, in physical order.
 	GPUs        []span.GPU
 	Maintenance []fleet.Maintenance
+	// Findings are all that are open.
+	Findings []finding.Finding
 	// State is the one that the reader looks for, or empty.
 	State span.State
 }
@@ -46,17 +49,36 @@ func (p FleetPage) racks() (racks [][]span.GPU) {
 	return slices.DeleteFunc(racks, func(rack []span.GPU) bool { return !slices.ContainsFunc(rack, p.sought) })
 }
 
-// neighbours joins the adjacent GPUs of one booking, so that its holder is named once.
-// No block crosses a multiple of four, where a narrow page wraps.
-func neighbours(rack []span.GPU) (blocks [][]span.GPU) {
-	for i, gpu := range rack {
-		if i%4 == 0 || gpu.Holder == nil || rack[i-1].Holder == nil || gpu.Holder.BookingID != rack[i-1].Holder.BookingID {
-			blocks = append(blocks, nil)
+// denseFrom is the number of nodes from which the heatmap leaves out all but names and cells.
+const denseFrom = 48
+
+// holdersOf names those who hold a node's GPUs.
+func holdersOf(rack []span.GPU) string {
+	var names []string
+	for _, gpu := range rack {
+		if gpu.Holder != nil && !slices.Contains(names, gpu.Holder.Owner) {
+			names = append(names, gpu.Holder.Owner)
 		}
-		blocks[len(blocks)-1] = append(blocks[len(blocks)-1], gpu)
 	}
-	return blocks
+	return strings.Join(names, ", ")
 }
+
+// findings are those of the chosen pool, the gravest first.
+func (p FleetPage) findings(f ui.Frame) []finding.Finding {
+	found := slices.DeleteFunc(slices.Clone(p.Findings), func(found finding.Finding) bool {
+		return f.Param("pool") != "" && !slices.ContainsFunc(p.GPUs, func(gpu span.GPU) bool { return concerns(found, gpu) })
+	})
+	slices.SortStableFunc(found, func(a, b finding.Finding) int {
+		return cmp.Compare(mildness(findingKinds[a.Kind].mark), mildness(findingKinds[b.Kind].mark))
+	})
+	return found
+}
+
+func concerns(found finding.Finding, gpu span.GPU) bool {
+	return found.GPUUUID == gpu.UUID || found.GPUUUID == "" && found.Node == gpu.Node
+}
+
+func mildness(mark ui.Mark) int { return slices.Index([]ui.Tone{ui.Bad, ui.Warn, ui.Plain}, mark.Tone) }
 
 // maintenance is what touches the GPUs that are shown.
 func (p FleetPage) maintenance() []fleet.Maintenance {
@@ -95,33 +117,37 @@ type exception struct {
 }
 
 // mostExceptions keeps an outage from pushing the fleet off its own page.
-const mostExceptions = 8
+const mostExceptions = 6
 
-// exceptions lists nodes in trouble, and then the GPUs of other nodes, those with the same trouble together.
+// exceptions lists what no finding tells of: nodes in trouble, and then the GPUs of other nodes, those with the same trouble together.
 func (p FleetPage) exceptions(f ui.Frame) (found []exception) {
 	shown, troubled := map[string]bool{}, map[string]bool{}
 	for _, gpu := range p.GPUs {
 		shown[gpu.Node] = true
 	}
+	told := map[string]bool{}
+	for _, open := range p.Findings {
+		told[open.GPUUUID] = true
+		troubled[open.Node] = troubled[open.Node] || open.Kind == finding.SilentNode
+	}
 	for _, node := range p.Nodes {
-		if mark, word, text := nodeHealth(f, node); text != "" && (shown[node.Name] || f.Param("pool") == "") {
+		if mark, word, text := nodeHealth(f, node); text != "" && !troubled[node.Name] && (shown[node.Name] || f.Param("pool") == "") {
 			troubled[node.Name] = true
 			found = append(found, exception{mark: mark, word: word, node: node.Name, text: text})
 		}
 	}
 	for _, gpu := range p.GPUs {
 		e, amiss := gpuException(gpu)
-		if !amiss || troubled[gpu.Node] {
+		if !amiss || troubled[gpu.Node] || told[gpu.UUID] {
 			continue
 		}
 		i := slices.IndexFunc(found, func(other exception) bool { return other.node == e.node && other.text == e.text })
 		if i < 0 {
 			i, found = len(found), append(found, e)
 		}
-		found[i].gpus = append(found[i].gpus, fmt.Sprint(gpu.Index))
+		found[i].gpus = append(found[i].gpus, strings.TrimPrefix(gpuLabel(gpu.Index, gpu.UUID), "GPU "))
 	}
-	milder := func(e exception) int { return slices.Index([]ui.Tone{ui.Bad, ui.Warn, ui.Plain}, e.mark.Tone) }
-	slices.SortStableFunc(found, func(a, b exception) int { return cmp.Compare(milder(a), milder(b)) })
+	slices.SortStableFunc(found, func(a, b exception) int { return cmp.Compare(mildness(a.mark), mildness(b.mark)) })
 	return found
 }
 
@@ -132,7 +158,7 @@ func gpuException(gpu span.GPU) (exception, bool) {
 		e.text = sentence(cmp.Or(gpu.Fault, "withdrawn from booking"))
 	case gpu.State == span.Occupied:
 		e.text = "Someone else’s process is on it, and none of the holder’s."
-	case gpu.State == span.Unbooked:
+	case gpu.State == span.Unbooked && !gpu.WalkUp:
 		e.text = "In use without a booking" + byWhom(gpu.Processes) + "."
 	case gpu.State == span.Unknown:
 		e.text = "No recent report says what it is doing."
@@ -181,8 +207,11 @@ func poolsOf(rack []span.GPU) string {
 }
 
 func gpuTitle(f ui.Frame, gpu span.GPU) string {
-	title := fmt.Sprintf("%s GPU %d, %s: %s", gpu.Node, gpu.Index, gpu.Model, gpu.State)
-	if gpu.Cordoned {
+	title := fmt.Sprintf("%s, %s: %s", gpuLabel(gpu.Index, gpu.UUID), gpu.Model, gpu.State)
+	if gpu.Cause != "" {
+		title += ", " + spanCause(gpu.Cause)
+	}
+	if gpu.Cordoned && gpu.Cause != span.Cordoned {
 		title += ", cordoned"
 	}
 	if h := gpu.Holder; h != nil {

@@ -89,7 +89,7 @@ func Inbox(f ui.Frame, messages []notify.Message, next int64) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Inbox", Lead: "What has happened to your bookings."}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Inbox", Lead: "What has happened to your bookings and GPUs."}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -30,7 +30,7 @@ type TeamPage struct {
 	Accounts []auth.ServiceAccount
 	People   []org.Person
 
-	MemberForm, AccountForm ui.Form
+	MemberForm, UnixForm, AccountForm ui.Form
 	// NewAccount has just been made, and so has its token.
 	NewAccount *auth.ServiceAccount
 }
@@ -40,7 +40,7 @@ func (p TeamPage) figures() []ui.Figure {
 	active := link("/bookings", "team", p.Name, "state", "active")
 	figures := []ui.Figure{
 		{Label: "Held", Value: ui.Number(use.Held), Note: "GPUs, in all pools", URL: active},
-		{Label: "Busy", Value: ui.Number(use.Busy), Note: "Held and working", URL: active},
+		{Label: "Busy", Value: ui.Number(use.Busy), Note: "Held and working", URL: link("/efficiency", "team", p.Name)},
 		{Label: "Waiting", Value: ui.Number(use.Waiting), Note: "Queued bookings", URL: link("/bookings", "team", p.Name, "state", "queued")},
 	}
 	if m := p.Month; m != nil {

@@ -26,9 +26,7 @@ func link(path string, pairs ...string) string {
 	return ui.Link(path, query)
 }
 
-func nodeURL(name string) string { return "/fleet#" + url.PathEscape(nodeID(name)) }
-
-func nodeID(name string) string { return "node-" + name }
+func nodeURL(name string) string { return "/fleet/" + url.PathEscape(name) }
 
 func poolUse(p insight.Pool) chart.Use {
 	return chart.Use{Capacity: int64(p.GPUs), Held: int64(p.Held), Busy: int64(p.Busy)}

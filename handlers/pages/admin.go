@@ -34,6 +34,12 @@ func (p *portal) showAdmin(v *visit, page views.AdminPage) (err error) {
 	if page.Teams, err = p.Org.Teams(v.ctx, v.Actor); err != nil {
 		return err
 	}
+	if page.Unmapped, err = p.Findings.Unmapped(v.ctx, v.Actor); err != nil {
+		return err
+	}
+	if page.Bans, err = p.Findings.Bans(v.ctx, v.Actor); err != nil {
+		return err
+	}
 	return v.render(statusOf(page.TokenForm, page.TeamForm), views.Admin(v.Frame, page))
 }
 

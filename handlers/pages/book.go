@@ -76,6 +76,9 @@ func (p *portal) showBookForm(v *visit, values url.Values, failure error) error 
 	if page.Pools, err = p.Insight.Pools(v.ctx, v.Actor); err != nil {
 		return err
 	}
+	walkUp := func(pool insight.Pool) bool { return pool.WalkUp }
+	page.WalkUp = slices.ContainsFunc(page.Pools, walkUp)
+	page.Pools = slices.DeleteFunc(page.Pools, walkUp)
 	if len(page.Teams) > 0 && len(page.Pools) > 0 {
 		propose(v.Frame, page, failure == nil)
 		if page.Classes, err = p.classesFor(v, page, failure == nil); err != nil {

@@ -8,6 +8,8 @@ import (
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/metering/finding"
+	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/views"
 	"github.com/berth-gpu/berth/views/ui"
 )
@@ -41,7 +43,7 @@ func (p *portal) showBooking(v *visit, b booking.Booking, page views.BookingPage
 	if page.Held, err = p.Spans.HeldBy(v.ctx, v.Actor, b.ID); err != nil {
 		return err
 	}
-	if page.Seconds, err = p.Spans.OfBooking(v.ctx, v.Actor, b.ID); err != nil {
+	if err := p.addUse(v, b, &page); err != nil {
 		return err
 	}
 	if page.History, err = p.Bookings.History(v.ctx, v.Actor, b.ID); err != nil {
@@ -55,6 +57,18 @@ func (p *portal) showBooking(v *visit, b booking.Booking, page views.BookingPage
 		page.Charges = &charges
 	}
 	return v.render(statusOf(page.Extend), views.Booking(v.Frame, page))
+}
+
+// addUse adds what the agents have seen of a booking. A refresh leaves the charts as they are.
+func (p *portal) addUse(v *visit, b booking.Booking, page *views.BookingPage) (err error) {
+	if page.Findings, err = p.openFindings(v, finding.Filter{BookingID: b.ID}); err != nil {
+		return err
+	}
+	if page.Verdict, err = p.Insight.Verdict(v.ctx, v.Actor, b.ID); err != nil || v.fromHTMX() {
+		return err
+	}
+	page.Charts, err = p.Insight.History(v.ctx, v.Actor, insight.Subject{BookingID: b.ID}, period.Interval{})
+	return err
 }
 
 func (p *portal) extend(v *visit) error {

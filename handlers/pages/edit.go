@@ -16,10 +16,12 @@ func (p *portal) editForm(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if err := b.RequireChanger(v.Actor); err != nil {
+	colleagues, err := p.Insight.ColleagueHandles(v.ctx, v.Actor, b)
+	if err != nil {
 		return err
 	}
 	fields := map[string]string{"name": b.Name, "gpus": strconv.Itoa(b.GPUs), "duration": period.FormatDuration(b.Duration)}
+	fields["colleagues"] = strings.Join(colleagues, ", ")
 	if b.FixedStart != nil {
 		fields["start"] = v.Local(*b.FixedStart)
 	}
@@ -58,6 +60,9 @@ func readEdit(v *visit) (in booking.EditInput, note string, err error) {
 	}
 	if changed("name") {
 		in.Name = new(v.field("name"))
+	}
+	if changed("colleagues") {
+		in.Colleagues = new(splitNames(v.field("colleagues")))
 	}
 	if changed("duration") {
 		in.Duration = new(v.field("duration"))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/views"
 )
@@ -23,6 +24,9 @@ func (p *portal) fleet(v *visit) (err error) {
 		return err
 	}
 	if page.Maintenance, err = p.Fleet.Maintenance(v.ctx, v.Actor); err != nil {
+		return err
+	}
+	if page.Findings, err = p.openFindings(v, finding.Filter{}); err != nil {
 		return err
 	}
 	return v.show(views.Fleet(v.Frame, page))

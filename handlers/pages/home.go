@@ -1,7 +1,10 @@
 package pages
 
 import (
+	"slices"
+
 	"github.com/berth-gpu/berth/internal/booking"
+	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/views"
 )
 
@@ -27,5 +30,9 @@ func (p *portal) home(v *visit) error {
 	if page.Waiting, err = p.Bookings.Queue(v.ctx, v.Actor, booking.Filter{}, 0, headOfQueue); err != nil {
 		return err
 	}
+	if page.Findings, err = p.openFindings(v, finding.Filter{}); err != nil {
+		return err
+	}
+	page.Findings = slices.DeleteFunc(page.Findings, func(f finding.Finding) bool { return !f.Mine })
 	return v.show(views.Home(v.Frame, page))
 }

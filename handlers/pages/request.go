@@ -31,6 +31,7 @@ func readBooking(values url.Values, zone *time.Location) (in booking.Input, note
 		StartEarly: cmp.Or(schedule.Early(values.Get("start_early")), schedule.EarlyDaytime),
 		Name:       values.Get("name"), Project: values.Get("project"),
 		Class: values.Get("class"), Interruptible: values.Get("interruptible") != "",
+		Colleagues: splitNames(values.Get("colleagues")), CheckpointSignal: values.Get("checkpoint_signal"),
 	}
 	if in.GPUs, err = parseCount("gpus", values.Get("gpus")); err != nil {
 		return in, "", err
@@ -50,12 +51,13 @@ func readBooking(values url.Values, zone *time.Location) (in booking.Input, note
 	return in, note, err
 }
 
+func splitNames(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
 func readWish(values url.Values) (schedule.Wish, error) {
-	names := func(field string) []string {
-		return strings.FieldsFunc(values.Get(field), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-	}
 	wish := schedule.Wish{
-		WholeNodes: values.Get("whole_nodes") != "", Nodes: names("nodes"), GPUUUIDs: names("gpu_uuids"),
+		WholeNodes: values.Get("whole_nodes") != "", Nodes: splitNames(values.Get("nodes")), GPUUUIDs: splitNames(values.Get("gpu_uuids")),
 		Labels: planner.Labels{}, MinCUDA: strings.TrimSpace(values.Get("min_cuda")),
 	}
 	for label := range strings.SplitSeq(values.Get("labels"), ",") {

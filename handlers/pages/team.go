@@ -58,7 +58,7 @@ func (p *portal) showTeam(v *visit, page views.TeamPage) (err error) {
 			return err
 		}
 	}
-	return v.render(statusOf(page.MemberForm, page.AccountForm), views.Team(v.Frame, page))
+	return v.render(statusOf(page.MemberForm, page.UnixForm, page.AccountForm), views.Team(v.Frame, page))
 }
 
 func (p *portal) addMember(v *visit) error {

@@ -78,7 +78,7 @@ var (
 	navUse = []navItem{
 		{"/", "Home", IconHome}, {"/book", "Book", IconPlus}, {"/bookings", "Bookings", IconList}, {"/queue", "Queue", IconClock},
 	}
-	navSite  = []navItem{{"/fleet", "Fleet", IconFleet}, {"/teams", "Teams", IconPeople}, {"/chargeback", "Chargeback", IconReceipt}}
+	navSite  = []navItem{{"/fleet", "Fleet", IconFleet}, {"/teams", "Teams", IconPeople}, {"/chargeback", "Chargeback", IconReceipt}, {"/efficiency", "Efficiency", IconSteps}}
 	navInbox = navItem{"/inbox", "Inbox", IconInbox}
 	navAdmin = navItem{"/admin", "Admin", IconSliders}
 )

@@ -22,6 +22,7 @@ const (
 	IconFleet   Icon = "M2.5 2.5h11v4.5h-11zM2.5 9h11v4.5h-11zM5 4.75h.01M5 11.25h.01"
 	IconPeople  Icon = "M6 3a2.2 2.2 0 1 0 0 4.4A2.2 2.2 0 0 0 6 3zM1.8 13.2c.3-2.2 2-3.4 4.2-3.4s3.9 1.2 4.2 3.4M10.6 3.2a2.2 2.2 0 0 1 0 4M12.2 10.2c1.1.5 1.8 1.5 2 3"
 	IconReceipt Icon = "M3.5 2.2h9v11.6l-2.25-1.2L8 13.8l-2.25-1.2-2.25 1.2zM6 5.5h4M6 8.5h4"
+	IconSteps   Icon = "M3 13.5v-11M6.3 2.5v4M9.7 6.5v3M13 9.5v4"
 	IconSliders Icon = "M2.5 5h6M11.5 5h2M2.5 11h2M7.5 11h6M10 3.5a1.5 1.5 0 1 0 0 3 1.5 1.5 0 0 0 0-3zM6 9.5a1.5 1.5 0 1 0 0 3 1.5 1.5 0 0 0 0-3z"
 	IconGlobe   Icon = "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM2 8h12M8 2c-3.2 3.2-3.2 8.8 0 12 3.2-3.2 3.2-8.8 0-12z"
 	IconExit    Icon = "M6.5 2.5H3v11h3.5M10.5 5l3 3-3 3M13.5 8h-7"
@@ -59,7 +60,7 @@ func Draw(icon Icon) templ.Component {
 		var templ_7745c5c3_Var2 string
 		templ_7745c5c3_Var2, templ_7745c5c3_Err = templruntime.NewAttributeExpression(string(icon)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `ui/icon.templ`, Line: 30, Col: 103}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `ui/icon.templ`, Line: 31, Col: 103}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var2)
 		if templ_7745c5c3_Err != nil {
