@@ -72,6 +72,8 @@ type Finding struct {
 	ReclaimFrom *time.Time
 	KeepsLeft   int
 
+	// Mine says that it is about the actor's own process or booking.
+	Mine bool
 	// These say what the actor may do about it.
 	MayBook, MayClaim, MayKeep bool
 
@@ -150,6 +152,7 @@ func findingFrom(joined findingdb.ListFindingsRow, actor access.Actor, rules rul
 	if actor.Admin || theirs || f.BookingID != 0 && actor.In(*joined.TeamID) {
 		f.Who = cmp.Or(text(joined.Principal), row.UnixUser)
 	}
+	f.Mine = theirs || f.BookingID != 0 && *joined.OwnerID == actor.ID
 	f.MayBook = open && f.Kind == Unbooked && (theirs || ownerless) && len(actor.Teams) > 0
 	if f.BookingID != 0 {
 		f.BookingTitle = schedule.Title(f.BookingID, text(joined.BookingName))
