@@ -14,6 +14,8 @@ import (
 	"github.com/berth-gpu/berth/internal/admin/ops"
 	"github.com/berth-gpu/berth/internal/app/sitetest"
 	"github.com/berth-gpu/berth/internal/booking"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/jobs"
 )
 
@@ -24,6 +26,14 @@ func statusOf(t *testing.T, s *sitetest.Site, sweep ops.Sweep) ops.SweepStatus {
 	statuses, err := s.Ops.SweepStatuses(t.Context(), s.Admin)
 	require.NoError(t, err)
 	return statuses[slices.Index(ops.Sweeps, sweep)]
+}
+
+func startRiver(t *testing.T, s *sitetest.Site) {
+	t.Helper()
+	client, err := jobs.NewClient(s.DB.Pool, s.All, slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	require.NoError(t, client.Start(context.WithoutCancel(t.Context())))
+	t.Cleanup(func() { assert.NoError(t, client.Stop(context.WithoutCancel(t.Context()))) })
 }
 
 func TestRiverRunsEverySweepAndEveryQueuedJob(t *testing.T) {
@@ -40,10 +50,7 @@ func TestRiverRunsEverySweepAndEveryQueuedJob(t *testing.T) {
 	s.Clock.Advance(3 * time.Hour)
 	require.Positive(t, s.Count("river_job WHERE kind = 'reprice'")*s.Count("river_job WHERE kind = 'replan'"))
 
-	client, err := jobs.NewClient(s.DB.Pool, s.All, slog.New(slog.DiscardHandler))
-	require.NoError(t, err)
-	require.NoError(t, client.Start(context.WithoutCancel(t.Context())))
-	t.Cleanup(func() { assert.NoError(t, client.Stop(context.WithoutCancel(t.Context()))) })
+	startRiver(t, s)
 
 	require.Eventually(t, func() bool {
 		return s.Count("sweeps WHERE succeeded_at IS NOT NULL") == len(ops.Sweeps) &&
@@ -54,6 +61,25 @@ func TestRiverRunsEverySweepAndEveryQueuedJob(t *testing.T) {
 	assert.Equal(t, 1, s.Count("nodes WHERE silent"))
 	assert.Equal(t, 1, s.Count("spans WHERE to_at = '2026-03-02 11:50Z'"))
 	assert.GreaterOrEqual(t, s.Count("charges"), 2)
+}
+
+func TestAReportShowsInTheAccountingWithinThirtySecondsByRiversOwnSchedule(t *testing.T) {
+	t.Parallel()
+	s := sitetest.New(t, sitetest.Basic)
+	node := s.Node("n1", 1)
+	startRiver(t, s)
+	// Just after a round is the worst moment for a report to come.
+	require.Eventually(t, func() bool { return statusOf(t, s, ops.SweepSpans).SucceededAt != nil }, time.Minute, 50*time.Millisecond)
+
+	node.Start(0, "rita")
+	s.Clock.Advance(15 * time.Second)
+	node.Report()
+
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		account, err := s.Spans.Account(t.Context(), s.Admin, period.Interval{From: *s.At("08:00"), To: *s.At("09:00")}, span.Where{})
+		require.NoError(c, err)
+		assert.EqualValues(c, 15, account.Seconds[span.Unbooked])
+	}, 30*time.Second, 100*time.Millisecond)
 }
 
 func TestASweepThatFailsOrStallsShowsUntilItSucceeds(t *testing.T) {

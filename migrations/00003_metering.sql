@@ -23,6 +23,12 @@ CREATE TABLE readings (
     PRIMARY KEY (gpu_id, to_at, from_at, digest)
 );
 
+-- Readings are complete from this time on; spans before it cannot be rebuilt.
+CREATE TABLE readings_kept (
+    from_at timestamptz NOT NULL
+);
+INSERT INTO readings_kept VALUES ('epoch');
+
 CREATE TABLE host_readings (
     node_id         bigint NOT NULL REFERENCES nodes,
     from_at         timestamptz NOT NULL,

@@ -8,6 +8,9 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING *;
 -- name: CloseFindings :exec
 UPDATE findings SET closed_at = @now WHERE id = ANY (@ids::bigint[]) AND closed_at IS NULL;
 
+-- name: SetPrincipal :exec
+UPDATE findings SET principal_id = $2 WHERE id = $1;
+
 -- name: SetReclaimFrom :exec
 UPDATE findings SET reclaim_from = $2 WHERE id = $1;
 

@@ -363,6 +363,15 @@ func (q *Queries) OpenFindings(ctx context.Context) ([]Finding, error) {
 	return items, nil
 }
 
+const setPrincipal = `-- name: SetPrincipal :exec
+UPDATE findings SET principal_id = $2 WHERE id = $1
+`
+
+func (q *Queries) SetPrincipal(ctx context.Context, iD int64, principalID *int64) error {
+	_, err := q.db.Exec(ctx, setPrincipal, iD, principalID)
+	return err
+}
+
 const setReclaimFrom = `-- name: SetReclaimFrom :exec
 UPDATE findings SET reclaim_from = $2 WHERE id = $1
 `

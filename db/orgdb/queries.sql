@@ -112,7 +112,7 @@ WHERE u.name = ANY (@names::text[]);
 
 -- name: FindPrincipals :many
 SELECT id, name FROM principals p
-WHERE (kind = 'person' AND lower(email) = lower(@who) AND email <> '')
+WHERE (kind = 'person' AND lower(email) = lower(@who) AND email <> '' AND NOT email_unverified)
    OR id = (SELECT principal_id FROM unix_users u WHERE u.name = @who)
 ORDER BY id;
 

@@ -90,7 +90,7 @@ func (q *Queries) ExpectPerson(ctx context.Context, name string, email string, c
 
 const findPrincipals = `-- name: FindPrincipals :many
 SELECT id, name FROM principals p
-WHERE (kind = 'person' AND lower(email) = lower($1) AND email <> '')
+WHERE (kind = 'person' AND lower(email) = lower($1) AND email <> '' AND NOT email_unverified)
    OR id = (SELECT principal_id FROM unix_users u WHERE u.name = $1)
 ORDER BY id
 `

@@ -130,10 +130,13 @@ INSERT INTO booking_events (booking_id, at, kind, cause) VALUES ($1, $2, $3, $4)
 INSERT INTO pressure (pool_id, from_at, cause)
 SELECT @pool_id::bigint, @now::timestamptz, present.cause
 FROM (
-    SELECT CASE WHEN bool_or(reason ->> 'cause' IN ('capacity', 'shape')) THEN 'stranded'
-                WHEN bool_or(reason ->> 'cause' IN ('quota', 'person_cap', 'borrow_limit')) THEN 'held_back'
+    SELECT CASE WHEN bool_or(ban.until IS NULL AND reason ->> 'cause' IN ('capacity', 'shape')) THEN 'stranded'
+                WHEN bool_or(ban.until IS NOT NULL OR reason ->> 'cause' IN ('quota', 'person_cap', 'borrow_limit')) THEN 'held_back'
                 ELSE 'no_demand' END AS cause
-    FROM bookings b WHERE b.pool_id = @pool_id AND b.state = 'queued'
+    FROM bookings b
+    LEFT JOIN borrow_bans ban ON ban.principal_id = b.owner_id AND ban.until > @now AND b.interruptible
+                      AND NOT EXISTS (SELECT FROM promises WHERE booking_id = b.id)
+    WHERE b.pool_id = @pool_id AND b.state = 'queued'
 ) present
 WHERE present.cause <> coalesce((SELECT p.cause FROM pressure p WHERE p.pool_id = @pool_id ORDER BY p.from_at DESC LIMIT 1), 'no_demand')
 ON CONFLICT (pool_id, from_at) DO UPDATE SET cause = excluded.cause;

@@ -268,10 +268,13 @@ const notePressure = `-- name: NotePressure :exec
 INSERT INTO pressure (pool_id, from_at, cause)
 SELECT $1::bigint, $2::timestamptz, present.cause
 FROM (
-    SELECT CASE WHEN bool_or(reason ->> 'cause' IN ('capacity', 'shape')) THEN 'stranded'
-                WHEN bool_or(reason ->> 'cause' IN ('quota', 'person_cap', 'borrow_limit')) THEN 'held_back'
+    SELECT CASE WHEN bool_or(ban.until IS NULL AND reason ->> 'cause' IN ('capacity', 'shape')) THEN 'stranded'
+                WHEN bool_or(ban.until IS NOT NULL OR reason ->> 'cause' IN ('quota', 'person_cap', 'borrow_limit')) THEN 'held_back'
                 ELSE 'no_demand' END AS cause
-    FROM bookings b WHERE b.pool_id = $1 AND b.state = 'queued'
+    FROM bookings b
+    LEFT JOIN borrow_bans ban ON ban.principal_id = b.owner_id AND ban.until > $2 AND b.interruptible
+                      AND NOT EXISTS (SELECT FROM promises WHERE booking_id = b.id)
+    WHERE b.pool_id = $1 AND b.state = 'queued'
 ) present
 WHERE present.cause <> coalesce((SELECT p.cause FROM pressure p WHERE p.pool_id = $1 ORDER BY p.from_at DESC LIMIT 1), 'no_demand')
 ON CONFLICT (pool_id, from_at) DO UPDATE SET cause = excluded.cause

@@ -20,11 +20,19 @@ SELECT r.node_id, r.from_at, r.to_at, r.cpu_percent, r.memory_percent, r.iowait_
 FROM jsonb_populate_recordset(NULL::host_readings, @readings::jsonb) r
 ON CONFLICT DO NOTHING;
 
+-- A process that turns out to be older changes every reading that has it, and those begin at most an hour before.
 -- name: NoteSightings :exec
+WITH seen AS (
+    SELECT gpu_id, process, min(at) AS first_at, max(at) AS last_at
+    FROM (SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@processes::text[]) AS process, unnest(@ats::timestamptz[]) AS at) listed
+    GROUP BY gpu_id, process
+), older AS (
+    INSERT INTO dirty_gpus (gpu_id, from_at)
+    SELECT seen.gpu_id, seen.first_at - interval '1 hour'
+    FROM seen JOIN sightings known ON known.gpu_id = seen.gpu_id AND known.process = seen.process AND known.first_at > seen.first_at
+)
 INSERT INTO sightings (gpu_id, process, first_at, last_at)
-SELECT gpu_id, process, min(at), max(at)
-FROM (SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@processes::text[]) AS process, unnest(@ats::timestamptz[]) AS at) seen
-GROUP BY gpu_id, process
+SELECT seen.gpu_id, seen.process, seen.first_at, seen.last_at FROM seen
 ON CONFLICT (gpu_id, process) DO UPDATE
 SET first_at = least(sightings.first_at, excluded.first_at), last_at = greatest(sightings.last_at, excluded.last_at)
 WHERE excluded.first_at < sightings.first_at OR excluded.last_at > sightings.last_at + interval '1 hour';
@@ -84,7 +92,11 @@ ON CONFLICT (gpu_id, hour) DO UPDATE SET seconds = excluded.seconds, utilization
     iowait_percent = excluded.iowait_percent, energy_j = excluded.energy_j, temperature_c = excluded.temperature_c,
     memory_used_mib = excluded.memory_used_mib;
 
+-- name: KeptFrom :one
+SELECT from_at FROM readings_kept;
+
 -- name: Prune :exec
-WITH hosts AS (DELETE FROM host_readings h USING nodes n WHERE h.node_id = n.id AND h.to_at < @before::timestamptz),
+WITH kept AS (UPDATE readings_kept SET from_at = greatest(from_at, @kept_from::timestamptz)),
+     hosts AS (DELETE FROM host_readings h USING nodes n WHERE h.node_id = n.id AND h.to_at < @before::timestamptz),
      seen AS (DELETE FROM sightings WHERE last_at < @before::timestamptz)
 DELETE FROM readings r USING gpus g WHERE r.gpu_id = g.id AND r.to_at < @before::timestamptz;

@@ -81,6 +81,17 @@ func (q *Queries) InsertReadings(ctx context.Context, readings []byte) error {
 	return err
 }
 
+const keptFrom = `-- name: KeptFrom :one
+SELECT from_at FROM readings_kept
+`
+
+func (q *Queries) KeptFrom(ctx context.Context) (time.Time, error) {
+	row := q.db.QueryRow(ctx, keptFrom)
+	var from_at time.Time
+	err := row.Scan(&from_at)
+	return from_at, err
+}
+
 const latestReadings = `-- name: LatestReadings :many
 SELECT r.gpu_id, r.from_at, r.to_at, r.digest, r.booted_at, r.memory_used_mib, r.utilization, r.sm_activity, r.power_w, r.energy_j, r.temperature_c, r.iowait_percent, r.failed, r.fault, r.processes
 FROM (SELECT unnest($1::bigint[]) AS gpu_id) wanted,
@@ -143,15 +154,23 @@ func (q *Queries) MarkHours(ctx context.Context, gPUIDs []int64, hours []time.Ti
 }
 
 const noteSightings = `-- name: NoteSightings :exec
+WITH seen AS (
+    SELECT gpu_id, process, min(at) AS first_at, max(at) AS last_at
+    FROM (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::text[]) AS process, unnest($3::timestamptz[]) AS at) listed
+    GROUP BY gpu_id, process
+), older AS (
+    INSERT INTO dirty_gpus (gpu_id, from_at)
+    SELECT seen.gpu_id, seen.first_at - interval '1 hour'
+    FROM seen JOIN sightings known ON known.gpu_id = seen.gpu_id AND known.process = seen.process AND known.first_at > seen.first_at
+)
 INSERT INTO sightings (gpu_id, process, first_at, last_at)
-SELECT gpu_id, process, min(at), max(at)
-FROM (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::text[]) AS process, unnest($3::timestamptz[]) AS at) seen
-GROUP BY gpu_id, process
+SELECT seen.gpu_id, seen.process, seen.first_at, seen.last_at FROM seen
 ON CONFLICT (gpu_id, process) DO UPDATE
 SET first_at = least(sightings.first_at, excluded.first_at), last_at = greatest(sightings.last_at, excluded.last_at)
 WHERE excluded.first_at < sightings.first_at OR excluded.last_at > sightings.last_at + interval '1 hour'
 `
 
+// A process that turns out to be older changes every reading that has it, and those begin at most an hour before.
 func (q *Queries) NoteSightings(ctx context.Context, gPUIDs []int64, processes []string, ats []time.Time) error {
 	_, err := q.db.Exec(ctx, noteSightings, gPUIDs, processes, ats)
 	return err
@@ -184,13 +203,14 @@ func (q *Queries) ProcessClaims(ctx context.Context, gPUIDs []int64, processes [
 }
 
 const prune = `-- name: Prune :exec
-WITH hosts AS (DELETE FROM host_readings h USING nodes n WHERE h.node_id = n.id AND h.to_at < $1::timestamptz),
+WITH kept AS (UPDATE readings_kept SET from_at = greatest(from_at, $2::timestamptz)),
+     hosts AS (DELETE FROM host_readings h USING nodes n WHERE h.node_id = n.id AND h.to_at < $1::timestamptz),
      seen AS (DELETE FROM sightings WHERE last_at < $1::timestamptz)
 DELETE FROM readings r USING gpus g WHERE r.gpu_id = g.id AND r.to_at < $1::timestamptz
 `
 
-func (q *Queries) Prune(ctx context.Context, before time.Time) error {
-	_, err := q.db.Exec(ctx, prune, before)
+func (q *Queries) Prune(ctx context.Context, before time.Time, keptFrom time.Time) error {
+	_, err := q.db.Exec(ctx, prune, before, keptFrom)
 	return err
 }
 

@@ -116,3 +116,46 @@ func TestNamingANodeWithoutLabelsLeavesThemAlone(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, changes)
 }
+
+const metering = `settings: {keep_readings: 30d, borrow_ban: none}
+pools:
+  - {name: lab, match: {model: "*H100*"}, walk_up: true}
+idle_policies:
+  - {action: observe}
+  - {pool: lab, class: spot, action: reclaim, after: 2h, grace: 20m, keeps: 0}
+`
+
+func TestIdlePoliciesWalkUpPoolsAndRetentionSurviveAnExport(t *testing.T) {
+	t.Parallel()
+	exported := export(t, sitetest.New(t, metering))
+	rebuilt := sitetest.New(t, exported)
+
+	changes, err := apply(t, rebuilt, metering, false)
+
+	require.NoError(t, err)
+	assert.Empty(t, changes)
+	assert.Equal(t, exported, export(t, rebuilt))
+	for _, part := range []string{"keep_readings: 30d", "borrow_ban: none", "walk_up: true", "action: observe", "class: spot", "grace: 20m", "keeps: 0"} {
+		assert.Contains(t, exported, part)
+	}
+}
+
+func TestAMistakeInAnIdlePolicyOrRetentionNamesItsLine(t *testing.T) {
+	t.Parallel()
+	s := sitetest.New(t)
+	for _, c := range []struct{ old, with, want string }{
+		{"30d", "7d", "line 1: keep_readings"},
+		{"none", "never", "line 1: borrow_ban"},
+		{"observe", "kill", "line 5: action"},
+		{"pool: lab", "pool: attic", "line 6: pool"},
+		{"spot", "gold", "line 6: class"},
+		{"2h", "open", "line 6: after"},
+		{"keeps: 0", "keeps: -1", "line 6: keeps"},
+		{"pool: lab, class: spot, ", "", "line 6: the idle policy for any class in any pool is given twice"},
+	} {
+		_, err := apply(t, s, strings.Replace(metering, c.old, c.with, 1), false)
+		if assert.True(t, problem.Is(err, problem.Invalid), "%q gave %v", c.with, err) {
+			assert.Contains(t, problem.From(err).Message, c.want)
+		}
+	}
+}

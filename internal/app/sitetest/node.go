@@ -30,6 +30,7 @@ type Node struct {
 
 	site       *Site
 	reportedTo time.Time
+	started    int64
 }
 
 // Node enrols a node of idle H100s, whose UUIDs are such as GPU-name-0.

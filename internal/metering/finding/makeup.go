@@ -47,13 +47,18 @@ func makeUp(ctx context.Context, tx *change.Tx, row findingdb.KeptOutRow, lost t
 	if err != nil {
 		return err
 	}
-	if b, live := plan.Booking(planner.BookingID(row.ID)); !live || b.Run == nil {
+	planned, live := plan.Booking(planner.BookingID(row.ID))
+	if !live || planned.Run == nil {
 		return nil
 	}
 	if changed, err := findingdb.New(tx).MakeUp(ctx, row.ID, row.MadeUpS+int64(lost/time.Second), row.MadeUpS); err != nil || changed == 0 {
 		return err
 	}
-	plan.MakeUp(planner.BookingID(row.ID), schedule.Seconds(lost))
+	// A plain extension, where one fits, spares its owner a notice that is withdrawn at once.
+	longer := planner.Edit{Duration: planned.Duration + schedule.Seconds(lost), GPUs: planned.GPUs}
+	if planned.Run.Borrowed || planned.Overtime || plan.Edit(planned.ID, longer) != nil {
+		plan.MakeUp(planned.ID, schedule.Seconds(lost))
+	}
 	b, err := loadParty(ctx, tx, row.ID)
 	if err != nil {
 		return err

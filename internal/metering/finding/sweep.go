@@ -113,6 +113,12 @@ func follow(ctx context.Context, tx *change.Tx, s sign, row findingdb.Finding, n
 			news = news || reclaimFrom != nil
 		}
 	}
+	// The Unix name behind it may have been given to someone, or taken from them.
+	if owner := s.process.Owner.ID; owner != change.ID(row.PrincipalID) && row.UnixUser == fleet.UserOf(s.process.Process) {
+		if err := findingdb.New(tx).SetPrincipal(ctx, row.ID, change.NullID(owner)); err != nil {
+			return fmt.Errorf("store whose the finding is: %w", err)
+		}
+	}
 	if news {
 		if err := tell(ctx, tx, s); err != nil {
 			return err

@@ -88,8 +88,7 @@ func (s *Spans) Prune(ctx context.Context, actor access.Actor) error {
 		return err
 	}
 	return s.locked(ctx, actor, "reading.prune", func(tx *change.Tx, settings org.Settings) error {
-		// The margin keeps whole the hour, and the reading, that the oldest rebuild begins in.
-		return usage.Prune(ctx, tx, tx.Now().Add(-settings.KeepReadings-2*time.Hour))
+		return usage.Prune(ctx, tx, tx.Now().Add(-settings.KeepReadings))
 	})
 }
 
@@ -116,7 +115,11 @@ func (s *Spans) Reattribute(ctx context.Context, actor access.Actor, unixUsers [
 }
 
 func rebuild(ctx context.Context, tx *change.Tx, settings org.Settings, gpus []spandb.GPUsAfterRow, upTo time.Time) error {
-	stale, marks, err := staleIntervals(ctx, tx, gpus, period.Interval{From: upTo.Add(-settings.KeepReadings), To: upTo})
+	keptFrom, err := usage.KeptFrom(ctx, tx)
+	if err != nil {
+		return err
+	}
+	stale, marks, err := staleIntervals(ctx, tx, gpus, period.Interval{From: keptFrom, To: upTo})
 	if err != nil || len(stale) == 0 {
 		return err
 	}
@@ -171,7 +174,7 @@ func addDays(days []ledger.Day, poolID int64, during period.Interval, zone *time
 }
 
 // staleIntervals finds, for each GPU that needs it, the interval to rebuild, and
-// its beginning. Spans from before the time that readings are kept for stay as they are.
+// its beginning. Spans whose readings have been pruned stay as they are.
 func staleIntervals(ctx context.Context, tx *change.Tx, gpus []spandb.GPUsAfterRow, kept period.Interval) (map[int64]period.Interval, usage.Marks, error) {
 	ids := make([]int64, len(gpus))
 	for i, gpu := range gpus {

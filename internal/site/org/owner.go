@@ -41,8 +41,8 @@ func Owners(ctx context.Context, q orgdb.DBTX, unixUsers []string) (map[string]O
 	return owners, nil
 }
 
-// FindPrincipal finds someone by their email or one of their Unix names, for
-// the input field of that name. The id is zero if there is nobody.
+// FindPrincipal finds someone by one of their Unix names, or by an email that is not
+// unverified, for the input field of that name. The id is zero if there is nobody.
 func FindPrincipal(ctx context.Context, q orgdb.DBTX, field, who string) (int64, error) {
 	who = strings.TrimSpace(who)
 	if err := problem.CheckText(field, who); err != nil {

@@ -172,9 +172,20 @@ func byGPU(rows []usagedb.Reading) (map[int64][]Reading, error) {
 	return grouped, nil
 }
 
-// Prune drops the readings that ended before a time. Spans and hourly sums stay.
-func Prune(ctx context.Context, tx *change.Tx, before time.Time) error {
-	if err := usagedb.New(tx).Prune(ctx, before); err != nil {
+// KeptFrom is the time from which on Prune has left all readings, whatever the setting was then.
+func KeptFrom(ctx context.Context, q usagedb.DBTX) (time.Time, error) {
+	from, err := usagedb.New(q).KeptFrom(ctx)
+	if err != nil {
+		return from, fmt.Errorf("look up how far readings reach back: %w", err)
+	}
+	return from, nil
+}
+
+// Prune drops the readings that are not needed from a time on. Spans and hourly sums stay.
+func Prune(ctx context.Context, tx *change.Tx, keptFrom time.Time) error {
+	// The margin keeps whole the hour, and the reading, that the oldest rebuild begins in.
+	before := keptFrom.Add(-time.Hour - wire.MaxReportLength)
+	if err := usagedb.New(tx).Prune(ctx, before, keptFrom); err != nil {
 		return fmt.Errorf("prune readings: %w", err)
 	}
 	return nil
