@@ -19,7 +19,7 @@ import (
 // DefaultChartRange is how far back a node's or a GPU's page looks, unless its URL says.
 const DefaultChartRange = "6h"
 
-var chartRanges = []ui.Option{{Value: "1h", Label: "1 h"}, {Label: "6 h"}, {Value: "24h", Label: "24 h"}, {Value: "7d", Label: "7 d"}, {Value: "30d", Label: "30 d"}}
+var chartRanges = []ui.Option{{Value: "1h", Label: "1 h"}, {Value: "6h", Label: "6 h"}, {Value: "24h", Label: "24 h"}, {Value: "7d", Label: "7 d"}, {Value: "30d", Label: "30 d"}}
 
 func gpuURL(node, uuid string) string { return nodeURL(node) + "/" + url.PathEscape(uuid) }
 
@@ -152,13 +152,13 @@ func (c timeCharts) ofGPUs() []chart.Series {
 
 func (c timeCharts) ofHost() []chart.Series {
 	return knownSeries(
-		chart.Series{Title: "CPU", Top: 100, Format: inUnit("%"), Lines: c.line("", func(p insight.Point) *float64 { return p.CPUPercent })},
+		chart.Series{Title: "Host CPU", Top: 100, Format: inUnit("%"), Lines: c.line("", func(p insight.Point) *float64 { return p.CPUPercent })},
 		chart.Series{Title: "Host memory", Top: 100, Format: inUnit("%"), Lines: c.line("", func(p insight.Point) *float64 { return p.HostMemoryPercent })},
 		chart.Series{Title: "I/O wait", Top: 50, Format: inUnit("%"), Lines: c.line("", func(p insight.Point) *float64 { return p.IOWaitPercent })},
 		chart.Series{Title: "Disk", Note: "per second", Format: inBytes, Lines: slices.Concat(
-			c.line("Read", func(p insight.Point) *float64 { return p.DiskReadBps }), c.line("Write", func(p insight.Point) *float64 { return p.DiskWriteBps }))},
+			c.line("Read", func(p insight.Point) *float64 { return p.DiskReadBPS }), c.line("Write", func(p insight.Point) *float64 { return p.DiskWriteBPS }))},
 		chart.Series{Title: "Network", Note: "per second", Format: inBytes, Lines: slices.Concat(
-			c.line("In", func(p insight.Point) *float64 { return p.NetReceiveBps }), c.line("Out", func(p insight.Point) *float64 { return p.NetSendBps }))},
+			c.line("In", func(p insight.Point) *float64 { return p.NetReceiveBPS }), c.line("Out", func(p insight.Point) *float64 { return p.NetSendBPS }))},
 	)
 }
 

@@ -337,8 +337,8 @@ WITH seen AS (
 )
 SELECT n::integer AS n, jsonb_build_object(
     'CPUPercent', avg(cpu_percent), 'HostMemoryPercent', avg(memory_percent),
-    'DiskReadBps', avg(disk_read_bps), 'DiskWriteBps', avg(disk_write_bps),
-    'NetReceiveBps', avg(net_receive_bps), 'NetSendBps', avg(net_send_bps))::jsonb AS point
+    'DiskReadBPS', avg(disk_read_bps), 'DiskWriteBPS', avg(disk_write_bps),
+    'NetReceiveBPS', avg(net_receive_bps), 'NetSendBPS', avg(net_send_bps))::jsonb AS point
 FROM seen, generate_series(floor(a / $1::float8)::integer, ceil(b / $1::float8)::integer - 1) AS n
 GROUP BY n
 `

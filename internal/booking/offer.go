@@ -35,7 +35,7 @@ func (b *Bookings) Offers(ctx context.Context, actor access.Actor, in Input, min
 	var offers []Offer
 	var denial error
 	for _, pool := range pools {
-		if pool.GPUs == 0 || pool.MemoryMiB<<20 < int64(minMemoryGB)*1e9 {
+		if pool.GPUs == 0 || pool.WalkUp || pool.MemoryMiB<<20 < int64(minMemoryGB)*1e9 {
 			continue
 		}
 		in.Pool = pool.Name

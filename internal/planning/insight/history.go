@@ -74,8 +74,8 @@ type HealthEvent struct {
 	Text     string
 }
 
-// History reads an interval, which is cut at now and begins on a whole step. Without
-// an end it lasts until now, and without a beginning a day; a booking's is cut to its runs.
+// History reads an interval, which is cut to when the subject had GPUs, and begins on a whole
+// step. Without an end it lasts until now; without a beginning a day, or all of a booking.
 func (i *Insight) History(ctx context.Context, actor access.Actor, of Subject, during period.Interval) (History, error) {
 	if err := i.db.Check(ctx, actor, "history.read", actor.RequireViewer()); err != nil {
 		return History{}, err
@@ -141,22 +141,16 @@ func (i *Insight) bookingSize(ctx context.Context, id int64) (historydb.BookingS
 
 // settle fills in and checks the interval that was asked for.
 func settle(during period.Interval, of Subject, stays []stay, now time.Time) (period.Interval, error) {
-	const day, longest = 24 * time.Hour, 3660
 	if !during.To.IsZero() && during.To.Before(during.From) {
 		return during, problem.Field("to", "must not be before from")
 	}
 	if during.To.IsZero() || during.To.After(now) {
 		during.To = now
 	}
-	switch {
-	case of.BookingID != 0:
-		during = during.Intersect(extent(stays, now))
-	case during.From.IsZero():
-		during.From = during.To.Add(-day)
-	case during.To.Sub(during.From) > longest*day:
-		return during, problem.Field("from", "must be within ten years of the end")
+	if during.From.IsZero() && of.BookingID == 0 {
+		during.From = during.To.Add(-24 * time.Hour)
 	}
-	if during.Empty() {
+	if during = during.Intersect(extent(stays, now)); during.Empty() {
 		during.From = during.To
 	}
 	return during, nil

@@ -20,7 +20,7 @@ type Point struct {
 	MemoryUsedMiB, TemperatureC *float64
 	// These are the host's, if the GPUs have but one. They go when detailed readings do.
 	CPUPercent, HostMemoryPercent                        *float64
-	DiskReadBps, DiskWriteBps, NetReceiveBps, NetSendBps *float64
+	DiskReadBPS, DiskWriteBPS, NetReceiveBPS, NetSendBPS *float64
 }
 
 // stepFor picks a round step. It is whole hours where detailed readings are no longer kept.

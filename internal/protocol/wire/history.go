@@ -24,10 +24,10 @@ type Point struct {
 	TemperatureC      *float64  `json:"temperature_c" doc:"The highest of any one GPU."`
 	CPUPercent        *float64  `json:"cpu_percent"`
 	HostMemoryPercent *float64  `json:"host_memory_percent"`
-	DiskReadBps       *float64  `json:"disk_read_bps"`
-	DiskWriteBps      *float64  `json:"disk_write_bps"`
-	NetReceiveBps     *float64  `json:"net_receive_bps"`
-	NetSendBps        *float64  `json:"net_send_bps"`
+	DiskReadBPS       *float64  `json:"disk_read_bps"`
+	DiskWriteBPS      *float64  `json:"disk_write_bps"`
+	NetReceiveBPS     *float64  `json:"net_receive_bps"`
+	NetSendBPS        *float64  `json:"net_send_bps"`
 }
 
 // Lane is one GPU's states over time.
