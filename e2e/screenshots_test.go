@@ -111,6 +111,10 @@ func TestScreenshotsOfTheDemo(t *testing.T) {
 
 	page.Follow("text=Sign out")
 	become("ada")
+	a.visit(url+"/efficiency", "efficiency")
+	a.visit(url+"/efficiency?team=vision&range=24h", "efficiency-team")
+	a.visit(url+"/admin/idle?action=reclaim&pool=h100&after=5s&grace=5s&keeps=2", "idle-policy")
+	a.visit(url+"/admin/unix-users", "unix-users")
 	a.visit(url+"/chargeback", "chargeback")
 	a.visit(url+"/chargeback?team=vision", "chargeback-team")
 	page.Go(url + "/teams/vision")
@@ -134,7 +138,7 @@ func TestScreenshotsOfANewSite(t *testing.T) {
 	s := serve(t, false)
 	s.signIn(a.page, admin, "/")
 	a.take("empty-home")
-	for _, name := range []string{"book", "bookings", "queue", "inbox", "fleet", "teams", "chargeback", "admin"} {
+	for _, name := range []string{"book", "bookings", "queue", "inbox", "fleet", "teams", "chargeback", "efficiency", "admin"} {
 		a.visit(s.url+"/"+name, "empty-"+name)
 	}
 }
