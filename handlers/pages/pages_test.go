@@ -13,7 +13,7 @@ import (
 )
 
 var everyPage = []string{
-	"/", "/book", "/bookings", "/bookings/1", "/bookings/1/edit", "/queue", "/fleet", "/teams", "/teams/vision", "/chargeback", "/admin", "/preferences",
+	"/", "/book", "/bookings", "/bookings/1", "/bookings/1/edit", "/queue", "/fleet", "/fleet/n1", "/fleet/n1/GPU-n1-3", "/findings", "/teams", "/teams/vision", "/chargeback", "/admin", "/preferences",
 	"/inbox", "/admin/maintenance",
 }
 
@@ -63,7 +63,7 @@ func TestEveryoneSeesWhoHoldsWhatButOnlyTheTeamItsMoneyAndProcesses(t *testing.T
 	for _, path := range everyPage {
 		assert.NotRegexp(t, `12\.00|python3`, omar.get(path).HTML, path)
 	}
-	assert.Contains(t, omar.get("/fleet").Text, "Busy 90% Idle Idle Idle Rita · vision · training")
+	assert.Contains(t, omar.get("/fleet").Text, "Busy 90 Idle Idle Idle Rita")
 	assert.Contains(t, omar.get("/bookings/1").Text, "Only Rita, a lead of vision or an admin can change this booking.")
 }
 
@@ -155,7 +155,7 @@ func TestASilentNodeAndAStalledSweepComeFirst(t *testing.T) {
 	assert.Contains(t, text, "Nodes reporting 1 of 2 1 in trouble Sweeps running 4 of 5 Stalled: plans")
 	assert.Contains(t, text, "Last report n1 Silent")
 	text = ada.get("/fleet").Text
-	assert.Contains(t, text, "What is wrong n1 Silent Its last report came 10 min ago.")
+	assert.Contains(t, text, "Needs attention Silent node n1 It has stopped reporting")
 	assert.Contains(t, text, "Unknown 4")
 	assert.NotContains(t, ada.get("/fleet?state=unknown").Text, "a-healthy")
 }
