@@ -67,6 +67,8 @@ func (w *twins) play(step plannertest.Step) {
 	case plannertest.SetQuota:
 		w.model.Do(step)
 		w.Apply("teams:" + teamEntry(w.model.Pool.Teams[step.Team-1]))
+	case plannertest.Occupy, plannertest.MakeUp:
+		// In the portal these follow from reports, and are tested with the findings.
 	}
 }
 
