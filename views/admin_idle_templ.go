@@ -60,7 +60,7 @@ func idleMeaning(p policy.IdlePolicy) string {
 	case policy.Warn:
 		return "Warns the owner after " + after + " idle."
 	default:
-		return fmt.Sprintf("Warns after %s idle, and from %s later ends the booking if someone is waiting. Its owner may keep it %s.",
+		return fmt.Sprintf("Warns after %s idle. After %s more, ends the booking if someone is waiting. Its owner may keep it %s.",
 			after, period.Spoken(p.Grace), ui.Count(p.Keeps, "time"))
 	}
 }

@@ -333,14 +333,15 @@ func (q *Queries) Waits(ctx context.Context, now time.Time, since time.Time) ([]
 const wastedGPUs = `-- name: WastedGPUs :many
 SELECT g.pool_id, p.name AS pool, n.name AS node, newest.state, newest.cause, newest.to_at,
        coalesce((SELECT s.to_at FROM spans s
-                 WHERE s.gpu_id = g.id AND (s.state <> newest.state OR s.state <> 'failed' AND s.booking_id IS DISTINCT FROM newest.booking_id)
+                 WHERE s.gpu_id = g.id AND s.to_at < newest.to_at AND (s.state <> newest.state OR s.state <> 'failed' AND s.booking_id IS DISTINCT FROM newest.booking_id)
                  ORDER BY s.to_at DESC LIMIT 1), g.installed_at)::timestamptz AS since,
        coalesce(b.id, 0)::bigint AS booking_id, coalesce(b.name, '')::text AS booking_name, coalesce(b.gpus, 0)::integer AS booked,
        coalesce(t.id, 0)::bigint AS team_id, coalesce(t.name, '')::text AS team
 FROM gpus g
 JOIN nodes n ON n.id = g.node_id
 JOIN pools p ON p.id = g.pool_id
-JOIN spans newest ON newest.gpu_id = g.id AND newest.to_at = (SELECT max(s.to_at) FROM spans s WHERE s.gpu_id = g.id)
+JOIN spans newest ON newest.gpu_id = g.id AND newest.to_at = (
+    SELECT max(s.to_at) FROM spans s WHERE s.gpu_id = g.id AND (s.state <> 'unknown' OR s.to_at - s.from_at > interval '2 minutes'))
 LEFT JOIN bookings b ON b.id = newest.booking_id AND newest.state <> 'failed'
 LEFT JOIN teams t ON t.id = b.team_id
 WHERE g.retired_at IS NULL AND (newest.state = 'failed' OR newest.state IN ('idle', 'occupied') AND b.state = 'active')
@@ -364,6 +365,7 @@ type WastedGPUsRow struct {
 }
 
 // Each GPU whose newest span is a waste, and since when it has been that without a break.
+// The spans of a node that is well end with the unknown seconds since its last report, which are passed over.
 func (q *Queries) WastedGPUs(ctx context.Context, poolID int64, teamID int64) ([]WastedGPUsRow, error) {
 	rows, err := q.db.Query(ctx, wastedGPUs, poolID, teamID)
 	if err != nil {

@@ -83,6 +83,21 @@ func TestTheWaterfallAddsUpAndWhatNoSweepHasReachedIsUnknown(t *testing.T) {
 	assert.Equal(t, "n2 failed 1 2", fmt.Sprint(failed.Node, " ", failed.State, " ", failed.GPUHours(), " ", failed.Amount))
 }
 
+func TestAWasteStandsBetweenReportsButNotOnceItsNodeIsSilent(t *testing.T) {
+	t.Parallel()
+	s, _, _ := mixedMorning(t)
+
+	s.Clock.Advance(10 * time.Second)
+	s.Sweep()
+	wastes := efficiency(t, s, s.Admin, insight.EfficiencyQuery{}).Wastes
+	require.Len(t, wastes, 3)
+	assert.EqualValues(t, 2*hour, wastes[0].GPUSeconds)
+
+	s.Clock.Advance(10 * time.Minute)
+	s.Sweep()
+	assert.Empty(t, efficiency(t, s, s.Admin, insight.EfficiencyQuery{}).Wastes)
+}
+
 func TestEveryoneSeesHoursAndOnlyTheirOwnTeamsMoney(t *testing.T) {
 	t.Parallel()
 	s, rita, hers := mixedMorning(t)
