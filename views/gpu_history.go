@@ -67,9 +67,9 @@ func (c timeCharts) axis() (a chart.Axis) {
 	}
 	least := c.To.Sub(c.From) / mostTicks
 	every := (least + day - 1).Truncate(day)
-	for _, minutes := range []time.Duration{720, 360, 180, 120, 60, 30, 15, 10, 5, 2, 1} {
-		if minutes*time.Minute >= least {
-			every = minutes * time.Minute
+	for _, minutes := range []int{720, 360, 180, 120, 60, 30, 15, 10, 5, 2, 1} {
+		if round := time.Duration(minutes) * time.Minute; round >= least {
+			every = round
 		}
 	}
 	first := c.From.In(c.f.Actor.Zone)

@@ -30,8 +30,8 @@ func stepFor(during period.Interval, keptFrom time.Time) time.Duration {
 	if during.From.Before(keptFrom) {
 		least = max(least, time.Hour)
 	}
-	for _, seconds := range []time.Duration{15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200} {
-		if step := seconds * time.Second; step >= least {
+	for _, seconds := range []int{15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200} {
+		if step := time.Duration(seconds) * time.Second; step >= least {
 			return step
 		}
 	}

@@ -72,7 +72,8 @@ func addUp(rows []historydb.BookingTimesRow) (times []StateTime, gpus []GPUTime)
 		}
 		if key.State == span.Busy {
 			gpu.Busy += row.Seconds
-		} else if key.State == span.Idle {
+		}
+		if key.State == span.Idle {
 			gpu.Idle[key.Cause] += row.Seconds
 		}
 		byGPU[row.GPUID] = gpu
