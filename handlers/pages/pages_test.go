@@ -38,7 +38,7 @@ func TestWhatPeopleAndNodesSendStaysTextOnEveryPage(t *testing.T) {
 		assert.NotContains(t, got.HTML, " style=", path)
 		assert.Contains(t, got.Text, "this fleet is simulated", path)
 	}
-	for _, path := range []string{"/", "/bookings", "/queue", "/teams/vision", "/chargeback"} {
+	for _, path := range []string{"/", "/bookings", "/queue", "/teams/vision", "/chargeback?team=vision"} {
 		assert.Equal(t, markup, mark.get(path).find(`<a class="clip" href="/bookings/\d+"[^>]*>([^<]*)<`), path)
 	}
 	assert.Regexp(t, `^export CUDA_VISIBLE_DEVICES='[^']*GPU-\$\(reboot\)[^']*'$`, mark.get("/bookings/1").find(`<code>([^<]*)<`))
@@ -152,7 +152,7 @@ func TestASilentNodeAndAStalledSweepComeFirst(t *testing.T) {
 	}
 
 	text := ada.get("/admin").Text
-	assert.Contains(t, text, "Nodes reporting 1 of 2 1 in trouble Sweeps running 4 of 5 Stalled: plans")
+	assert.Contains(t, text, "Nodes reporting 1 of 2 1 in trouble Sweeps running 7 of 8 Stalled: plans")
 	assert.Contains(t, text, "Last report n1 Silent")
 	text = ada.get("/fleet").Text
 	assert.Contains(t, text, "Needs attention Silent node n1 It has stopped reporting")
@@ -170,7 +170,7 @@ func TestChargebackGoesByMonthAndShowsUnpricedHoursAsSuch(t *testing.T) {
 	p.Pass(3 * time.Hour)
 
 	text := ada.get("/chargeback").Text
-	assert.Contains(t, text, "Total €8.00 March 2026, so far Held 6.00 GPU-hours Busy or not Unpriced 2.00 GPU-hours")
+	assert.Contains(t, text, "Total €8.00 March 2026, so far Charged 6.00 GPU-hours Held, busy or not, or used without a booking Unpriced 2.00 GPU-hours")
 	assert.Contains(t, text, "language – 2.00 2.00 Unpriced")
 	assert.Contains(t, ada.get("/chargeback?team=vision&month=2026-03").Text, "Booking 1 Ada – h100 4.00 €2.00 €8.00")
 	assert.Contains(t, ada.get("/chargeback?month=2026-02").Text, "No charges in February 2026")
