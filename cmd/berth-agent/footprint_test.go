@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"testing"
@@ -17,13 +16,10 @@ import (
 // BenchmarkFootprint watches the real program, with default settings, on 8 busy GPUs of the NVML stand-in.
 // One iteration is a minute. Memory is the highest sum over the agent and its children, looked at every second.
 func BenchmarkFootprint(b *testing.B) {
-	machine := nvmltest.NewMachine()
-	for i := range 8 {
-		work := exec.CommandContext(b.Context(), "sleep", "86400")
-		require.NoError(b, work.Start())
-		b.Cleanup(func() { _ = work.Wait() })
-		machine.GPUs = append(machine.GPUs, nvmltest.LoadedH100(i, fmt.Sprint("GPU-", i), work.Process.Pid))
-	}
+	work := exec.CommandContext(b.Context(), "sleep", "86400")
+	require.NoError(b, work.Start())
+	b.Cleanup(func() { _ = work.Wait() })
+	machine := nvmltest.HGX(work.Process.Pid)
 	p := newPortal(b)
 	agent := p.start(b, "--nvml-library", nvmltest.Install(b, machine).Path)
 	p.await(b, func(r wire.Report) bool { return len(r.GPUs) == 8 })

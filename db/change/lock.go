@@ -10,9 +10,9 @@ type Lock int32
 
 // The numbers are shared with portals of other versions, so they never change.
 const (
-	LockPools   Lock = 1
-	LockSpans   Lock = 2
-	LockCharges Lock = 3
+	LockPools    Lock = 1
+	LockSpans    Lock = 2
+	LockCharges  Lock = 3
 	LockFindings Lock = 4
 )
 
