@@ -19,9 +19,11 @@ type album struct {
 	t    *testing.T
 	page *browser.Page
 	dir  string
+	only *regexp.Regexp
 }
 
-// openAlbum skips the test unless BERTH_SCREENSHOTS names a folder for the pictures:
+// openAlbum skips the test unless BERTH_SCREENSHOTS names a folder for the pictures. BERTH_SCREENSHOTS_ONLY
+// is a pattern that picks some by name.
 //
 //	BERTH_SCREENSHOTS=/tmp/pictures go test ./e2e -run Screenshots
 func openAlbum(t *testing.T) album {
@@ -30,11 +32,14 @@ func openAlbum(t *testing.T) album {
 	if dir == "" {
 		t.Skip("set BERTH_SCREENSHOTS to a folder to take pictures of the pages")
 	}
-	return album{t, openBrowser(t), dir}
+	return album{t, openBrowser(t), dir, regexp.MustCompile(os.Getenv("BERTH_SCREENSHOTS_ONLY"))}
 }
 
 func (a album) take(name string) {
 	a.t.Helper()
+	if !a.only.MatchString(name) {
+		return
+	}
 	browser.Eval[bool](a.page, "document.fonts.ready.then(() => true)")
 	a.page.SetViewport(390, 800)
 	assert.LessOrEqual(a.t, browser.Eval[int](a.page, "document.documentElement.scrollWidth"), 390, "%s scrolls sideways on a phone", name)
@@ -111,6 +116,10 @@ func TestScreenshotsOfTheDemo(t *testing.T) {
 
 	page.Follow("text=Sign out")
 	become("ada")
+	a.visit(url+"/efficiency", "efficiency")
+	a.visit(url+"/efficiency?team=vision&range=24h", "efficiency-team")
+	a.visit(url+"/admin/idle?action=reclaim&pool=h100&after=5s&grace=5s&keeps=2", "idle-policy")
+	a.visit(url+"/admin/unix-users", "unix-users")
 	a.visit(url+"/chargeback", "chargeback")
 	a.visit(url+"/chargeback?team=vision", "chargeback-team")
 	page.Go(url + "/teams/vision")
@@ -134,7 +143,7 @@ func TestScreenshotsOfANewSite(t *testing.T) {
 	s := serve(t, false)
 	s.signIn(a.page, admin, "/")
 	a.take("empty-home")
-	for _, name := range []string{"book", "bookings", "queue", "inbox", "fleet", "teams", "chargeback", "admin"} {
+	for _, name := range []string{"book", "bookings", "queue", "inbox", "fleet", "teams", "chargeback", "efficiency", "admin"} {
 		a.visit(s.url+"/"+name, "empty-"+name)
 	}
 }

@@ -23,6 +23,12 @@ CREATE TABLE readings (
     PRIMARY KEY (gpu_id, to_at, from_at, digest)
 );
 
+-- Readings are complete from this time on; spans before it cannot be rebuilt.
+CREATE TABLE readings_kept (
+    from_at timestamptz NOT NULL
+);
+INSERT INTO readings_kept VALUES ('epoch');
+
 CREATE TABLE host_readings (
     node_id         bigint NOT NULL REFERENCES nodes,
     from_at         timestamptz NOT NULL,
@@ -194,3 +200,10 @@ CREATE INDEX ON charges (month, team_id);
 CREATE INDEX ON charges (booking_id);
 CREATE TRIGGER only_grows BEFORE UPDATE OR DELETE OR TRUNCATE ON charges
     FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+
+-- The weeks, by their Monday, for which a team's digest has been dealt with.
+CREATE TABLE digests (
+    team_id bigint NOT NULL REFERENCES teams,
+    week    date   NOT NULL,
+    PRIMARY KEY (week, team_id)
+);

@@ -13,7 +13,7 @@ import (
 )
 
 var everyPage = []string{
-	"/", "/book", "/bookings", "/bookings/1", "/bookings/1/edit", "/queue", "/fleet", "/teams", "/teams/vision", "/chargeback", "/admin", "/preferences",
+	"/", "/book", "/bookings", "/bookings/1", "/bookings/1/edit", "/queue", "/fleet", "/fleet/n1", "/fleet/n1/GPU-n1-3", "/findings", "/teams", "/teams/vision", "/chargeback", "/admin", "/preferences",
 	"/inbox", "/admin/maintenance",
 }
 
@@ -38,7 +38,7 @@ func TestWhatPeopleAndNodesSendStaysTextOnEveryPage(t *testing.T) {
 		assert.NotContains(t, got.HTML, " style=", path)
 		assert.Contains(t, got.Text, "this fleet is simulated", path)
 	}
-	for _, path := range []string{"/", "/bookings", "/queue", "/teams/vision", "/chargeback"} {
+	for _, path := range []string{"/", "/bookings", "/queue", "/teams/vision", "/chargeback?team=vision"} {
 		assert.Equal(t, markup, mark.get(path).find(`<a class="clip" href="/bookings/\d+"[^>]*>([^<]*)<`), path)
 	}
 	assert.Regexp(t, `^export CUDA_VISIBLE_DEVICES='[^']*GPU-\$\(reboot\)[^']*'$`, mark.get("/bookings/1").find(`<code>([^<]*)<`))
@@ -63,7 +63,7 @@ func TestEveryoneSeesWhoHoldsWhatButOnlyTheTeamItsMoneyAndProcesses(t *testing.T
 	for _, path := range everyPage {
 		assert.NotRegexp(t, `12\.00|python3`, omar.get(path).HTML, path)
 	}
-	assert.Contains(t, omar.get("/fleet").Text, "Busy 90% Idle Idle Idle Rita · vision · training")
+	assert.Contains(t, omar.get("/fleet").Text, "Busy 90 Idle Idle Idle Rita")
 	assert.Contains(t, omar.get("/bookings/1").Text, "Only Rita, a lead of vision or an admin can change this booking.")
 }
 
@@ -152,10 +152,10 @@ func TestASilentNodeAndAStalledSweepComeFirst(t *testing.T) {
 	}
 
 	text := ada.get("/admin").Text
-	assert.Contains(t, text, "Nodes reporting 1 of 2 1 in trouble Sweeps running 4 of 5 Stalled: plans")
+	assert.Contains(t, text, "Nodes reporting 1 of 2 1 in trouble Sweeps running 7 of 8 Stalled: plans")
 	assert.Contains(t, text, "Last report n1 Silent")
 	text = ada.get("/fleet").Text
-	assert.Contains(t, text, "What is wrong n1 Silent Its last report came 10 min ago.")
+	assert.Contains(t, text, "Needs attention Silent node n1 It has stopped reporting")
 	assert.Contains(t, text, "Unknown 4")
 	assert.NotContains(t, ada.get("/fleet?state=unknown").Text, "a-healthy")
 }
@@ -170,7 +170,7 @@ func TestChargebackGoesByMonthAndShowsUnpricedHoursAsSuch(t *testing.T) {
 	p.Pass(3 * time.Hour)
 
 	text := ada.get("/chargeback").Text
-	assert.Contains(t, text, "Total €8.00 March 2026, so far Held 6.00 GPU-hours Busy or not Unpriced 2.00 GPU-hours")
+	assert.Contains(t, text, "Total €8.00 March 2026, so far Charged 6.00 GPU-hours Held, busy or not, or used without a booking Unpriced 2.00 GPU-hours")
 	assert.Contains(t, text, "language – 2.00 2.00 Unpriced")
 	assert.Contains(t, ada.get("/chargeback?team=vision&month=2026-03").Text, "Booking 1 Ada – h100 4.00 €2.00 €8.00")
 	assert.Contains(t, ada.get("/chargeback?month=2026-02").Text, "No charges in February 2026")

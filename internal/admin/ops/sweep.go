@@ -42,9 +42,10 @@ var (
 	SweepFindings = Sweep{"findings", "Opens and closes findings, and reclaims idle GPUs", 10 * time.Second}
 	SweepBudgets  = Sweep{"budgets", "Sends budget alerts and draft statements", time.Minute}
 	SweepHours    = Sweep{"hours", "Sums readings by hour", 5 * time.Minute}
+	SweepDigests  = Sweep{"digests", "Sends each team’s leads the digest of last week", 15 * time.Minute}
 	SweepPrune    = Sweep{"prune", "Drops old readings, old messages and expired logins", time.Hour}
 
-	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepSpans, SweepFindings, SweepCharges, SweepBudgets, SweepHours, SweepPrune}
+	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepSpans, SweepFindings, SweepCharges, SweepBudgets, SweepHours, SweepDigests, SweepPrune}
 )
 
 // SweepStatus is how a sweep has been doing.
