@@ -32,7 +32,7 @@ func described(p portal) (routes []string) {
 // try sends a route something well formed, so that only the token decides.
 func try(c caller, route string) reply {
 	c.t.Helper()
-	method, path, _ := strings.Cut(strings.Replace(route, "{id}", "1", 1), " ")
+	method, path, _ := strings.Cut(strings.NewReplacer("{id}", "1", "{month}", "2026-02", "{team}", "vision", "{pool}", "h100").Replace(route), " ")
 	body := map[string]string{
 		"POST /bookings": twoGPUs + "}", "POST /quotes": twoGPUs + "}", "PATCH /bookings/{id}": `{"name": "mine"}`,
 		"PUT /organisation":      `{"yaml": "e30="}`,
@@ -44,6 +44,13 @@ func try(c caller, route string) reply {
 		"POST /maintenance":      `{"kind": "cordon", "node": "n1"}`,
 		"POST /unix-users":       `{"mappings": [{"unix_user": "u1", "email": "ada@example.org"}]}`,
 		"PUT /idle-policies":     `{"action": "warn"}`, "POST /idle-policies/preview": `{"action": "warn"}`,
+
+		"POST /statements/{month}/{team}/moves":    `{"booking_id": "1", "project": "other"}`,
+		"POST /statements/{month}/{team}/disputes": `{"line": "a", "reason": "Too much"}`,
+		"POST /disputes/{id}/answer":               `{"answer": "It is right"}`,
+		"PUT /pools/{pool}/rates":                  `{"from": "2026-01-01", "per_gpu_hour": "1"}`,
+		"PUT /pools/{pool}/costs":                  `{"purchase_price": "30000", "lifetime_years": "5"}`,
+		"PUT /budgets":                             `{"team": "vision", "amount": "100"}`,
 	}[route]
 	if path == "/accounting" || path == "/demand" {
 		path += "?from=2026-03-01T00:00:00Z&to=2026-03-02T00:00:00Z"

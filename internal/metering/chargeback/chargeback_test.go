@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/dbtest"
 	"github.com/berth-gpu/berth/internal/app/sitetest"
 	"github.com/berth-gpu/berth/internal/booking"
@@ -15,6 +16,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/metering/chargeback"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
+	"github.com/berth-gpu/berth/internal/site/ledger"
 )
 
 func TestMain(m *testing.M) { dbtest.Main(m) }
@@ -29,6 +31,12 @@ func owed(t *testing.T, s *sitetest.Site, actor access.Actor, month string) stri
 		text += fmt.Sprintf(", %d s unpriced", report.UnpricedSeconds)
 	}
 	return text
+}
+
+// markAll has every day's charges worked out again at the next sweep.
+func markAll(t testing.TB, s *sitetest.Site) {
+	t.Helper()
+	require.NoError(t, s.DB.Do(t.Context(), s.Admin, "test.mark", func(tx *change.Tx) error { return ledger.MarkCharged(t.Context(), tx, 0) }))
 }
 
 func TestHeldTimeIsChargedOnceAtTheRateWhetherUsedOrNot(t *testing.T) {
@@ -49,7 +57,7 @@ func TestHeldTimeIsChargedOnceAtTheRateWhetherUsedOrNot(t *testing.T) {
 	assert.Equal(t, "2.3333 h for 4.67", owed(t, s, rita, "2026-03"))
 
 	entries := s.Count("charges")
-	require.NoError(t, s.Chargeback.Reprice(t.Context(), s.Admin, 0))
+	markAll(t, s)
 	s.Pass(time.Hour)
 	assert.Equal(t, entries, s.Count("charges"))
 }
