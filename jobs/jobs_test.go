@@ -48,7 +48,7 @@ func TestRiverRunsEverySweepAndEveryQueuedJob(t *testing.T) {
 	s.Clock.Advance(20 * time.Minute)
 	require.NoError(t, s.Spans.Rebuild(t.Context(), s.Admin))
 	s.Clock.Advance(3 * time.Hour)
-	require.Positive(t, s.Count("river_job WHERE kind = 'reprice'")*s.Count("river_job WHERE kind = 'replan'"))
+	require.Positive(t, s.Count("river_job WHERE kind = 'reattribute'")*s.Count("river_job WHERE kind = 'replan'"))
 
 	startRiver(t, s)
 

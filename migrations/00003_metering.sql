@@ -192,7 +192,7 @@ CREATE TABLE charges (
     -- The closed month that the day lies in, if the entry came too late for it.
     corrects    date,
     -- An entry with a dispute has no time, and takes this much off.
-    dispute_id  bigint UNIQUE,
+    dispute_id  bigint,
     credit      numeric NOT NULL DEFAULT 0
 );
 CREATE INDEX ON charges (pool_id, day);

@@ -64,6 +64,42 @@ CREATE TRIGGER only_grows BEFORE UPDATE OR DELETE OR TRUNCATE ON closed_lines
 CREATE TRIGGER only_grows BEFORE UPDATE OR DELETE OR TRUNCATE ON closed_months
     FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
 
+-- What money.Currency.Cost works out. It divides whole numbers, since numeric's own division rounds.
+CREATE FUNCTION cost(gpu_seconds bigint, unit_price numeric, digits integer) RETURNS numeric
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN div(gpu_seconds * unit_price * (10 ^ digits)::bigint + CASE WHEN gpu_seconds < 0 THEN -1800 ELSE 1800 END, 3600) / (10 ^ digits)::bigint;
+
+-- The sums of closed_lines, so that a trend need not read a year of them.
+CREATE TABLE closed_subtotals (
+    month            date   NOT NULL REFERENCES closed_months,
+    team_id          bigint NOT NULL,
+    team             text   NOT NULL,
+    cost_center      text   NOT NULL,
+    pool_id          bigint NOT NULL,
+    gpu_seconds      bigint NOT NULL,
+    unpriced_seconds bigint NOT NULL,
+    busy_seconds     bigint NOT NULL,
+    idle_seconds     bigint NOT NULL,
+    amount           numeric NOT NULL,
+    busy_amount      numeric NOT NULL,
+    idle_amount      numeric NOT NULL,
+    PRIMARY KEY (month, team_id, pool_id)
+);
+CREATE TRIGGER only_grows BEFORE UPDATE OR DELETE OR TRUNCATE ON closed_subtotals
+    FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+
+-- Whose a Unix name's use without a booking was when its day was first posted, so
+-- that posting the day again does not move it to the owner's later team. Zero is nobody.
+CREATE TABLE day_payers (
+    pool_id   bigint NOT NULL,
+    day       date   NOT NULL,
+    unix_user text   NOT NULL,
+    payer_id  bigint NOT NULL,
+    team_id   bigint NOT NULL,
+    PRIMARY KEY (pool_id, day, unix_user)
+);
+CREATE INDEX day_payers_without_team ON day_payers (payer_id) WHERE payer_id <> 0 AND team_id = 0;
+
 -- A team's month, from when it is over.
 CREATE TABLE statements (
     month         date   NOT NULL,
@@ -94,8 +130,10 @@ CREATE TABLE disputes (
     description text   NOT NULL,
     project     text   NOT NULL,
     payer_id    bigint REFERENCES principals,
+    unix_user   text   NOT NULL,
     booking_id  bigint REFERENCES bookings,
     pool_id     bigint NOT NULL REFERENCES pools,
+    imported    boolean NOT NULL,
     amount      numeric NOT NULL,
 
     reason      text   NOT NULL,

@@ -16,8 +16,10 @@ type Dispute struct {
 	Description string
 	Project     string
 	PayerID     *int64
+	UnixUser    string
 	BookingID   *int64
 	PoolID      int64
+	Imported    bool
 	Amount      decimal.Decimal
 	Reason      string
 	RaisedBy    int64

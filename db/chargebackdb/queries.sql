@@ -60,17 +60,18 @@ INSERT INTO project_moves (booking_id, month, project) VALUES ($1, $2, $3)
 ON CONFLICT (booking_id, month) DO UPDATE SET project = excluded.project;
 
 -- name: InsertDispute :one
-INSERT INTO disputes (month, team_id, line_key, description, project, payer_id, booking_id, pool_id, amount, reason, raised_by, raised_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id;
+INSERT INTO disputes (month, team_id, line_key, description, project, payer_id, unix_user, booking_id, pool_id, imported, amount, reason, raised_by, raised_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) RETURNING id;
 
 -- name: AnswerDispute :exec
 UPDATE disputes SET answered_at = $2, answered_by = $3, answer = $4, credit = $5 WHERE id = $1;
 
 -- name: ListDisputes :many
 SELECT sqlc.embed(disputes), t.name AS team, p.name AS raiser,
+       coalesce((SELECT m.project FROM project_moves m WHERE m.booking_id = disputes.booking_id AND m.month = disputes.month), disputes.project)::text AS present_project,
        (SELECT coalesce(sum(credit), 0) FROM disputes same WHERE same.line_key = disputes.line_key)::numeric AS credited
 FROM disputes JOIN teams t ON t.id = disputes.team_id JOIN principals p ON p.id = disputes.raised_by
-WHERE @id::bigint IN (0, disputes.id) AND (sqlc.narg(month)::date IS NULL OR month = sqlc.narg(month))
+WHERE @id::bigint IN (0, disputes.id) AND (sqlc.narg(month)::date IS NULL OR disputes.month = sqlc.narg(month))
   AND (NOT @open_only::boolean OR answered_at IS NULL) AND (@all_teams::boolean OR team_id = ANY (@team_ids::bigint[]))
 ORDER BY disputes.id DESC;
 

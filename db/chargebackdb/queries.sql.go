@@ -193,8 +193,8 @@ func (q *Queries) ImportedSeconds(ctx context.Context, poolID int64, day time.Ti
 }
 
 const insertDispute = `-- name: InsertDispute :one
-INSERT INTO disputes (month, team_id, line_key, description, project, payer_id, booking_id, pool_id, amount, reason, raised_by, raised_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id
+INSERT INTO disputes (month, team_id, line_key, description, project, payer_id, unix_user, booking_id, pool_id, imported, amount, reason, raised_by, raised_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) RETURNING id
 `
 
 type InsertDisputeParams struct {
@@ -204,8 +204,10 @@ type InsertDisputeParams struct {
 	Description string
 	Project     string
 	PayerID     *int64
+	UnixUser    string
 	BookingID   *int64
 	PoolID      int64
+	Imported    bool
 	Amount      decimal.Decimal
 	Reason      string
 	RaisedBy    int64
@@ -220,8 +222,10 @@ func (q *Queries) InsertDispute(ctx context.Context, arg InsertDisputeParams) (i
 		arg.Description,
 		arg.Project,
 		arg.PayerID,
+		arg.UnixUser,
 		arg.BookingID,
 		arg.PoolID,
+		arg.Imported,
 		arg.Amount,
 		arg.Reason,
 		arg.RaisedBy,
@@ -263,10 +267,11 @@ func (q *Queries) InstalledByPool(ctx context.Context, toAt time.Time, fromAt ti
 }
 
 const listDisputes = `-- name: ListDisputes :many
-SELECT disputes.id, disputes.month, disputes.team_id, disputes.line_key, disputes.description, disputes.project, disputes.payer_id, disputes.booking_id, disputes.pool_id, disputes.amount, disputes.reason, disputes.raised_by, disputes.raised_at, disputes.answered_at, disputes.answered_by, disputes.answer, disputes.credit, t.name AS team, p.name AS raiser,
+SELECT disputes.id, disputes.month, disputes.team_id, disputes.line_key, disputes.description, disputes.project, disputes.payer_id, disputes.unix_user, disputes.booking_id, disputes.pool_id, disputes.imported, disputes.amount, disputes.reason, disputes.raised_by, disputes.raised_at, disputes.answered_at, disputes.answered_by, disputes.answer, disputes.credit, t.name AS team, p.name AS raiser,
+       coalesce((SELECT m.project FROM project_moves m WHERE m.booking_id = disputes.booking_id AND m.month = disputes.month), disputes.project)::text AS present_project,
        (SELECT coalesce(sum(credit), 0) FROM disputes same WHERE same.line_key = disputes.line_key)::numeric AS credited
 FROM disputes JOIN teams t ON t.id = disputes.team_id JOIN principals p ON p.id = disputes.raised_by
-WHERE $1::bigint IN (0, disputes.id) AND ($2::date IS NULL OR month = $2)
+WHERE $1::bigint IN (0, disputes.id) AND ($2::date IS NULL OR disputes.month = $2)
   AND (NOT $3::boolean OR answered_at IS NULL) AND ($4::boolean OR team_id = ANY ($5::bigint[]))
 ORDER BY disputes.id DESC
 `
@@ -280,10 +285,11 @@ type ListDisputesParams struct {
 }
 
 type ListDisputesRow struct {
-	Dispute  Dispute
-	Team     string
-	Raiser   string
-	Credited decimal.Decimal
+	Dispute        Dispute
+	Team           string
+	Raiser         string
+	PresentProject string
+	Credited       decimal.Decimal
 }
 
 func (q *Queries) ListDisputes(ctx context.Context, arg ListDisputesParams) ([]ListDisputesRow, error) {
@@ -309,8 +315,10 @@ func (q *Queries) ListDisputes(ctx context.Context, arg ListDisputesParams) ([]L
 			&i.Dispute.Description,
 			&i.Dispute.Project,
 			&i.Dispute.PayerID,
+			&i.Dispute.UnixUser,
 			&i.Dispute.BookingID,
 			&i.Dispute.PoolID,
+			&i.Dispute.Imported,
 			&i.Dispute.Amount,
 			&i.Dispute.Reason,
 			&i.Dispute.RaisedBy,
@@ -321,6 +329,7 @@ func (q *Queries) ListDisputes(ctx context.Context, arg ListDisputesParams) ([]L
 			&i.Dispute.Credit,
 			&i.Team,
 			&i.Raiser,
+			&i.PresentProject,
 			&i.Credited,
 		); err != nil {
 			return nil, err

@@ -7,6 +7,49 @@ import (
 	"context"
 )
 
+// iteratorForFreezeSubtotals implements pgx.CopyFromSource.
+type iteratorForFreezeSubtotals struct {
+	rows                 []FreezeSubtotalsParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForFreezeSubtotals) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForFreezeSubtotals) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].Month,
+		r.rows[0].TeamID,
+		r.rows[0].Team,
+		r.rows[0].CostCenter,
+		r.rows[0].PoolID,
+		r.rows[0].GPUSeconds,
+		r.rows[0].UnpricedSeconds,
+		r.rows[0].BusySeconds,
+		r.rows[0].IdleSeconds,
+		r.rows[0].Amount,
+		r.rows[0].BusyAmount,
+		r.rows[0].IdleAmount,
+	}, nil
+}
+
+func (r iteratorForFreezeSubtotals) Err() error {
+	return nil
+}
+
+func (q *Queries) FreezeSubtotals(ctx context.Context, arg []FreezeSubtotalsParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"closed_subtotals"}, []string{"month", "team_id", "team", "cost_center", "pool_id", "gpu_seconds", "unpriced_seconds", "busy_seconds", "idle_seconds", "amount", "busy_amount", "idle_amount"}, &iteratorForFreezeSubtotals{rows: arg})
+}
+
 // iteratorForInsertCharges implements pgx.CopyFromSource.
 type iteratorForInsertCharges struct {
 	rows                 []InsertChargesParams
@@ -54,4 +97,40 @@ func (r iteratorForInsertCharges) Err() error {
 
 func (q *Queries) InsertCharges(ctx context.Context, arg []InsertChargesParams) (int64, error) {
 	return q.db.CopyFrom(ctx, []string{"charges"}, []string{"source_key", "posted_at", "day", "month", "corrects", "team_id", "project", "payer_id", "unix_user", "booking_id", "pool_id", "imported", "unit_price", "gpu_seconds", "busy_seconds", "idle_seconds", "dispute_id", "credit"}, &iteratorForInsertCharges{rows: arg})
+}
+
+// iteratorForInsertDayPayers implements pgx.CopyFromSource.
+type iteratorForInsertDayPayers struct {
+	rows                 []InsertDayPayersParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForInsertDayPayers) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForInsertDayPayers) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].PoolID,
+		r.rows[0].Day,
+		r.rows[0].UnixUser,
+		r.rows[0].PayerID,
+		r.rows[0].TeamID,
+	}, nil
+}
+
+func (r iteratorForInsertDayPayers) Err() error {
+	return nil
+}
+
+func (q *Queries) InsertDayPayers(ctx context.Context, arg []InsertDayPayersParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"day_payers"}, []string{"pool_id", "day", "unix_user", "payer_id", "team_id"}, &iteratorForInsertDayPayers{rows: arg})
 }

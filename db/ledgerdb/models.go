@@ -41,6 +41,21 @@ type ClosedMonth struct {
 	ClosedBy string
 }
 
+type ClosedSubtotal struct {
+	Month           time.Time
+	TeamID          int64
+	Team            string
+	CostCenter      string
+	PoolID          int64
+	GPUSeconds      int64
+	UnpricedSeconds int64
+	BusySeconds     int64
+	IdleSeconds     int64
+	Amount          decimal.Decimal
+	BusyAmount      decimal.Decimal
+	IdleAmount      decimal.Decimal
+}
+
 type DirtyDay struct {
 	PoolID int64
 	Day    time.Time

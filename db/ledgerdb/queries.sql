@@ -52,3 +52,55 @@ FROM live_lines l WHERE l.month = @month::date;
 
 -- name: HasPriced :one
 SELECT EXISTS (SELECT FROM charges WHERE unit_price > 0);
+
+-- name: LiveSubtotals :many
+SELECT month, team_id, team, cost_center, pool_id, sum(gpu_seconds)::bigint AS gpu_seconds,
+       coalesce(sum(gpu_seconds) FILTER (WHERE unit_price IS NULL), 0)::bigint AS unpriced_seconds,
+       sum(busy_seconds)::bigint AS busy_seconds, sum(idle_seconds)::bigint AS idle_seconds,
+       (coalesce(sum(cost(gpu_seconds, unit_price, sqlc.arg(digits)::integer)), 0) - sum(credit))::numeric AS amount,
+       coalesce(sum(cost(busy_seconds, unit_price, sqlc.arg(digits))), 0)::numeric AS busy_amount,
+       coalesce(sum(cost(busy_seconds + idle_seconds, unit_price, sqlc.arg(digits))) - sum(cost(busy_seconds, unit_price, sqlc.arg(digits))), 0)::numeric AS idle_amount
+FROM live_lines
+WHERE month = ANY (@months::date[]) AND (@all_teams::boolean OR team_id = ANY (@team_ids::bigint[]))
+GROUP BY month, team_id, team, cost_center, pool_id;
+
+-- name: ClosedSubtotals :many
+SELECT * FROM closed_subtotals
+WHERE month = ANY (@months::date[]) AND (@all_teams::boolean OR team_id = ANY (@team_ids::bigint[]));
+
+-- name: FreezeSubtotals :copyfrom
+INSERT INTO closed_subtotals (month, team_id, team, cost_center, pool_id, gpu_seconds, unpriced_seconds, busy_seconds, idle_seconds, amount, busy_amount, idle_amount)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
+
+-- name: MoveCredits :exec
+INSERT INTO charges (source_key, posted_at, day, month, team_id, project, payer_id, booking_id, pool_id, gpu_seconds, dispute_id, credit)
+SELECT concat_ws('/', 'dispute', c.dispute_id, c.last_id, side), sqlc.arg(posted_at)::timestamptz, c.day, c.month, c.team_id,
+       CASE WHEN side < 0 THEN c.project ELSE sqlc.arg(project)::text END, c.payer_id, c.booking_id, c.pool_id, 0, c.dispute_id, side * c.credit
+FROM (
+    SELECT day, month, team_id, project, payer_id, booking_id, pool_id, dispute_id, max(id) AS last_id, sum(credit) AS credit FROM charges
+    WHERE booking_id = sqlc.arg(booking_id)::bigint AND month = sqlc.arg(month)::date AND corrects IS NULL AND project <> sqlc.arg(project)
+    GROUP BY day, month, team_id, project, payer_id, booking_id, pool_id, dispute_id HAVING sum(credit) <> 0
+) c, generate_series(-1, 1, 2) AS side;
+
+-- name: DayPayers :many
+SELECT unix_user, payer_id, team_id FROM day_payers WHERE pool_id = $1 AND day = $2;
+
+-- name: InsertDayPayers :copyfrom
+INSERT INTO day_payers (pool_id, day, unix_user, payer_id, team_id) VALUES ($1, $2, $3, $4, $5);
+
+-- name: ForgetPayers :exec
+WITH forgotten AS (
+    DELETE FROM day_payers p
+    WHERE unix_user = ANY (@unix_users::text[]) AND NOT EXISTS (SELECT FROM closed_months c WHERE c.month = date_trunc('month', p.day::timestamp))
+    RETURNING pool_id, day
+)
+INSERT INTO dirty_days (pool_id, day) SELECT DISTINCT pool_id, day FROM forgotten ON CONFLICT DO NOTHING;
+
+-- name: FindTeams :exec
+WITH found AS (
+    UPDATE day_payers p SET team_id = (SELECT min(m.team_id) FROM members m WHERE m.principal_id = p.payer_id)
+    WHERE p.payer_id <> 0 AND p.team_id = 0 AND EXISTS (SELECT FROM members m WHERE m.principal_id = p.payer_id)
+      AND NOT EXISTS (SELECT FROM closed_months c WHERE c.month = date_trunc('month', p.day::timestamp))
+    RETURNING pool_id, day
+)
+INSERT INTO dirty_days (pool_id, day) SELECT DISTINCT pool_id, day FROM found ON CONFLICT DO NOTHING;

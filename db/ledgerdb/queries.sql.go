@@ -157,6 +157,74 @@ func (q *Queries) ClosedMonths(ctx context.Context) ([]ClosedMonth, error) {
 	return items, nil
 }
 
+const closedSubtotals = `-- name: ClosedSubtotals :many
+SELECT month, team_id, team, cost_center, pool_id, gpu_seconds, unpriced_seconds, busy_seconds, idle_seconds, amount, busy_amount, idle_amount FROM closed_subtotals
+WHERE month = ANY ($1::date[]) AND ($2::boolean OR team_id = ANY ($3::bigint[]))
+`
+
+func (q *Queries) ClosedSubtotals(ctx context.Context, months []time.Time, allTeams bool, teamIDs []int64) ([]ClosedSubtotal, error) {
+	rows, err := q.db.Query(ctx, closedSubtotals, months, allTeams, teamIDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ClosedSubtotal
+	for rows.Next() {
+		var i ClosedSubtotal
+		if err := rows.Scan(
+			&i.Month,
+			&i.TeamID,
+			&i.Team,
+			&i.CostCenter,
+			&i.PoolID,
+			&i.GPUSeconds,
+			&i.UnpricedSeconds,
+			&i.BusySeconds,
+			&i.IdleSeconds,
+			&i.Amount,
+			&i.BusyAmount,
+			&i.IdleAmount,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const dayPayers = `-- name: DayPayers :many
+SELECT unix_user, payer_id, team_id FROM day_payers WHERE pool_id = $1 AND day = $2
+`
+
+type DayPayersRow struct {
+	UnixUser string
+	PayerID  int64
+	TeamID   int64
+}
+
+func (q *Queries) DayPayers(ctx context.Context, poolID int64, day time.Time) ([]DayPayersRow, error) {
+	rows, err := q.db.Query(ctx, dayPayers, poolID, day)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DayPayersRow
+	for rows.Next() {
+		var i DayPayersRow
+		if err := rows.Scan(&i.UnixUser, &i.PayerID, &i.TeamID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const dirtyDays = `-- name: DirtyDays :many
 SELECT pool_id, day FROM dirty_days ORDER BY day, pool_id
 `
@@ -181,6 +249,35 @@ func (q *Queries) DirtyDays(ctx context.Context) ([]DirtyDay, error) {
 	return items, nil
 }
 
+const findTeams = `-- name: FindTeams :exec
+WITH found AS (
+    UPDATE day_payers p SET team_id = (SELECT min(m.team_id) FROM members m WHERE m.principal_id = p.payer_id)
+    WHERE p.payer_id <> 0 AND p.team_id = 0 AND EXISTS (SELECT FROM members m WHERE m.principal_id = p.payer_id)
+      AND NOT EXISTS (SELECT FROM closed_months c WHERE c.month = date_trunc('month', p.day::timestamp))
+    RETURNING pool_id, day
+)
+INSERT INTO dirty_days (pool_id, day) SELECT DISTINCT pool_id, day FROM found ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) FindTeams(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, findTeams)
+	return err
+}
+
+const forgetPayers = `-- name: ForgetPayers :exec
+WITH forgotten AS (
+    DELETE FROM day_payers p
+    WHERE unix_user = ANY ($1::text[]) AND NOT EXISTS (SELECT FROM closed_months c WHERE c.month = date_trunc('month', p.day::timestamp))
+    RETURNING pool_id, day
+)
+INSERT INTO dirty_days (pool_id, day) SELECT DISTINCT pool_id, day FROM forgotten ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) ForgetPayers(ctx context.Context, unixUsers []string) error {
+	_, err := q.db.Exec(ctx, forgetPayers, unixUsers)
+	return err
+}
+
 const freezeLines = `-- name: FreezeLines :exec
 INSERT INTO closed_lines
 SELECT l.month, l.corrects, l.team_id, l.team, l.cost_center, l.project, l.payer_id, l.payer, l.booking_id, l.booking_name, l.class,
@@ -191,6 +288,21 @@ FROM live_lines l WHERE l.month = $1::date
 func (q *Queries) FreezeLines(ctx context.Context, month time.Time) error {
 	_, err := q.db.Exec(ctx, freezeLines, month)
 	return err
+}
+
+type FreezeSubtotalsParams struct {
+	Month           time.Time
+	TeamID          int64
+	Team            string
+	CostCenter      string
+	PoolID          int64
+	GPUSeconds      int64
+	UnpricedSeconds int64
+	BusySeconds     int64
+	IdleSeconds     int64
+	Amount          decimal.Decimal
+	BusyAmount      decimal.Decimal
+	IdleAmount      decimal.Decimal
 }
 
 const hasPriced = `-- name: HasPriced :one
@@ -223,6 +335,14 @@ type InsertChargesParams struct {
 	IdleSeconds int64
 	DisputeID   *int64
 	Credit      decimal.Decimal
+}
+
+type InsertDayPayersParams struct {
+	PoolID   int64
+	Day      time.Time
+	UnixUser string
+	PayerID  int64
+	TeamID   int64
 }
 
 const liveLines = `-- name: LiveLines :many
@@ -271,6 +391,78 @@ func (q *Queries) LiveLines(ctx context.Context, months []time.Time, allTeams bo
 	return items, nil
 }
 
+const liveSubtotals = `-- name: LiveSubtotals :many
+SELECT month, team_id, team, cost_center, pool_id, sum(gpu_seconds)::bigint AS gpu_seconds,
+       coalesce(sum(gpu_seconds) FILTER (WHERE unit_price IS NULL), 0)::bigint AS unpriced_seconds,
+       sum(busy_seconds)::bigint AS busy_seconds, sum(idle_seconds)::bigint AS idle_seconds,
+       (coalesce(sum(cost(gpu_seconds, unit_price, $1::integer)), 0) - sum(credit))::numeric AS amount,
+       coalesce(sum(cost(busy_seconds, unit_price, $1)), 0)::numeric AS busy_amount,
+       coalesce(sum(cost(busy_seconds + idle_seconds, unit_price, $1)) - sum(cost(busy_seconds, unit_price, $1)), 0)::numeric AS idle_amount
+FROM live_lines
+WHERE month = ANY ($2::date[]) AND ($3::boolean OR team_id = ANY ($4::bigint[]))
+GROUP BY month, team_id, team, cost_center, pool_id
+`
+
+type LiveSubtotalsParams struct {
+	Digits   int
+	Months   []time.Time
+	AllTeams bool
+	TeamIDs  []int64
+}
+
+type LiveSubtotalsRow struct {
+	Month           time.Time
+	TeamID          int64
+	Team            string
+	CostCenter      string
+	PoolID          int64
+	GPUSeconds      int64
+	UnpricedSeconds int64
+	BusySeconds     int64
+	IdleSeconds     int64
+	Amount          decimal.Decimal
+	BusyAmount      decimal.Decimal
+	IdleAmount      decimal.Decimal
+}
+
+func (q *Queries) LiveSubtotals(ctx context.Context, arg LiveSubtotalsParams) ([]LiveSubtotalsRow, error) {
+	rows, err := q.db.Query(ctx, liveSubtotals,
+		arg.Digits,
+		arg.Months,
+		arg.AllTeams,
+		arg.TeamIDs,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []LiveSubtotalsRow
+	for rows.Next() {
+		var i LiveSubtotalsRow
+		if err := rows.Scan(
+			&i.Month,
+			&i.TeamID,
+			&i.Team,
+			&i.CostCenter,
+			&i.PoolID,
+			&i.GPUSeconds,
+			&i.UnpricedSeconds,
+			&i.BusySeconds,
+			&i.IdleSeconds,
+			&i.Amount,
+			&i.BusyAmount,
+			&i.IdleAmount,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const markCharged = `-- name: MarkCharged :exec
 INSERT INTO dirty_days (pool_id, day)
 SELECT DISTINCT pool_id, day + shift FROM (SELECT DISTINCT pool_id, day FROM charges WHERE $1::bigint IN (0, pool_id)) charged, generate_series(-1, 1) AS shift
@@ -289,6 +481,34 @@ ON CONFLICT DO NOTHING
 
 func (q *Queries) MarkDays(ctx context.Context, poolIDs []int64, days []time.Time) error {
 	_, err := q.db.Exec(ctx, markDays, poolIDs, days)
+	return err
+}
+
+const moveCredits = `-- name: MoveCredits :exec
+INSERT INTO charges (source_key, posted_at, day, month, team_id, project, payer_id, booking_id, pool_id, gpu_seconds, dispute_id, credit)
+SELECT concat_ws('/', 'dispute', c.dispute_id, c.last_id, side), $1::timestamptz, c.day, c.month, c.team_id,
+       CASE WHEN side < 0 THEN c.project ELSE $2::text END, c.payer_id, c.booking_id, c.pool_id, 0, c.dispute_id, side * c.credit
+FROM (
+    SELECT day, month, team_id, project, payer_id, booking_id, pool_id, dispute_id, max(id) AS last_id, sum(credit) AS credit FROM charges
+    WHERE booking_id = $3::bigint AND month = $4::date AND corrects IS NULL AND project <> $2
+    GROUP BY day, month, team_id, project, payer_id, booking_id, pool_id, dispute_id HAVING sum(credit) <> 0
+) c, generate_series(-1, 1, 2) AS side
+`
+
+type MoveCreditsParams struct {
+	PostedAt  time.Time
+	Project   string
+	BookingID int64
+	Month     time.Time
+}
+
+func (q *Queries) MoveCredits(ctx context.Context, arg MoveCreditsParams) error {
+	_, err := q.db.Exec(ctx, moveCredits,
+		arg.PostedAt,
+		arg.Project,
+		arg.BookingID,
+		arg.Month,
+	)
 	return err
 }
 

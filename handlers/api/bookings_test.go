@@ -44,8 +44,8 @@ func TestABookingIsQuotedMadeEditedReleasedAndCharged(t *testing.T) {
 	p.Sweep()
 
 	bot.get("/chargeback?from=2026-03&to=2026-03").is(http.StatusOK, `{"from": "2026-03", "to": "2026-03", "currency": "EUR",
-		"gpu_hours": "2.3333", "unpriced_gpu_hours": "0.0000", "amount": "4.67",
-		"teams": [{"team": "vision", "cost_center": "", "gpu_hours": "2.3333", "unpriced_gpu_hours": "0.0000", "amount": "4.67"}]}`)
+		"gpu_hours": "2.3333", "unpriced_gpu_hours": "0.0000", "amount": "4.67", "busy_amount": "2.67", "idle_amount": "2.00",
+		"teams": [{"team": "vision", "cost_center": "", "gpu_hours": "2.3333", "unpriced_gpu_hours": "0.0000", "amount": "4.67", "busy_amount": "2.67", "idle_amount": "2.00"}]}`)
 	bot.get("/accounting?from=2026-03-02T08:00:00Z&to=2026-03-03T00:00:00Z&pool=H100&node=N1").is(http.StatusOK,
 		`{"from": "2026-03-02T08:00:00Z", "to": "2026-03-02T09:20:00Z", "installed_seconds": 9600, "seconds":
 		{"busy": 4800, "idle": 3600, "free": 1200, "unbooked": 0, "occupied": 0, "unknown": 0, "failed": 0, "maintenance": 0},

@@ -185,6 +185,6 @@ func lineOut(l ledger.Line, c money.Currency) wire.Line {
 func disputeOut(d chargeback.Dispute) wire.Dispute {
 	return wire.Dispute{
 		ID: idOut(d.ID), Team: d.Team, Month: d.Month.String(), Line: d.LineKey, Description: d.Description, Reason: d.Reason,
-		RaisedBy: d.RaisedBy, RaisedAt: d.RaisedAt, AnsweredAt: d.AnsweredAt, Answer: d.Answer, Credit: d.Credit.String(),
+		RaisedBy: d.RaisedBy, RaisedAt: d.RaisedAt, AnsweredAt: d.AnsweredAt, Answer: d.Answer, Credit: d.Currency.Plain(d.Credit),
 	}
 }

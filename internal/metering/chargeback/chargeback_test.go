@@ -39,7 +39,7 @@ func markAll(t testing.TB, s *sitetest.Site) {
 	require.NoError(t, s.DB.Do(t.Context(), s.Admin, "test.mark", func(tx *change.Tx) error { return ledger.MarkCharged(t.Context(), tx, 0) }))
 }
 
-func TestHeldTimeIsChargedOnceAtTheRateWhetherUsedOrNot(t *testing.T) {
+func TestAShrunkBookingIsChargedOnceForTheTimeHeldWhetherUsedOrNot(t *testing.T) {
 	t.Parallel()
 	s := sitetest.New(t, sitetest.Basic)
 	node, rita := s.Node("n1", 5), s.Person("rita", "vision")
@@ -118,9 +118,13 @@ func TestTheLedgerAndTheAuditLogOnlyGrow(t *testing.T) {
 	s.Node("n1", 1)
 	s.Book(s.Person("rita", "vision"), booking.Input{GPUs: 1, Duration: "1h"})
 	s.Pass(time.Hour)
+	skipTo(s, "2026-04-01 09:00")
+	closeMonth(t, s, "2026-03")
 
 	for _, statement := range []string{
 		"UPDATE charges SET gpu_seconds = 1", "DELETE FROM charges", "TRUNCATE charges",
+		"UPDATE closed_lines SET gpu_seconds = 1", "DELETE FROM closed_lines", "TRUNCATE closed_lines",
+		"UPDATE closed_subtotals SET amount = 1", "DELETE FROM closed_subtotals", "UPDATE closed_months SET timezone = 'CET'", "DELETE FROM closed_months",
 		"UPDATE audit_events SET denied = false", "DELETE FROM audit_events", "TRUNCATE audit_events",
 	} {
 		_, err := s.DB.Exec(t.Context(), statement)

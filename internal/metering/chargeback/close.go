@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/berth-gpu/berth/db/change"
@@ -16,7 +16,6 @@ import (
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/site/ledger"
 	"github.com/berth-gpu/berth/internal/site/notify"
-	"github.com/berth-gpu/berth/internal/site/org"
 )
 
 // draftAfter gives the sweeps time to post a month's last minutes before its leads are asked to look.
@@ -41,7 +40,11 @@ func (c *Chargeback) Period(ctx context.Context, actor access.Actor, monthText s
 	if err := cmp.Or(c.db.Check(ctx, actor, "period.read", actor.RequireAdmin()), err); err != nil {
 		return Period{}, err
 	}
-	r, err := c.Report(ctx, actor, Query{From: month.String()})
+	books, err := loadBooks(ctx, c.db)
+	if err != nil {
+		return Period{}, err
+	}
+	subtotals, err := books.Subtotals(ctx, c.db, actor, ledger.Selection{First: month, Last: month})
 	if err != nil {
 		return Period{}, err
 	}
@@ -50,12 +53,25 @@ func (c *Chargeback) Period(ctx context.Context, actor access.Actor, monthText s
 		return Period{}, fmt.Errorf("load the statements: %w", err)
 	}
 	disputes, err := listDisputes(ctx, c.db, actor, chargebackdb.ListDisputesParams{Month: new(month.First()), AllTeams: true, OpenOnly: true})
-	p := Period{Month: month, Currency: r.Currency, Total: r.Total, Closed: r.Books.Closed(month)}
-	p.Status = standing(r.Books, month, c.db.Now(), TeamReport{}, nil, nil).Status
-	for _, team := range r.Teams {
-		p.Statements = append(p.Statements, standing(r.Books, month, c.db.Now(), team, rows, disputes))
+	p := Period{Month: month, Currency: books.Currency(month), Total: sumOf(subtotals, everything), Closed: books.Closed(month)}
+	p.Status = standing(books, month, c.db.Now(), TeamReport{}, nil, nil).Status
+	for _, team := range byTeam(subtotals) {
+		p.Statements = append(p.Statements, standing(books, month, c.db.Now(), team, rows, disputes))
 	}
 	return p, err
+}
+
+// byTeam gives reports without lines.
+func byTeam(subtotals []ledger.Subtotal) (teams []TeamReport) {
+	places := map[int64]int{}
+	for _, s := range subtotals {
+		if _, seen := places[s.TeamID]; !seen {
+			places[s.TeamID], teams = len(teams), append(teams, TeamReport{TeamID: s.TeamID, Team: s.Team, CostCenter: s.CostCenter})
+		}
+		teams[places[s.TeamID]].AddTotal(s.Total)
+	}
+	slices.SortFunc(teams, compareTeams)
+	return teams
 }
 
 // Close posts all of a month's time, freezes its lines, and numbers its
@@ -109,7 +125,7 @@ func closeMonth(ctx context.Context, tx *change.Tx, books ledger.Books, month pe
 
 // postUpTo posts the dirty days of a month, and the day on either side.
 func postUpTo(ctx context.Context, tx *change.Tx, books ledger.Books, month period.Month) error {
-	if err := markRepriced(ctx, tx); err != nil {
+	if err := markChanged(ctx, tx); err != nil {
 		return err
 	}
 	days, err := ledger.DirtyDays(ctx, tx)
@@ -152,86 +168,4 @@ func tellLeads(ctx context.Context, tx *change.Tx, teamID int64, month period.Mo
 // Link is a statement's page.
 func Link(team string, month period.Month) string {
 	return "/chargeback/" + month.String() + "/" + url.PathEscape(team)
-}
-
-// asLead runs fn for a lead of a team, or an admin, on one of its months.
-func (c *Chargeback) asLead(ctx context.Context, actor access.Actor, action, teamName, monthText string,
-	fn func(*change.Tx, ledger.Books, org.Team, period.Month) error,
-) error {
-	return c.locked(ctx, actor, action, func(tx *change.Tx, books ledger.Books) error {
-		team, month, err := lookUp(ctx, tx, actor, teamName, monthText)
-		if err := cmp.Or(err, actor.RequireLead(team.ID, team.Name)); err != nil {
-			return err
-		}
-		return fn(tx, books, team, month)
-	})
-}
-
-func statementSubject(team string, month period.Month) string {
-	return "statement/" + team + "/" + month.String()
-}
-
-func requireOpen(books ledger.Books, month period.Month) error {
-	if books.Closed(month) != nil {
-		return problem.New(problem.Conflict, "%s is closed. If a line is wrong, dispute it: a credit then goes on the present month.", month.Label())
-	}
-	return nil
-}
-
-// Sign records that a lead accepts a draft. If seen is not empty, it is the amount
-// that they saw, and a draft that has changed since is not signed.
-func (c *Chargeback) Sign(ctx context.Context, actor access.Actor, teamName, monthText, seen string) error {
-	return c.asLead(ctx, actor, "statement.sign", teamName, monthText, func(tx *change.Tx, books ledger.Books, team org.Team, month period.Month) error {
-		if tx.Now().Before(books.Month(month).To) {
-			return problem.New(problem.Conflict, "%s is not over yet, so there is no draft to sign.", month.Label())
-		}
-		if err := cmp.Or(requireOpen(books, month), postUpTo(ctx, tx, books, month)); err != nil {
-			return err
-		}
-		lines, err := books.Lines(ctx, tx, actor, ledger.Selection{First: month, Last: month, TeamID: team.ID})
-		if err != nil {
-			return err
-		}
-		amount, currency := sum(lines).Amount, books.Currency(month)
-		if seen != "" && seen != currency.Plain(amount) {
-			return problem.New(problem.Conflict, "The draft has changed, and now comes to %s. Look at it again.", currency.Format(amount))
-		}
-		if err := chargebackdb.New(tx).SignStatement(ctx, chargebackdb.SignStatementParams{
-			Month: month.First(), TeamID: team.ID, SignedAt: new(tx.Now()), SignedBy: actor.Name, SignedAmount: &amount,
-		}); err != nil {
-			return fmt.Errorf("sign the statement: %w", err)
-		}
-		return tx.Audit(ctx, change.Event{Subject: statementSubject(team.Name, month), After: amount})
-	})
-}
-
-// Move puts a booking's cost of one open month on another project of its team, by correcting entries.
-func (c *Chargeback) Move(ctx context.Context, actor access.Actor, teamName, monthText string, bookingID int64, project string) error {
-	return c.asLead(ctx, actor, "statement.move", teamName, monthText, func(tx *change.Tx, books ledger.Books, team org.Team, month period.Month) error {
-		project = strings.TrimSpace(project)
-		if err := cmp.Or(requireOpen(books, month), problem.CheckText("project", project)); err != nil {
-			return err
-		}
-		q := chargebackdb.New(tx)
-		days, err := q.BookingCharges(ctx, bookingID, month.First())
-		if err != nil {
-			return fmt.Errorf("find the booking's charges: %w", err)
-		}
-		if len(days) == 0 || days[0].TeamID != team.ID {
-			return problem.Field("booking_id", "booking %d has no time on this statement", bookingID)
-		}
-		if err := q.MoveProject(ctx, bookingID, month.First(), project); err != nil {
-			return fmt.Errorf("store the move: %w", err)
-		}
-		for _, day := range days {
-			if err := post(ctx, tx, books, ledger.Day{PoolID: day.PoolID, Date: day.Day}); err != nil {
-				return err
-			}
-		}
-		type move struct {
-			BookingID int64  `json:"booking_id"`
-			Project   string `json:"project"`
-		}
-		return tx.Audit(ctx, change.Event{Subject: statementSubject(team.Name, month), After: move{bookingID, project}})
-	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/chargebackdb"
+	"github.com/berth-gpu/berth/db/ledgerdb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/money"
 	"github.com/berth-gpu/berth/internal/core/period"
@@ -26,6 +27,7 @@ type Dispute struct {
 	ID, TeamID int64
 	Team       string
 	Month      period.Month
+	Currency   money.Currency
 	// LineKey, Description and Amount are the line's, as it was.
 	LineKey, Description string
 	Amount               decimal.Decimal
@@ -47,7 +49,7 @@ func (c *Chargeback) Disputes(ctx context.Context, actor access.Actor, openOnly 
 	return listDisputes(ctx, c.db, actor, chargebackdb.ListDisputesParams{OpenOnly: openOnly, AllTeams: true})
 }
 
-func listDisputes(ctx context.Context, q chargebackdb.DBTX, actor access.Actor, which chargebackdb.ListDisputesParams) ([]Dispute, error) {
+func listDisputes(ctx context.Context, q ledgerdb.DBTX, actor access.Actor, which chargebackdb.ListDisputesParams) ([]Dispute, error) {
 	if which.AllTeams {
 		which.AllTeams, which.TeamIDs = actor.Admin, actor.TeamIDs()
 	}
@@ -55,11 +57,15 @@ func listDisputes(ctx context.Context, q chargebackdb.DBTX, actor access.Actor, 
 	if err != nil {
 		return nil, fmt.Errorf("list disputes: %w", err)
 	}
+	books, err := loadBooks(ctx, q)
+	if err != nil {
+		return nil, err
+	}
 	disputes := make([]Dispute, len(rows))
 	for i, row := range rows {
-		d := row.Dispute
+		d, month := row.Dispute, period.MonthOf(row.Dispute.Month, time.UTC)
 		disputes[i] = Dispute{
-			ID: d.ID, TeamID: d.TeamID, Team: row.Team, Month: period.MonthOf(d.Month, time.UTC), LineKey: d.LineKey, Description: d.Description,
+			ID: d.ID, TeamID: d.TeamID, Team: row.Team, Month: month, Currency: books.Currency(month), LineKey: d.LineKey, Description: d.Description,
 			Amount: d.Amount, Reason: d.Reason, RaisedBy: row.Raiser, RaisedAt: d.RaisedAt,
 			AnsweredAt: d.AnsweredAt, AnsweredBy: d.AnsweredBy, Answer: d.Answer, Credit: d.Credit, row: row,
 		}
@@ -95,7 +101,8 @@ func (c *Chargeback) Dispute(ctx context.Context, actor access.Actor, teamName, 
 		l := lines[i]
 		id, err := chargebackdb.New(tx).InsertDispute(ctx, chargebackdb.InsertDisputeParams{
 			Month: month.First(), TeamID: team.ID, LineKey: lineKey, Description: l.Description(), Project: l.Project, PayerID: change.NullID(l.PayerID),
-			BookingID: change.NullID(l.BookingID), PoolID: l.PoolID, Amount: l.Amount, Reason: reason, RaisedBy: actor.ID, RaisedAt: tx.Now(),
+			UnixUser: l.UnixUser(), BookingID: change.NullID(l.BookingID), PoolID: l.PoolID, Imported: l.Imported,
+			Amount: l.Amount, Reason: reason, RaisedBy: actor.ID, RaisedAt: tx.Now(),
 		})
 		if change.IsDuplicate(err) {
 			return problem.New(problem.Conflict, "This line is already disputed, and waits for an answer.")
@@ -105,9 +112,11 @@ func (c *Chargeback) Dispute(ctx context.Context, actor access.Actor, teamName, 
 		if made, err = getDispute(ctx, tx, id); err != nil {
 			return err
 		}
-		return cmp.Or(
-			notify.SendToAdmins(ctx, tx, made.message(tx, "dispute", actor.Name+" disputes "+books.Currency(month).Format(l.Amount)+": "+reason)),
-			tx.Audit(ctx, change.Event{Subject: made.subject(), After: reason}))
+		body := actor.Name + " disputes " + books.Currency(month).Format(l.Amount) + ": " + reason
+		if err := notify.SendToAdmins(ctx, tx, made.message(tx, "dispute", body)); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, change.Event{Subject: made.subject(), After: reason})
 	})
 	return made, err
 }
@@ -127,16 +136,19 @@ func (c *Chargeback) Answer(ctx context.Context, actor access.Actor, id int64, i
 		if d, err = getDispute(ctx, tx, id); err != nil {
 			return err
 		}
-		currency, was := books.Currency(d.Month), d.row.Dispute
-		credit, err := in.check(d, currency)
+		most, err := d.left(ctx, tx, books)
+		if err != nil {
+			return err
+		}
+		currency := books.Currency(d.Month)
+		credit, err := in.check(d, most, currency)
 		if err != nil {
 			return err
 		}
 		body := "No credit: " + in.Answer
 		if credit.IsPositive() {
 			body = strings.TrimSpace(currency.Format(credit) + " is credited. " + in.Answer)
-			line := ledger.Line{Month: d.Month, TeamID: d.TeamID, Project: was.Project, PayerID: change.ID(was.PayerID), BookingID: change.ID(was.BookingID), PoolID: was.PoolID}
-			if err := books.Credit(ctx, tx, line, id, credit); err != nil {
+			if err := books.Credit(ctx, tx, d.line(), id, credit); err != nil {
 				return err
 			}
 		}
@@ -148,14 +160,44 @@ func (c *Chargeback) Answer(ctx context.Context, actor access.Actor, id int64, i
 		if d, err = getDispute(ctx, tx, id); err != nil {
 			return err
 		}
-		return cmp.Or(notify.Send(ctx, tx, was.RaisedBy, d.message(tx, "dispute_answered", body)), tx.Audit(ctx, change.Event{Subject: d.subject(), After: in}))
+		if err := notify.Send(ctx, tx, d.row.Dispute.RaisedBy, d.message(tx, "dispute_answered", body)); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, change.Event{Subject: d.subject(), After: in})
 	})
 	return d, err
 }
 
-func (in AnswerInput) check(d Dispute, currency money.Currency) (decimal.Decimal, error) {
+// line is where a credit goes: the disputed line, in the project that its booking's cost is on by now.
+func (d Dispute) line() ledger.Line {
+	was := d.row.Dispute
+	return ledger.Line{
+		Month: d.Month, TeamID: d.TeamID, Project: d.row.PresentProject, PayerID: change.ID(was.PayerID), Payer: was.UnixUser,
+		BookingID: change.ID(was.BookingID), PoolID: was.PoolID, Imported: was.Imported,
+	}
+}
+
+// left is the most that may be credited. A move or a new rate gives the same use another
+// line, so what that use costs by now, less all its credits, is a limit too.
+func (d Dispute) left(ctx context.Context, tx *change.Tx, books ledger.Books) (decimal.Decimal, error) {
+	was := d.line()
+	lines, err := books.Lines(ctx, tx, tx.Actor, ledger.Selection{
+		First: d.Month, Last: period.MonthOf(tx.Now(), books.Settings.Zone).Add(1), TeamID: d.TeamID, BookingID: was.BookingID,
+	})
+	var owed decimal.Decimal
+	for _, l := range lines {
+		sameUse := l.BookingID == was.BookingID && l.PayerID == was.PayerID && l.UnixUser() == was.UnixUser() && l.PoolID == was.PoolID && l.Imported == was.Imported
+		// A correction on the dispute's month can be the disputed line, but takes nothing off that month's own use.
+		if sameUse && (*cmp.Or(l.Corrects, &l.Month) == d.Month || l.Key() == d.LineKey) {
+			owed = owed.Add(l.Amount)
+		}
+	}
+	return decimal.Max(decimal.Zero, decimal.Min(owed, d.Amount.Sub(d.row.Credited))), err
+}
+
+func (in AnswerInput) check(d Dispute, most decimal.Decimal, currency money.Currency) (decimal.Decimal, error) {
 	credit, err := money.ParseAmount(cmp.Or(strings.TrimSpace(in.Credit), "0"))
-	switch most := d.Amount.Sub(d.row.Credited); {
+	switch {
 	case d.AnsweredAt != nil:
 		return credit, problem.New(problem.Conflict, "This dispute has been answered by %s.", d.AnsweredBy)
 	case err != nil:

@@ -1,7 +1,6 @@
 package chargeback
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/internal/site/ledger"
-	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/pricing"
 )
 
@@ -35,8 +33,10 @@ func dueOn(ctx context.Context, tx *change.Tx, books ledger.Books, day ledger.Da
 	if r.peak = tariff.Peak(day.Date, books.Zone(day.Date)).Intersect(r.during); r.peak.Empty() {
 		r.peak = period.Interval{From: r.during.From, To: r.during.From}
 	}
-	if err := cmp.Or(r.bookings(ctx), r.users(ctx), r.imports(ctx)); err != nil {
-		return nil, fmt.Errorf("add up %s: %w", day.Date.Format(time.DateOnly), err)
+	for _, add := range []func(context.Context) error{r.bookings, r.users, r.imports} {
+		if err := add(ctx); err != nil {
+			return nil, fmt.Errorf("add up %s: %w", day.Date.Format(time.DateOnly), err)
+		}
 	}
 	return r.dues, nil
 }
@@ -91,14 +91,14 @@ func (r *reckoning) users(ctx context.Context) error {
 	for _, row := range rows {
 		names = append(names, row.Users...)
 	}
-	owners, err := org.Owners(ctx, r.tx, names)
+	payers, err := ledger.Payers(ctx, r.tx, r.day, names)
 	for _, row := range rows {
 		for i, name := range row.Users {
 			share := func(seconds int64) int64 {
 				among := int64(len(row.Users))
 				return (seconds + among - 1 - int64(i)) / among
 			}
-			due := ledger.Due{TeamID: owners[name].TeamID, PayerID: owners[name].ID, Running: r.goesOn(row.LastAt)}
+			due := ledger.Due{TeamID: payers[name].TeamID, PayerID: payers[name].ID, Running: r.goesOn(row.LastAt)}
 			if due.PayerID == 0 {
 				due.UnixUser = name
 			}

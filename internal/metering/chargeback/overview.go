@@ -59,29 +59,54 @@ func (c *Chargeback) Overview(ctx context.Context, actor access.Actor, monthText
 	if err != nil {
 		return Overview{}, err
 	}
-	o := Overview{Month: month, Currency: books.Currency(month)}
-	var lines []ledger.Line
-	// A month at a time, so that only one month's lines are held at once.
-	for back := trendMonths - 1; back >= 0; back-- {
-		which, err := c.selection(ctx, actor, Query{Team: team}, month.Add(-back))
-		if err != nil {
-			return o, c.db.Check(ctx, actor, "chargeback.read", err)
-		}
-		if lines, err = books.Lines(ctx, c.db, actor, which); err != nil {
-			return o, err
-		}
-		o.Trend = append(o.Trend, MonthTotal{which.First, sum(lines), books.Closed(which.First) != nil})
+	which, err := c.selection(ctx, actor, Query{Team: team}, month)
+	if err != nil {
+		return Overview{}, c.db.Check(ctx, actor, "chargeback.read", err)
 	}
-	attributed := slices.DeleteFunc(slices.Clone(lines), func(l ledger.Line) bool { return l.TeamID == 0 })
-	o.Total, o.Unattributed = sum(lines), sum(slices.DeleteFunc(lines, func(l ledger.Line) bool { return l.TeamID != 0 }))
-	o.CostCenters = groupBy(attributed, func(l ledger.Line) Group { return Group{Name: l.CostCenter} })
+	which.First = month.Add(1 - trendMonths)
+	subtotals, err := books.Subtotals(ctx, c.db, actor, which)
+	if err != nil {
+		return Overview{}, err
+	}
+	o := Overview{Month: month, Currency: books.Currency(month)}
+	for i := range trendMonths {
+		m := which.First.Add(i)
+		o.Trend = append(o.Trend, MonthTotal{m, sumOf(subtotals, func(s ledger.Subtotal) bool { return s.Month == m }), books.Closed(m) != nil})
+	}
+	subtotals = slices.DeleteFunc(subtotals, func(s ledger.Subtotal) bool { return s.Month != month })
+	o.Total, o.Unattributed = sumOf(subtotals, everything), sumOf(subtotals, func(s ledger.Subtotal) bool { return s.TeamID == 0 })
+	attributed := slices.DeleteFunc(subtotals, func(s ledger.Subtotal) bool { return s.TeamID == 0 })
+	o.CostCenters = byCostCenter(attributed)
 	if actor.Admin && team == "" {
 		o.Recovery, err = c.recovery(ctx, actor, books, month, attributed)
 	}
 	return o, err
 }
 
-func (c *Chargeback) recovery(ctx context.Context, actor access.Actor, books ledger.Books, month period.Month, lines []ledger.Line) ([]Recovery, error) {
+func everything(ledger.Subtotal) bool { return true }
+
+func sumOf(subtotals []ledger.Subtotal, counts func(ledger.Subtotal) bool) (total ledger.Total) {
+	for _, s := range subtotals {
+		if counts(s) {
+			total.AddTotal(s.Total)
+		}
+	}
+	return total
+}
+
+func byCostCenter(subtotals []ledger.Subtotal) (groups []Group) {
+	places := map[string]int{}
+	for _, s := range subtotals {
+		if _, seen := places[s.CostCenter]; !seen {
+			places[s.CostCenter], groups = len(groups), append(groups, Group{Name: s.CostCenter})
+		}
+		groups[places[s.CostCenter]].AddTotal(s.Total)
+	}
+	slices.SortFunc(groups, compareGroups)
+	return groups
+}
+
+func (c *Chargeback) recovery(ctx context.Context, actor access.Actor, books ledger.Books, month period.Month, subtotals []ledger.Subtotal) ([]Recovery, error) {
 	pools, err := fleet.ListPools(ctx, c.db)
 	if err != nil {
 		return nil, err
@@ -100,12 +125,7 @@ func (c *Chargeback) recovery(ctx context.Context, actor access.Actor, books led
 	}
 	recovery := make([]Recovery, len(pools))
 	for i, pool := range pools {
-		recovery[i].Pool = pool.Name
-		for _, line := range lines {
-			if line.PoolID == pool.ID {
-				recovery[i].Recovered = recovery[i].Recovered.Add(line.Amount)
-			}
-		}
+		recovery[i] = Recovery{Pool: pool.Name, Recovered: sumOf(subtotals, func(s ledger.Subtotal) bool { return s.PoolID == pool.ID }).Amount}
 		at := slices.IndexFunc(installed, func(row chargebackdb.InstalledByPoolRow) bool { return row.PoolID == pool.ID })
 		if built, err := costs[pool.ID].Build(); err == nil && at >= 0 {
 			recovery[i].Cost = new(books.Currency(month).Round(built.Of(installed[at].GPUSeconds)))

@@ -3,6 +3,7 @@ package chargeback
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/ledgerdb"
@@ -27,11 +28,11 @@ func New(db *change.DB) *Chargeback {
 
 // Post brings the ledger in line with the spans, imports and rates, a dirty day at a time.
 func (c *Chargeback) Post(ctx context.Context, actor access.Actor) error {
-	if err := c.db.Do(ctx, actor, "charge.post", func(tx *change.Tx) error {
+	if err := c.locked(ctx, actor, "charge.post", func(tx *change.Tx, _ ledger.Books) error {
 		if err := actor.RequireAdmin(); err != nil {
 			return err
 		}
-		return markRepriced(ctx, tx)
+		return markChanged(ctx, tx)
 	}); err != nil {
 		return err
 	}
@@ -86,7 +87,11 @@ func post(ctx context.Context, tx *change.Tx, books ledger.Books, day ledger.Day
 	return nil
 }
 
-func markRepriced(ctx context.Context, tx *change.Tx) error {
+// markChanged marks the days whose charges have changed though their spans have not.
+func markChanged(ctx context.Context, tx *change.Tx) error {
+	if err := ledger.FindTeams(ctx, tx); err != nil {
+		return fmt.Errorf("find the teams of those who had none: %w", err)
+	}
 	pools, err := pricing.TakeRepriced(ctx, tx)
 	for i := 0; i < len(pools) && err == nil; i++ {
 		err = ledger.MarkCharged(ctx, tx, pools[i])

@@ -91,10 +91,12 @@ func report(ctx context.Context, q ledgerdb.DBTX, actor access.Actor, books ledg
 		team.Add(line)
 		report.Add(line)
 	}
-	slices.SortFunc(report.Teams, func(a, b TeamReport) int {
-		return cmp.Or(b.Amount.Cmp(a.Amount), cmp.Compare(b.GPUSeconds, a.GPUSeconds), strings.Compare(a.Team, b.Team))
-	})
+	slices.SortFunc(report.Teams, compareTeams)
 	return report, nil
+}
+
+func compareTeams(a, b TeamReport) int {
+	return cmp.Or(b.Amount.Cmp(a.Amount), cmp.Compare(b.GPUSeconds, a.GPUSeconds), strings.Compare(a.Team, b.Team))
 }
 
 func (c *Chargeback) selection(ctx context.Context, actor access.Actor, query Query, present period.Month) (which ledger.Selection, err error) {

@@ -212,10 +212,12 @@ func groupBy(lines []ledger.Line, of func(ledger.Line) Group) []Group {
 		}
 		groups[places[group.Name]].Add(line)
 	}
-	slices.SortFunc(groups, func(a, b Group) int {
-		return cmp.Or(b.Amount.Cmp(a.Amount), cmp.Compare(b.GPUSeconds, a.GPUSeconds), strings.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(groups, compareGroups)
 	return groups
+}
+
+func compareGroups(a, b Group) int {
+	return cmp.Or(b.Amount.Cmp(a.Amount), cmp.Compare(b.GPUSeconds, a.GPUSeconds), strings.Compare(a.Name, b.Name))
 }
 
 func drivers(previous, present []ledger.Line) []Driver {

@@ -127,6 +127,9 @@ func (s *Spans) Reattribute(ctx context.Context, actor access.Actor, unixUsers [
 		if err := usage.MarkDirty(ctx, tx, marks); err != nil {
 			return err
 		}
+		if err := ledger.ForgetPayers(ctx, tx, unixUsers); err != nil {
+			return err
+		}
 		return ledger.MarkDays(ctx, tx, days)
 	})
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/ledgerdb"
+	"github.com/berth-gpu/berth/internal/core/period"
 )
 
 // PostEvery is how long time that is still running may go unposted. Posting it
@@ -130,11 +131,20 @@ func (b Books) Credit(ctx context.Context, tx *change.Tx, line Line, disputeID i
 	month, corrects := b.billing(line.Month.First(), tx.Now())
 	_, err := ledgerdb.New(tx).InsertCharges(ctx, []ledgerdb.InsertChargesParams{{
 		SourceKey: fmt.Sprintf("dispute/%d", disputeID), PostedAt: tx.Now(), Day: line.Month.First(), Month: month, Corrects: corrects,
-		TeamID: &line.TeamID, Project: line.Project, PayerID: change.NullID(line.PayerID), BookingID: change.NullID(line.BookingID),
+		TeamID: &line.TeamID, Project: line.Project, PayerID: change.NullID(line.PayerID), UnixUser: line.UnixUser(), BookingID: change.NullID(line.BookingID),
 		PoolID: line.PoolID, Imported: line.Imported, DisputeID: &disputeID, Credit: amount,
 	}})
 	if err != nil {
 		return fmt.Errorf("post the credit: %w", err)
+	}
+	return nil
+}
+
+// MoveCredits puts a booking's credits of an open month on another project, by further entries. The caller holds LockCharges.
+func MoveCredits(ctx context.Context, tx *change.Tx, bookingID int64, month period.Month, project string) error {
+	err := ledgerdb.New(tx).MoveCredits(ctx, ledgerdb.MoveCreditsParams{BookingID: bookingID, Month: month.First(), Project: project, PostedAt: tx.Now()})
+	if err != nil {
+		return fmt.Errorf("move the booking's credits: %w", err)
 	}
 	return nil
 }

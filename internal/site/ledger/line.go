@@ -45,17 +45,22 @@ type Line struct {
 
 // Key names the line. It stays the same while the line grows, and when its month is closed.
 func (l Line) Key() string {
-	payer, price := l.Payer, "unpriced"
-	if l.PayerID != 0 {
-		payer = ""
-	}
+	price := "unpriced"
 	if l.UnitPrice != nil {
 		price = l.UnitPrice.String()
 	}
-	identity := fmt.Sprintf("%s %s %d %q %d %q %d %d %t %s %d", l.Month, cmp.Or(l.Corrects, &l.Month), l.TeamID, l.Project, l.PayerID, payer,
+	identity := fmt.Sprintf("%s %s %d %q %d %q %d %d %t %s %d", l.Month, cmp.Or(l.Corrects, &l.Month), l.TeamID, l.Project, l.PayerID, l.UnixUser(),
 		l.BookingID, l.PoolID, l.Imported, price, l.DisputeID)
 	digest := sha256.Sum256([]byte(identity))
 	return fmt.Sprintf("%x", digest[:10])
+}
+
+// UnixUser is the name that stands in for a payer who is not known, or else empty.
+func (l Line) UnixUser() string {
+	if l.PayerID != 0 {
+		return ""
+	}
+	return l.Payer
 }
 
 // Description says in a few words what the line is for.
@@ -87,27 +92,15 @@ type Selection struct {
 // Their order depends on nothing but the lines, so a closed month's is always the same.
 func (b Books) Lines(ctx context.Context, db ledgerdb.DBTX, actor access.Actor, which Selection) ([]Line, error) {
 	q := ledgerdb.New(db)
-	months, err := which.months(ctx, q)
-	if err != nil || which.TeamID != 0 && !actor.In(which.TeamID) {
+	in, err := b.scopeOf(ctx, q, actor, which)
+	if err != nil {
 		return nil, err
 	}
-	all, teams := actor.Admin, actor.TeamIDs()
-	if which.TeamID != 0 {
-		all, teams = false, []int64{which.TeamID}
-	}
-	open, closed := []time.Time{}, []time.Time{}
-	for _, month := range months {
-		if b.Closed(month) != nil {
-			closed = append(closed, month.First())
-		} else {
-			open = append(open, month.First())
-		}
-	}
-	rows, err := q.ClosedLines(ctx, ledgerdb.ClosedLinesParams{Months: closed, AllTeams: all, TeamIDs: teams, BookingID: which.BookingID})
+	rows, err := q.ClosedLines(ctx, ledgerdb.ClosedLinesParams{Months: in.closed, AllTeams: in.allTeams, TeamIDs: in.teamIDs, BookingID: which.BookingID})
 	if err != nil {
 		return nil, fmt.Errorf("load closed lines: %w", err)
 	}
-	live, err := q.LiveLines(ctx, open, all, teams)
+	live, err := q.LiveLines(ctx, in.open, in.allTeams, in.teamIDs)
 	if err != nil {
 		return nil, fmt.Errorf("load lines: %w", err)
 	}
@@ -122,6 +115,32 @@ func (b Books) Lines(ctx context.Context, db ledgerdb.DBTX, actor access.Actor, 
 	}
 	slices.SortFunc(lines, compareLines)
 	return lines, nil
+}
+
+// scope is a Selection as the queries take it, cut to what an actor may see.
+type scope struct {
+	open, closed []time.Time
+	allTeams     bool
+	teamIDs      []int64
+}
+
+func (b Books) scopeOf(ctx context.Context, q *ledgerdb.Queries, actor access.Actor, which Selection) (scope, error) {
+	months, err := which.months(ctx, q)
+	if err != nil || which.TeamID != 0 && !actor.In(which.TeamID) {
+		return scope{}, err
+	}
+	in := scope{allTeams: actor.Admin, teamIDs: actor.TeamIDs()}
+	if which.TeamID != 0 {
+		in = scope{teamIDs: []int64{which.TeamID}}
+	}
+	for _, month := range months {
+		if b.Closed(month) != nil {
+			in.closed = append(in.closed, month.First())
+		} else {
+			in.open = append(in.open, month.First())
+		}
+	}
+	return in, nil
 }
 
 // months also narrows a booking's selection to its team.
@@ -193,6 +212,13 @@ func (t *Total) Add(line Line) {
 	if line.UnitPrice == nil {
 		t.UnpricedSeconds += line.GPUSeconds
 	}
+}
+
+// AddTotal adds another sum.
+func (t *Total) AddTotal(other Total) {
+	t.GPUSeconds, t.UnpricedSeconds = t.GPUSeconds+other.GPUSeconds, t.UnpricedSeconds+other.UnpricedSeconds
+	t.BusySeconds, t.IdleSeconds = t.BusySeconds+other.BusySeconds, t.IdleSeconds+other.IdleSeconds
+	t.Amount, t.BusyAmount, t.IdleAmount = t.Amount.Add(other.Amount), t.BusyAmount.Add(other.BusyAmount), t.IdleAmount.Add(other.IdleAmount)
 }
 
 // GPUHours is the time, rounded to four places.

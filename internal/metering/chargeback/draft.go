@@ -1,0 +1,126 @@
+package chargeback
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/db/chargebackdb"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/money"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/ledger"
+	"github.com/berth-gpu/berth/internal/site/org"
+)
+
+// asLead runs fn for a lead of a team, or an admin, on one of its months.
+func (c *Chargeback) asLead(ctx context.Context, actor access.Actor, action, teamName, monthText string,
+	fn func(*change.Tx, ledger.Books, org.Team, period.Month) error,
+) error {
+	return c.locked(ctx, actor, action, func(tx *change.Tx, books ledger.Books) error {
+		team, month, err := lookUp(ctx, tx, actor, teamName, monthText)
+		if err := cmp.Or(err, actor.RequireLead(team.ID, team.Name)); err != nil {
+			return err
+		}
+		return fn(tx, books, team, month)
+	})
+}
+
+func statementSubject(team string, month period.Month) string {
+	return "statement/" + team + "/" + month.String()
+}
+
+func requireOpen(books ledger.Books, month period.Month) error {
+	if books.Closed(month) != nil {
+		return problem.New(problem.Conflict, "%s is closed. If a line is wrong, dispute it: a credit then goes on the present month.", month.Label())
+	}
+	return nil
+}
+
+// Sign records that a lead accepts a draft. If seen is not empty, it is the amount
+// that they saw, and a draft that has changed since is not signed.
+func (c *Chargeback) Sign(ctx context.Context, actor access.Actor, teamName, monthText, seen string) error {
+	return c.asLead(ctx, actor, "statement.sign", teamName, monthText, func(tx *change.Tx, books ledger.Books, team org.Team, month period.Month) error {
+		if tx.Now().Before(books.Month(month).To) {
+			return problem.New(problem.Conflict, "%s is not over yet, so there is no draft to sign.", month.Label())
+		}
+		if err := requireOpen(books, month); err != nil {
+			return err
+		}
+		if err := postUpTo(ctx, tx, books, month); err != nil {
+			return err
+		}
+		subtotals, err := books.Subtotals(ctx, tx, actor, ledger.Selection{First: month, Last: month, TeamID: team.ID})
+		if err != nil {
+			return err
+		}
+		amount := sumOf(subtotals, everything).Amount
+		if err := checkSeen(seen, amount, books.Currency(month)); err != nil {
+			return err
+		}
+		if err := chargebackdb.New(tx).SignStatement(ctx, chargebackdb.SignStatementParams{
+			Month: month.First(), TeamID: team.ID, SignedAt: new(tx.Now()), SignedBy: actor.Name, SignedAmount: &amount,
+		}); err != nil {
+			return fmt.Errorf("sign the statement: %w", err)
+		}
+		return tx.Audit(ctx, change.Event{Subject: statementSubject(team.Name, month), After: amount})
+	})
+}
+
+func checkSeen(text string, amount decimal.Decimal, currency money.Currency) error {
+	if text = strings.TrimSpace(text); text == "" {
+		return nil
+	}
+	// Credits and corrections can take a statement below zero.
+	digits, negative := strings.CutPrefix(text, "-")
+	seen, err := money.ParseAmount(digits)
+	if err != nil {
+		return problem.Field("amount", "%v", err)
+	}
+	if negative {
+		seen = seen.Neg()
+	}
+	if !seen.Equal(amount) {
+		return problem.New(problem.Conflict, "The draft has changed, and now comes to %s. Look at it again.", currency.Format(amount))
+	}
+	return nil
+}
+
+// Move puts a booking's cost of one open month on another project of its team, by correcting entries.
+func (c *Chargeback) Move(ctx context.Context, actor access.Actor, teamName, monthText string, bookingID int64, project string) error {
+	return c.asLead(ctx, actor, "statement.move", teamName, monthText, func(tx *change.Tx, books ledger.Books, team org.Team, month period.Month) error {
+		project = strings.TrimSpace(project)
+		if err := cmp.Or(requireOpen(books, month), problem.CheckText("project", project)); err != nil {
+			return err
+		}
+		q := chargebackdb.New(tx)
+		days, err := q.BookingCharges(ctx, bookingID, month.First())
+		if err != nil {
+			return fmt.Errorf("find the booking's charges: %w", err)
+		}
+		if len(days) == 0 || days[0].TeamID != team.ID {
+			return problem.Field("booking_id", "booking %d has no time on this statement", bookingID)
+		}
+		if err := q.MoveProject(ctx, bookingID, month.First(), project); err != nil {
+			return fmt.Errorf("store the move: %w", err)
+		}
+		for _, day := range days {
+			if err := post(ctx, tx, books, ledger.Day{PoolID: day.PoolID, Date: day.Day}); err != nil {
+				return err
+			}
+		}
+		if err := ledger.MoveCredits(ctx, tx, bookingID, month, project); err != nil {
+			return err
+		}
+		type move struct {
+			BookingID int64  `json:"booking_id"`
+			Project   string `json:"project"`
+		}
+		return tx.Audit(ctx, change.Event{Subject: statementSubject(team.Name, month), After: move{bookingID, project}})
+	})
+}
