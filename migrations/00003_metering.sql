@@ -88,7 +88,8 @@ CREATE TABLE spans (
 );
 CREATE INDEX ON spans (booking_id) WHERE booking_id IS NOT NULL;
 CREATE INDEX spans_occupied ON spans (booking_id) WHERE state = 'occupied';
-CREATE INDEX ON spans (pool_id, to_at);
+-- With from_at, adding up a past day fetches no later span.
+CREATE INDEX ON spans (pool_id, to_at, from_at);
 
 -- Readings summed by hour, and kept for good. A mean is over the seconds that had that reading.
 CREATE TABLE hours (

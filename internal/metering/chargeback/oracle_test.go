@@ -3,6 +3,7 @@ package chargeback_test
 import (
 	"fmt"
 	"math/big"
+	"slices"
 	"time"
 )
 
@@ -73,8 +74,9 @@ func (r record) expect() map[lineID]lineTime {
 	}
 	counts := map[kind]int64{}
 	for gpu, sightings := range r.sightings {
+		runs := slices.DeleteFunc(slices.Clone(r.runs), func(run held) bool { return run.GPU != gpu })
 		for t := r.from; t.Before(r.to); t = t.Add(time.Second) {
-			if k := (kind{use: r.second(gpu, sightings, t)}); k.payer != "" {
+			if k := (kind{use: second(runs, sightings, t)}); k.payer != "" {
 				k.year, k.month, k.day = t.In(r.zone).Date()
 				k.hour = t.In(r.zone).Hour()
 				counts[k]++
@@ -90,7 +92,7 @@ func (r record) expect() map[lineID]lineTime {
 	return lines
 }
 
-func (r record) second(gpu string, sightings []sighting, t time.Time) use {
+func second(runs []held, sightings []sighting, t time.Time) use {
 	var seen *sighting
 	for i := range sightings {
 		if covers(sightings[i].from, sightings[i].to, t) {
@@ -98,9 +100,8 @@ func (r record) second(gpu string, sightings []sighting, t time.Time) use {
 		}
 	}
 	var holder, overrun *held
-	for i := range r.runs {
-		switch run := &r.runs[i]; {
-		case run.GPU != gpu:
+	for i := range runs {
+		switch run := &runs[i]; {
 		case covers(run.From, run.To, t):
 			holder = run
 		case seen != nil && run.Owner == seen.user && !run.To.After(t) && run.To.After(seen.from):
