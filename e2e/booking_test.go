@@ -64,9 +64,14 @@ func TestAResearcherBooksTwoGPUsUsesThemAndTheTeamPays(t *testing.T) {
 	browser.Eval[bool](page, `document.querySelector("a[href$='/edit']").focus(), true`)
 	nvml.SetGPU(nvmltest.LoadedH100(0, firstGPU, os.Getpid()))
 	page.WaitText(strconv.Itoa(os.Getpid()))
+	assert.Equal(t, "Edit", browser.Eval[string](page, "document.activeElement.textContent"))
+
+	// The process is older than the run and has no owner, so it is a stranger's until it is claimed.
+	page.WaitText("That process is mine")
+	require.Equal(t, http.StatusOK, page.Follow("text=That process is mine"))
+	page.Go(bookingURL)
 	page.WaitText("dgx-1 GPU 0 Busy")
 	assert.Contains(t, page.Text("#gpus"), "dgx-1 GPU 1 Idle")
-	assert.Equal(t, "Edit", browser.Eval[string](page, "document.activeElement.textContent"))
 
 	page.Click("text=Release")
 	require.Equal(t, http.StatusOK, page.Follow("text=Release now"))
@@ -76,11 +81,11 @@ func TestAResearcherBooksTwoGPUsUsesThemAndTheTeamPays(t *testing.T) {
 	require.True(t, held[1].After(held[0]))
 	cost := "€" + strconv.Itoa(2*int(held[1].Sub(held[0])/time.Second)) + ".00"
 
-	page.Go(s.url + "/chargeback?team=vision&month=" + held[1].Format("2006-01"))
-	page.ReloadUntil("€3,600.00 " + cost)
-	assert.Regexp(t, "First <run> Rita Researcher .* h100 .* "+regexp.QuoteMeta(cost)+"$", page.Text("#charges tbody"))
-	assert.Contains(t, page.Text(".figures"), "Total "+cost)
+	page.Go(s.url + "/chargeback?month=" + held[1].Format("2006-01"))
+	page.ReloadUntil("Total so far " + cost)
+	assert.Regexp(t, "First <run> Rita Researcher .* h100 €3,600.00 .* "+regexp.QuoteMeta(cost)+"$", page.Text("#charges tbody"))
 	page.Follow("text=First <run>")
+	page.Follow("text=Open the booking and its charts")
 	assert.Equal(t, bookingURL, page.URL())
 }
 

@@ -120,8 +120,7 @@ func TestScreenshotsOfTheDemo(t *testing.T) {
 	a.visit(url+"/efficiency?team=vision&range=24h", "efficiency-team")
 	a.visit(url+"/admin/idle?action=reclaim&pool=h100&after=5s&grace=5s&keeps=2", "idle-policy")
 	a.visit(url+"/admin/unix-users", "unix-users")
-	a.visit(url+"/chargeback", "chargeback")
-	a.visit(url+"/chargeback?team=vision", "chargeback-team")
+	a.takeChargeback(url)
 	page.Go(url + "/teams/vision")
 	page.Fill("#accounts [name=name]", "nightly-ci")
 	page.Follow("text=Make an account")
@@ -136,6 +135,27 @@ func TestScreenshotsOfTheDemo(t *testing.T) {
 	page.Fill("label=Extend by", "3d")
 	page.Follow("text=Extend")
 	a.take("booking-noticed")
+}
+
+func (a album) takeChargeback(url string) {
+	a.t.Helper()
+	page := a.page
+	a.visit(url+"/chargeback", "chargeback")
+	page.Follow("text=vision")
+	a.take("chargeback-running")
+	page.Follow("#charges tbody a")
+	a.take("chargeback-line")
+	page.Go(url + "/chargeback")
+	page.Follow("text=Closing")
+	closing := page.URL()
+	page.Follow("text=vision")
+	page.Follow("#charges tbody a")
+	page.Fill("label=Reason to dispute it", "Half of these runs waited on a full disk.")
+	page.Follow("text=Dispute this line")
+	a.take("chargeback-draft")
+	page.Follow("text=Print")
+	page.ScreenshotOnPaper(filepath.Join(a.dir, "chargeback-paper.png"))
+	a.visit(closing, "chargeback-closing")
 }
 
 func TestScreenshotsOfANewSite(t *testing.T) {

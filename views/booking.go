@@ -175,11 +175,11 @@ func (p BookingPage) busyShare() string {
 }
 
 func (p BookingPage) chargesURL() string {
-	month := ""
+	month := p.Charges.From
 	if teams := p.Charges.Teams; len(teams) > 0 {
-		month = teams[0].Lines[0].Month.String()
+		month = teams[0].Lines[0].Month
 	}
-	return link("/chargeback", "month", month, "team", p.Team)
+	return chargeback.Link(p.Team, month)
 }
 
 func (p BookingPage) againURL() string {

@@ -333,7 +333,7 @@ func nodeBody(f ui.Frame, p NodePage) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					if option.Value == cmp.Or(f.Param("range"), DefaultChartRange) {
+					if option.Value == cmp.Or(f.Param("range"), f.Param("from"), DefaultChartRange) {
 						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, " aria-current=\"true\"")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err

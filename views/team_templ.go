@@ -44,7 +44,7 @@ func (p TeamPage) figures() []ui.Figure {
 		{Label: "Waiting", Value: ui.Number(use.Waiting), Note: "Queued bookings", URL: link("/bookings", "team", p.Name, "state", "queued")},
 	}
 	if m := p.Month; m != nil {
-		figure := ui.Figure{Label: m.From.Label() + " so far", Value: amount(m.Currency, m.Total), Note: hoursNote(m.Total), URL: link("/chargeback", "team", p.Name)}
+		figure := ui.Figure{Label: m.From.Label() + " so far", Value: amount(m.Currency, m.Total), Note: hoursNote(m.Total), URL: chargeback.Link(p.Name, m.From)}
 		if p.MonthlyBudget != nil {
 			figure.Note = "Of a budget of " + m.Currency.Format(*p.MonthlyBudget)
 		}

@@ -43,3 +43,16 @@ func (p *Page) Screenshot(path string) {
 	require.NoError(p.tb, os.MkdirAll(filepath.Dir(path), 0o755))
 	require.NoError(p.tb, os.WriteFile(path, picture, 0o644))
 }
+
+// ScreenshotOnPaper is Screenshot with the styles for print, as wide as A4 between its margins.
+func (p *Page) ScreenshotOnPaper(path string) {
+	p.tb.Helper()
+	ctx, cancel := p.step()
+	defer cancel()
+	_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: "print"})
+	require.NoError(p.tb, err)
+	p.SetViewport(718, 1000)
+	p.Screenshot(path)
+	p.SetViewport(1280, 800)
+	p.SetScheme(Light)
+}

@@ -17,6 +17,7 @@ import (
 func (a *api) statementRoutes() {
 	const one = "/statements/{month}/{team}"
 	handle(a, route{method: http.MethodGet, path: one, id: "get-statement", summary: "Get a team's month"}, a.statement)
+	handle(a, route{method: http.MethodGet, path: one + "/lines/{line}", id: "get-line", summary: "Get a line with the use behind it"}, a.evidence)
 	handle(a, route{method: http.MethodPost, path: one + "/sign", id: "sign-statement", summary: "Sign a draft off"}, a.sign)
 	handle(a, route{method: http.MethodPost, path: one + "/moves", id: "move-cost", summary: "Put a booking's cost on another project"}, a.move)
 	handle(a, route{method: http.MethodPost, path: one + "/disputes", id: "dispute-line", summary: "Dispute a line", status: http.StatusCreated}, a.dispute)

@@ -1,44 +1,63 @@
 package pages
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/berth-gpu/berth/internal/core/period"
-	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/metering/chargeback"
-	"github.com/berth-gpu/berth/internal/site/ledger"
 	"github.com/berth-gpu/berth/views"
+	"github.com/berth-gpu/berth/views/ui"
 )
 
-func (p *portal) chargeback(v *visit) error {
-	settings, err := p.Org.Settings(v.ctx, v.Actor)
-	if err != nil {
-		return err
-	}
-	page := views.ChargebackPage{Present: period.MonthOf(v.Now, settings.Zone), Zone: settings.Zone.String(), Team: v.Param("team")}
-	if page.Paging.Page, err = v.pageNumber(); err != nil {
-		return err
-	}
-	month, err := period.ParseMonth(cmp.Or(v.Param("month"), page.Present.String()))
-	if err != nil {
-		return problem.Field("month", "%v", err)
-	}
-	if page.Report, err = p.Chargeback.Report(v.ctx, v.Actor, chargeback.Query{From: month.String(), Team: page.Team}); err != nil {
+func (p *portal) chargeback(v *visit) (err error) {
+	var page views.ChargebackPage
+	if page.Overview, err = p.Chargeback.Overview(v.ctx, v.Actor, v.Param("month"), ""); err != nil {
 		return err
 	}
 	// A list of one team would say nothing, so it opens by itself.
-	if len(page.Teams) == 1 {
-		page.Team = page.Teams[0].Team
-		page.Lines, page.Paging.More = largestLines(page.Teams[0].Lines, page.Paging.Page)
+	if !v.Actor.Admin && len(v.Actor.Teams) == 1 {
+		return v.redirect(chargeback.Link(v.Actor.Teams[0].Team, page.Month), "")
+	}
+	report, err := p.Chargeback.Report(v.ctx, v.Actor, chargeback.Query{From: page.Month.String()})
+	if err != nil {
+		return err
+	}
+	page.Teams = report.Teams
+	if page.Disputes, err = p.Chargeback.Disputes(v.ctx, v.Actor, true); err != nil {
+		return err
+	}
+	if page.Calendar, err = p.calendar(v); err != nil {
+		return err
 	}
 	return v.show(views.Chargeback(v.Frame, page))
 }
 
-func largestLines(lines []ledger.Line, page int) (shown []ledger.Line, more bool) {
-	slices.SortStableFunc(lines, func(a, b ledger.Line) int {
-		return cmp.Or(b.Amount.Cmp(a.Amount), cmp.Compare(b.GPUSeconds, a.GPUSeconds))
-	})
-	end := min(page*pageSize, len(lines))
-	return lines[min((page-1)*pageSize, end):end], end < len(lines)
+func (p *portal) calendar(v *visit) (views.Calendar, error) {
+	settings, err := p.Org.Settings(v.ctx, v.Actor)
+	if err != nil {
+		return views.Calendar{}, err
+	}
+	return views.Calendar{Present: period.MonthOf(v.Now, settings.Zone), Zone: settings.Zone.String()}, nil
+}
+
+func (p *portal) period(v *visit) error { return p.showPeriod(v, ui.Form{}) }
+
+func (p *portal) showPeriod(v *visit, form ui.Form) (err error) {
+	page := views.PeriodPage{Form: form}
+	if page.Period, err = p.Chargeback.Period(v.ctx, v.Actor, v.segment("month")); err != nil {
+		return err
+	}
+	if page.Calendar, err = p.calendar(v); err != nil {
+		return err
+	}
+	v.standIn(views.PeriodURL(page.Month))
+	return v.render(statusOf(form), views.Period(v.Frame, page))
+}
+
+func (p *portal) closePeriod(v *visit) error {
+	closed, err := p.Chargeback.Close(v.ctx, v.Actor, v.segment("month"))
+	if mendable(err) {
+		return p.showPeriod(v, v.rejected(err))
+	} else if err != nil {
+		return err
+	}
+	return v.redirect(views.PeriodURL(closed.Month), closed.Month.Label()+" is closed.")
 }

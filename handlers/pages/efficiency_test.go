@@ -66,12 +66,8 @@ func TestUnattributedUseIsShownAndMappedInBulk(t *testing.T) {
 	ada := p.as("ada")
 
 	charges := ada.get("/chargeback")
-	assert.Contains(t, charges.Text, "Without a booking u1 – h100 1.00 €2.00 €2.00")
-	assert.NotContains(t, charges.HTML, "/bookings/0")
-	p.Book(p.Person("yuki", "vision"), booking.Input{GPUs: 1, Duration: "1h"})
-	p.PassTo("11:00")
-	assert.Contains(t, ada.get("/chargeback").Text, "Unattributed")
-	assert.NotContains(t, ada.get("/chargeback").HTML, "team=unattributed")
+	assert.Contains(t, charges.Text, "Unattributed €4.00 2.00 GPU-hours")
+	assert.NotContains(t, charges.HTML, "/unattributed")
 
 	assert.Contains(t, ada.get("/admin").Text, "Unmapped Unix users 2 2.00 GPU-hours")
 	mapping := form("email:u1", "new@example.org", "team:u1", "vision", "email:u2", "nonsense")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/problem"
@@ -73,10 +74,28 @@ func (p *portal) addPast(v *visit, page *views.NodePage, of insight.Subject) (er
 	closed = slices.DeleteFunc(closed, elsewhere)
 	page.Closed = closed[:min(len(closed), earlierFindings)]
 
+	during, err := chartInterval(v)
+	if err != nil {
+		return err
+	}
+	page.History, err = p.Insight.History(v.ctx, v.Actor, of, during)
+	return err
+}
+
+// chartInterval is the URL's range back from now, or else its two instants, as a statement's line gives them.
+func chartInterval(v *visit) (during period.Interval, err error) {
+	if v.Param("range") == "" && v.Param("from") != "" {
+		if during.From, err = time.Parse(time.RFC3339, v.Param("from")); err != nil {
+			return during, problem.Field("from", "must be a time, such as 2026-03-02T10:00:00Z")
+		}
+		if during.To, err = time.Parse(time.RFC3339, v.Param("to")); err != nil {
+			return during, problem.Field("to", "must be a time, such as 2026-03-02T12:00:00Z")
+		}
+		return during, nil
+	}
 	length, err := period.ParseDuration(cmp.Or(v.Param("range"), views.DefaultChartRange))
 	if err != nil || length <= 0 || length >= period.Open {
-		return problem.Field("range", "must be a duration, such as 6h or 7d")
+		return during, problem.Field("range", "must be a duration, such as 6h or 7d")
 	}
-	page.History, err = p.Insight.History(v.ctx, v.Actor, of, period.Interval{From: v.Now.Add(-length)})
-	return err
+	return period.Interval{From: v.Now.Add(-length)}, nil
 }

@@ -38,8 +38,8 @@ func TestWhatPeopleAndNodesSendStaysTextOnEveryPage(t *testing.T) {
 		assert.NotContains(t, got.HTML, " style=", path)
 		assert.Contains(t, got.Text, "this fleet is simulated", path)
 	}
-	for _, path := range []string{"/", "/bookings", "/queue", "/teams/vision", "/chargeback?team=vision"} {
-		assert.Equal(t, markup, mark.get(path).find(`<a class="clip" href="/bookings/\d+"[^>]*>([^<]*)<`), path)
+	for _, path := range []string{"/", "/bookings", "/queue", "/teams/vision", march} {
+		assert.Equal(t, markup, mark.get(path).find(`<a class="clip" href="[^"]*/(?:bookings|lines)/\w+"[^>]*>([^<]*)<`), path)
 	}
 	assert.Regexp(t, `^export CUDA_VISIBLE_DEVICES='[^']*GPU-\$\(reboot\)[^']*'$`, mark.get("/bookings/1").find(`<code>([^<]*)<`))
 }
@@ -56,7 +56,7 @@ func TestEveryoneSeesWhoHoldsWhatButOnlyTheTeamItsMoneyAndProcesses(t *testing.T
 		text := insider.get("/bookings/1").Text
 		assert.Contains(t, text, "n1 GPU 0 Busy 90% 29 of 80 GiB python3 rita")
 		assert.Contains(t, text, "Busy for 25% of the 6.00 GPU-hours held.")
-		for _, path := range []string{"/bookings/1", "/teams/vision", "/chargeback"} {
+		for _, path := range []string{"/bookings/1", "/teams/vision", "/chargeback", march} {
 			assert.Contains(t, insider.get(path).Text, "€12.00", path)
 		}
 	}
@@ -76,7 +76,7 @@ func TestWhatIsNotOpenToSomeoneIsRefusedAndChangesNothing(t *testing.T) {
 	account := p.as("leo").post("/teams/vision/service-accounts", form("name", "ci")).find(`action="([^"]*/revoke)"`)
 	sent := request("name", "x", "extend_by", "1h", "person", "2")
 
-	for _, path := range []string{"/admin", "/chargeback?team=vision", "/bookings/1/edit"} {
+	for _, path := range []string{"/admin", march, "/bookings/1/edit"} {
 		assert.Equal(t, http.StatusForbidden, omar.get(path).Status, path)
 	}
 	for _, path := range []string{"/book", "/bookings/1/extend", "/bookings/1/release"} {
@@ -170,9 +170,9 @@ func TestChargebackGoesByMonthAndShowsUnpricedHoursAsSuch(t *testing.T) {
 	p.Pass(3 * time.Hour)
 
 	text := ada.get("/chargeback").Text
-	assert.Contains(t, text, "Total €8.00 March 2026, so far Charged 6.00 GPU-hours Held, busy or not, or used without a booking Unpriced 2.00 GPU-hours")
-	assert.Contains(t, text, "language – 2.00 2.00 Unpriced")
-	assert.Contains(t, ada.get("/chargeback?team=vision&month=2026-03").Text, "Booking 1 Ada – h100 4.00 €2.00 €8.00")
+	assert.Contains(t, text, "Total so far €8.00 6.00 GPU-hours, 2.00 unpriced Of that, idle €8.00 6.00 GPU-hours Unpriced 2.00 GPU-hours")
+	assert.Contains(t, text, "language – 2.00 – – Unpriced")
+	assert.Contains(t, ada.get(march).Text, "Booking 1 Ada – h100 €2.00 4.00 €0.00 €8.00 €8.00")
 	assert.Contains(t, ada.get("/chargeback?month=2026-02").Text, "No charges in February 2026")
 }
 

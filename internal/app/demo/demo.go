@@ -119,6 +119,11 @@ func simulate(ctx context.Context, group *errgroup.Group, portal *server.Portal,
 		}
 	}
 	ready()
+	if fresh {
+		if err := addHistory(ctx, f, portal.DB.Now()); err != nil {
+			return err
+		}
+	}
 	return crowd.keepBusy(ctx)
 }
 

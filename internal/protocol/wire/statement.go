@@ -61,6 +61,22 @@ type Line struct {
 	Total
 }
 
+// Evidence is a line with the use behind it, which includes that of the same booking or person at other prices.
+type Evidence struct {
+	Line
+	Uses []LineUse `json:"uses" nullable:"false" doc:"At most 200."`
+}
+
+// LineUse is a payer's time on one GPU, from its first second to its last, or else one imported job.
+type LineUse struct {
+	Node     string    `json:"node,omitempty"`
+	GPUUUID  string    `json:"gpu_uuid,omitempty"`
+	GPUs     int       `json:"gpus"`
+	From     time.Time `json:"from"`
+	To       time.Time `json:"to"`
+	GPUHours string    `json:"gpu_hours"`
+}
+
 // Period is a month as the one who closes it sees it.
 type Period struct {
 	Month    string `json:"month"`

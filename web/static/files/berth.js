@@ -96,6 +96,8 @@ on("click", "[data-copy]", async (button) => {
   setTimeout(() => (label.textContent = "Copy"), 1500);
 });
 
+on("click", "[data-print]", () => print());
+
 // Time zones.
 
 const browserZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
