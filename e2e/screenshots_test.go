@@ -19,7 +19,6 @@ type album struct {
 	t    *testing.T
 	page *browser.Page
 	dir  string
-	only *regexp.Regexp
 }
 
 // openAlbum skips the test unless BERTH_SCREENSHOTS names a folder for the pictures. BERTH_SCREENSHOTS_ONLY
@@ -32,12 +31,12 @@ func openAlbum(t *testing.T) album {
 	if dir == "" {
 		t.Skip("set BERTH_SCREENSHOTS to a folder to take pictures of the pages")
 	}
-	return album{t, openBrowser(t), dir, regexp.MustCompile(os.Getenv("BERTH_SCREENSHOTS_ONLY"))}
+	return album{t, openBrowser(t), dir}
 }
 
 func (a album) take(name string) {
 	a.t.Helper()
-	if !a.only.MatchString(name) {
+	if !regexp.MustCompile(os.Getenv("BERTH_SCREENSHOTS_ONLY")).MatchString(name) {
 		return
 	}
 	browser.Eval[bool](a.page, "document.fonts.ready.then(() => true)")
