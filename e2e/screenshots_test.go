@@ -31,7 +31,17 @@ func openAlbum(t *testing.T) album {
 	if dir == "" {
 		t.Skip("set BERTH_SCREENSHOTS to a folder to take pictures of the pages")
 	}
+	require.NoError(t, os.MkdirAll(dir, 0o755))
 	return album{t, openBrowser(t), dir}
+}
+
+// become signs in to the demo as a persona.
+func (a album) become(url, persona string) {
+	a.t.Helper()
+	a.page.Go(url)
+	a.page.Follow("text=Sign in with your organisation")
+	a.take("personas")
+	a.page.Follow("button[value=" + persona + "]")
 }
 
 func (a album) take(name string) {
@@ -72,13 +82,8 @@ func demo(t *testing.T) string {
 func TestScreenshotsOfTheDemo(t *testing.T) {
 	a := openAlbum(t)
 	url, page := demo(t), a.page
-	become := func(persona string) {
-		page.Follow("text=Sign in with your organisation")
-		a.take("personas")
-		page.Follow("button[value=" + persona + "]")
-	}
 	a.visit(url, "sign-in")
-	become("rita")
+	a.become(url, "rita")
 	a.visit(url+"/book?pool=l40s&gpus=2", "book")
 	page.Fill("label=Name", "Ablation, second seed")
 	page.Follow("button[form=book]")
@@ -114,12 +119,11 @@ func TestScreenshotsOfTheDemo(t *testing.T) {
 	a.visit(url+"/admin", "forbidden")
 
 	page.Follow("text=Sign out")
-	become("ada")
+	a.become(url, "ada")
 	a.visit(url+"/efficiency", "efficiency")
 	a.visit(url+"/efficiency?team=vision&range=24h", "efficiency-team")
 	a.visit(url+"/admin/idle?action=reclaim&pool=h100&after=5s&grace=5s&keeps=2", "idle-policy")
 	a.visit(url+"/admin/unix-users", "unix-users")
-	a.takeChargeback(url)
 	page.Go(url + "/teams/vision")
 	page.Fill("#accounts [name=name]", "nightly-ci")
 	page.Follow("text=Make an account")
@@ -136,10 +140,13 @@ func TestScreenshotsOfTheDemo(t *testing.T) {
 	a.take("booking-noticed")
 }
 
-func (a album) takeChargeback(url string) {
-	a.t.Helper()
-	page := a.page
-	a.visit(url+"/chargeback", "chargeback")
+func TestScreenshotsOfChargeback(t *testing.T) {
+	a := openAlbum(t)
+	url, page := demo(t), a.page
+	a.become(url, "ada")
+	page.Go(url + "/chargeback")
+	page.ReloadUntil("Unattributed")
+	a.take("chargeback")
 	page.Follow("text=vision")
 	a.take("chargeback-running")
 	page.Follow("#charges tbody a")
