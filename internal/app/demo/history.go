@@ -29,15 +29,17 @@ var pastHabits = []pastHabit{
 	{"Jonas Weber", "robotics", "", "a100", 8, 30}, {"Mei Chen", "robotics", "", "l40s", 4, 40},
 }
 
-// pastUse is a usage file for the months before the present one, in which demand grows.
-func pastUse(present period.Month) *bytes.Buffer {
+// pastUse is a usage file that reaches until now, in which demand grows.
+func pastUse(present period.Month, now time.Time) *bytes.Buffer {
 	file, random := bytes.NewBufferString("user,team,project,pool,gpus,start,end\n"), rand.New(rand.NewPCG(1, 1))
-	for i := range pastMonths {
+	for i := range pastMonths + 1 {
 		for _, h := range pastHabits {
-			for range 2 + random.IntN(2+i/2) {
+			for range 2 + i/3 + random.IntN(3) {
 				start := present.Add(i - pastMonths).First().Add(time.Duration(random.IntN(24*24)) * time.Hour)
 				end := start.Add(time.Duration(h.hours*(30+random.IntN(50))) * time.Minute)
-				fmt.Fprintf(file, "%s,%s,%s,%s,%d,%s,%s\n", h.user, h.team, h.project, h.pool, h.gpus, start.Format(time.RFC3339), end.Format(time.RFC3339))
+				if end.Before(now) {
+					fmt.Fprintf(file, "%s,%s,%s,%s,%d,%s,%s\n", h.user, h.team, h.project, h.pool, h.gpus, start.Format(time.RFC3339), end.Format(time.RFC3339))
+				}
 			}
 		}
 	}
@@ -52,7 +54,7 @@ func addHistory(ctx context.Context, f *features.All, now time.Time) error {
 		return err
 	}
 	present := period.MonthOf(now, settings.Zone)
-	_, err = f.Importer.Import(ctx, system, importer.Input{Kind: importer.Usage, File: pastUse(present)})
+	_, err = f.Importer.Import(ctx, system, importer.Input{Kind: importer.Usage, File: pastUse(present, now)})
 	for back := pastMonths; back > 1 && err == nil; back-- {
 		_, err = f.Chargeback.Close(ctx, system, present.Add(-back).String())
 	}
