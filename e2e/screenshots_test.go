@@ -19,7 +19,6 @@ type album struct {
 	t    *testing.T
 	page *browser.Page
 	dir  string
-	only *regexp.Regexp
 }
 
 // openAlbum skips the test unless BERTH_SCREENSHOTS names a folder for the pictures. BERTH_SCREENSHOTS_ONLY
@@ -32,12 +31,22 @@ func openAlbum(t *testing.T) album {
 	if dir == "" {
 		t.Skip("set BERTH_SCREENSHOTS to a folder to take pictures of the pages")
 	}
-	return album{t, openBrowser(t), dir, regexp.MustCompile(os.Getenv("BERTH_SCREENSHOTS_ONLY"))}
+	require.NoError(t, os.MkdirAll(dir, 0o755))
+	return album{t, openBrowser(t), dir}
+}
+
+// become signs in to the demo as a persona.
+func (a album) become(url, persona string) {
+	a.t.Helper()
+	a.page.Go(url)
+	a.page.Follow("text=Sign in with your organisation")
+	a.take("personas")
+	a.page.Follow("button[value=" + persona + "]")
 }
 
 func (a album) take(name string) {
 	a.t.Helper()
-	if !a.only.MatchString(name) {
+	if !regexp.MustCompile(os.Getenv("BERTH_SCREENSHOTS_ONLY")).MatchString(name) {
 		return
 	}
 	browser.Eval[bool](a.page, "document.fonts.ready.then(() => true)")
@@ -73,13 +82,8 @@ func demo(t *testing.T) string {
 func TestScreenshotsOfTheDemo(t *testing.T) {
 	a := openAlbum(t)
 	url, page := demo(t), a.page
-	become := func(persona string) {
-		page.Follow("text=Sign in with your organisation")
-		a.take("personas")
-		page.Follow("button[value=" + persona + "]")
-	}
 	a.visit(url, "sign-in")
-	become("rita")
+	a.become(url, "rita")
 	a.visit(url+"/book?pool=l40s&gpus=2", "book")
 	page.Fill("label=Name", "Ablation, second seed")
 	page.Follow("button[form=book]")
@@ -115,13 +119,11 @@ func TestScreenshotsOfTheDemo(t *testing.T) {
 	a.visit(url+"/admin", "forbidden")
 
 	page.Follow("text=Sign out")
-	become("ada")
+	a.become(url, "ada")
 	a.visit(url+"/efficiency", "efficiency")
 	a.visit(url+"/efficiency?team=vision&range=24h", "efficiency-team")
 	a.visit(url+"/admin/idle?action=reclaim&pool=h100&after=5s&grace=5s&keeps=2", "idle-policy")
 	a.visit(url+"/admin/unix-users", "unix-users")
-	a.visit(url+"/chargeback", "chargeback")
-	a.visit(url+"/chargeback?team=vision", "chargeback-team")
 	page.Go(url + "/teams/vision")
 	page.Fill("#accounts [name=name]", "nightly-ci")
 	page.Follow("text=Make an account")
@@ -136,6 +138,30 @@ func TestScreenshotsOfTheDemo(t *testing.T) {
 	page.Fill("label=Extend by", "3d")
 	page.Follow("text=Extend")
 	a.take("booking-noticed")
+}
+
+func TestScreenshotsOfChargeback(t *testing.T) {
+	a := openAlbum(t)
+	url, page := demo(t), a.page
+	a.become(url, "ada")
+	page.Go(url + "/chargeback")
+	page.ReloadUntil("Unattributed")
+	a.take("chargeback")
+	page.Follow("text=vision")
+	a.take("chargeback-running")
+	page.Follow("#charges tbody a")
+	a.take("chargeback-line")
+	page.Go(url + "/chargeback")
+	page.Follow("text=Closing")
+	closing := page.URL()
+	page.Follow("text=vision")
+	page.Follow("#charges tbody a")
+	page.Fill("label=Reason to dispute it", "Half of these runs waited on a full disk.")
+	page.Follow("text=Dispute this line")
+	a.take("chargeback-draft")
+	page.Follow("text=Print")
+	page.ScreenshotOnPaper(filepath.Join(a.dir, "chargeback-paper.png"))
+	a.visit(closing, "chargeback-closing")
 }
 
 func TestScreenshotsOfANewSite(t *testing.T) {
