@@ -147,8 +147,10 @@ CREATE TABLE budget_alerts (
     project    text   NOT NULL,
     from_date  date   NOT NULL,
     until_date date   NOT NULL,
+    -- A budget with a new amount alerts afresh.
+    amount     numeric NOT NULL,
     kind       text   NOT NULL,
-    PRIMARY KEY (team_id, project, from_date, until_date, kind)
+    PRIMARY KEY (team_id, project, from_date, until_date, amount, kind)
 );
 
 -- Imported use, summed by day. Charges for it follow from these rows, as others do from spans.

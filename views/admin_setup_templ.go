@@ -345,7 +345,7 @@ func adminTeamForm(form ui.Form) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 21, "<button class=\"button\">Make the team</button></form><p class=\"footnote\">Quotas and rates are set in the organisation file: <code>berth export</code> writes it, and <code>berth apply -f FILE</code> applies it.</p></section>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 21, "<button class=\"button\">Make the team</button></form><p class=\"footnote\">Quotas are set in the organisation file: <code>berth export</code> writes it, and <code>berth apply -f FILE</code> applies it.</p></section>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

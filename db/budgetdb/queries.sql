@@ -16,8 +16,10 @@ DELETE FROM budgets WHERE team_id = $1 AND project = $2 AND from_date IS NOT DIS
 SELECT FROM teams WHERE id = $1 FOR NO KEY UPDATE;
 
 -- One row for each line: of a billing month, or else of the days of use between two dates.
+-- A month's correction of an earlier one has no booking here, as it pays for none of this month's time.
 -- name: Spent :many
-SELECT project, coalesce(booking_id, 0)::bigint AS booking_id, unit_price, sum(gpu_seconds)::bigint AS gpu_seconds, sum(credit)::numeric AS credit
+SELECT project, coalesce(CASE WHEN corrects IS NULL OR NOT @monthly::boolean THEN booking_id END, 0)::bigint AS booking_id,
+       unit_price, sum(gpu_seconds)::bigint AS gpu_seconds, sum(credit)::numeric AS credit
 FROM charges
 WHERE team_id = @team_id::bigint AND month >= date_trunc('month', sqlc.arg(first_date)::date)::date
   AND CASE WHEN @monthly::boolean THEN month = sqlc.arg(first_date) ELSE day BETWEEN sqlc.arg(first_date) AND sqlc.arg(last_date)::date END
@@ -48,4 +50,4 @@ WHERE parts.ends_at > parts.starts_at
 ORDER BY open.id;
 
 -- name: NoteAlert :execrows
-INSERT INTO budget_alerts (team_id, project, from_date, until_date, kind) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING;
+INSERT INTO budget_alerts (team_id, project, from_date, until_date, amount, kind) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING;

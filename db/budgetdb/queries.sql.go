@@ -140,7 +140,7 @@ func (q *Queries) LockTeam(ctx context.Context, id int64) error {
 }
 
 const noteAlert = `-- name: NoteAlert :execrows
-INSERT INTO budget_alerts (team_id, project, from_date, until_date, kind) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING
+INSERT INTO budget_alerts (team_id, project, from_date, until_date, amount, kind) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING
 `
 
 type NoteAlertParams struct {
@@ -148,6 +148,7 @@ type NoteAlertParams struct {
 	Project   string
 	FromDate  time.Time
 	UntilDate time.Time
+	Amount    decimal.Decimal
 	Kind      string
 }
 
@@ -157,6 +158,7 @@ func (q *Queries) NoteAlert(ctx context.Context, arg NoteAlertParams) (int64, er
 		arg.Project,
 		arg.FromDate,
 		arg.UntilDate,
+		arg.Amount,
 		arg.Kind,
 	)
 	if err != nil {
@@ -192,17 +194,18 @@ func (q *Queries) PutBudget(ctx context.Context, arg PutBudgetParams) error {
 }
 
 const spent = `-- name: Spent :many
-SELECT project, coalesce(booking_id, 0)::bigint AS booking_id, unit_price, sum(gpu_seconds)::bigint AS gpu_seconds, sum(credit)::numeric AS credit
+SELECT project, coalesce(CASE WHEN corrects IS NULL OR NOT $1::boolean THEN booking_id END, 0)::bigint AS booking_id,
+       unit_price, sum(gpu_seconds)::bigint AS gpu_seconds, sum(credit)::numeric AS credit
 FROM charges
-WHERE team_id = $1::bigint AND month >= date_trunc('month', $2::date)::date
-  AND CASE WHEN $3::boolean THEN month = $2 ELSE day BETWEEN $2 AND $4::date END
+WHERE team_id = $2::bigint AND month >= date_trunc('month', $3::date)::date
+  AND CASE WHEN $1::boolean THEN month = $3 ELSE day BETWEEN $3 AND $4::date END
 GROUP BY month, corrects, project, payer_id, unix_user, charges.booking_id, pool_id, imported, unit_price, dispute_id
 `
 
 type SpentParams struct {
+	Monthly   bool
 	TeamID    int64
 	FirstDate time.Time
-	Monthly   bool
 	LastDate  time.Time
 }
 
@@ -215,11 +218,12 @@ type SpentRow struct {
 }
 
 // One row for each line: of a billing month, or else of the days of use between two dates.
+// A month's correction of an earlier one has no booking here, as it pays for none of this month's time.
 func (q *Queries) Spent(ctx context.Context, arg SpentParams) ([]SpentRow, error) {
 	rows, err := q.db.Query(ctx, spent,
+		arg.Monthly,
 		arg.TeamID,
 		arg.FirstDate,
-		arg.Monthly,
 		arg.LastDate,
 	)
 	if err != nil {

@@ -19,3 +19,6 @@ INSERT INTO repriced_pools (pool_id) VALUES ($1);
 
 -- name: TakeRepriced :many
 WITH taken AS (DELETE FROM repriced_pools RETURNING pool_id) SELECT DISTINCT pool_id FROM taken;
+
+-- name: DeleteRate :exec
+DELETE FROM rates WHERE pool_id = $1 AND from_date = $2;

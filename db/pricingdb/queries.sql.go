@@ -10,6 +10,15 @@ import (
 	"github.com/shopspring/decimal"
 )
 
+const deleteRate = `-- name: DeleteRate :exec
+DELETE FROM rates WHERE pool_id = $1 AND from_date = $2
+`
+
+func (q *Queries) DeleteRate(ctx context.Context, poolID int64, fromDate time.Time) error {
+	_, err := q.db.Exec(ctx, deleteRate, poolID, fromDate)
+	return err
+}
+
 const listCosts = `-- name: ListCosts :many
 SELECT pool_id, costs FROM pool_costs
 `

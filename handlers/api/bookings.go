@@ -177,5 +177,9 @@ func reasonOut(r *booking.Reason) *wire.Reason {
 	if r == nil {
 		return nil
 	}
-	return &wire.Reason{Code: r.Code(), Text: r.Text, Short: r.Short, Until: r.Until}
+	out := &wire.Reason{Code: r.Code(), Text: r.Text, Short: r.Short, Until: r.Until}
+	if r.Budget != nil {
+		out.Budget = new(budgetOut(*r.Budget))
+	}
+	return out
 }

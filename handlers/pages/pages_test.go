@@ -14,7 +14,7 @@ import (
 
 var everyPage = []string{
 	"/", "/book", "/bookings", "/bookings/1", "/bookings/1/edit", "/queue", "/fleet", "/fleet/n1", "/fleet/n1/GPU-n1-3", "/findings", "/teams", "/teams/vision", "/chargeback", "/admin", "/preferences",
-	"/inbox", "/admin/maintenance",
+	"/inbox", "/admin/maintenance", "/admin/rates", "/admin/rates/h100", "/teams/vision/budget",
 }
 
 func TestWhatPeopleAndNodesSendStaysTextOnEveryPage(t *testing.T) {

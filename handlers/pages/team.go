@@ -49,6 +49,9 @@ func (p *portal) showTeam(v *visit, page views.TeamPage) (err error) {
 			return err
 		}
 		page.Month = &month
+		if page.Budgets, err = p.Budgets.Statuses(v.ctx, v.Actor, page.Name); err != nil {
+			return err
+		}
 		if page.Accounts, err = p.Auth.ServiceAccounts(v.ctx, v.Actor, page.Name); err != nil {
 			return err
 		}

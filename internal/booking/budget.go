@@ -3,6 +3,7 @@ package booking
 import (
 	"context"
 	"fmt"
+	"sort"
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/internal/core/planner"
@@ -27,14 +28,29 @@ func refuseForBudget(s budget.Status) *Refusal {
 	if s.From == nil {
 		text += " in " + s.First.Format("January 2006")
 	}
-	return &Refusal{Reason: Reason{Cause: OverBudget, Text: text + "."}, problem: problem.New(problem.Budget, "%s.", text)}
+	reason := Reason{Cause: OverBudget, Text: text + ".", Until: new(s.During.To.UTC()), Budget: &s}
+	return &Refusal{Reason: reason, problem: problem.New(problem.Budget, "%s", reason.Text)}
+}
+
+// affordableGPUs is the most GPUs, short of those asked for, with which r would be accepted; or zero.
+func (b *Bookings) affordableGPUs(ctx context.Context, r request) int {
+	return sort.Search(r.GPUs-1, func(i int) bool {
+		in := r.Input
+		in.GPUs = i + 1
+		return b.try(ctx, r, in) != nil
+	})
 }
 
 // overBudget reports whether a hard budget would refuse an alternative to r.
 func (b *Bookings) overBudget(ctx context.Context, r request, a Alternative) bool {
-	other, err := resolve(ctx, b.db, r.actor, a.Input)
+	return problem.Is(b.try(ctx, r, a.Input), problem.Budget)
+}
+
+// try quotes another input for r's actor.
+func (b *Bookings) try(ctx context.Context, r request, in Input) error {
+	other, err := resolve(ctx, b.db, r.actor, in)
 	if err == nil {
 		_, err = b.quote(ctx, other)
 	}
-	return problem.Is(err, problem.Budget)
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/budget"
 )
 
 // Reason says why a booking waits or was refused.
@@ -18,6 +19,8 @@ type Reason struct {
 	Short int
 	// Until is nil if no end of it is in sight.
 	Until *time.Time
+	// Budget is, if one refuses, how it would have stood.
+	Budget *budget.Status
 }
 
 // code is the problem code of a refusal for this reason.

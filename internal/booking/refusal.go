@@ -87,7 +87,11 @@ func (b *Bookings) withAlternatives(ctx context.Context, r request, refusal *Ref
 		offer(Borrowing, func(in *Input) { in.Interruptible = true })
 	}
 	planned.Interruptible = r.Interruptible
-	if gpus := plan.MostGPUs(planned); gpus > 0 {
+	gpus := plan.MostGPUs(planned)
+	if refusal.Reason.Cause == OverBudget {
+		gpus = b.affordableGPUs(ctx, r)
+	}
+	if gpus > 0 {
 		offer(FewerGPUs, func(in *Input) { in.GPUs = gpus })
 	}
 	pool, err := b.otherPool(ctx, r)

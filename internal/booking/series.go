@@ -16,6 +16,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/budget"
 )
 
 // MaxOccurrences is the most that one series may have.
@@ -42,6 +43,8 @@ type Series struct {
 	Bookings []Booking
 	// Skipped are the clashes that were left out. Only the call that makes the series knows them.
 	Skipped []Clash
+	// Budget is, in a preview, how the tightest budget would stand with all occurrences.
+	Budget *budget.Status
 }
 
 // Clash is an occurrence that does not fit.
@@ -81,9 +84,17 @@ func (b *Bookings) PreviewSeries(ctx context.Context, actor access.Actor, in Inp
 	repeat.SkipClashes = true
 	err = b.db.DryRun(ctx, actor, "series.quote", func(tx *change.Tx) error {
 		r, err := resolve(ctx, tx, actor, in)
-		if err == nil {
-			series, _, err = createSeries(ctx, tx, r, repeat, "")
+		if err != nil {
+			return err
 		}
+		if series, _, err = createSeries(ctx, tx, r, repeat, ""); err != nil {
+			return err
+		}
+		ids := make([]int64, len(series.Bookings))
+		for i, occurrence := range series.Bookings {
+			ids[i] = occurrence.ID
+		}
+		series.Budget, err = budget.With(ctx, tx, r.team.ID, ids...)
 		return err
 	})
 	return series, err

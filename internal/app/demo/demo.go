@@ -88,6 +88,9 @@ func simulate(ctx context.Context, group *errgroup.Group, portal *server.Portal,
 		if _, err := f.OrgFile.Apply(ctx, system, orgFile(portal.DB.Now()), false); err != nil {
 			return err
 		}
+		if err := saveCosts(ctx, f.Pricing); err != nil {
+			return err
+		}
 	}
 	crowd, err := newCrowd(ctx, portal, issuer)
 	if err != nil {

@@ -80,10 +80,11 @@ type Placement struct {
 
 // Reason says why a booking waits or was refused.
 type Reason struct {
-	Code  string     `json:"code"`
-	Text  string     `json:"text"`
-	Short int        `json:"short,omitempty" doc:"How many GPUs are lacking."`
-	Until *time.Time `json:"until,omitempty"`
+	Code   string     `json:"code"`
+	Text   string     `json:"text"`
+	Short  int        `json:"short,omitempty" doc:"How many GPUs are lacking."`
+	Until  *time.Time `json:"until,omitempty"`
+	Budget *Budget    `json:"budget,omitempty" doc:"How the budget that refuses would have stood: left is negative."`
 }
 
 // Quote is what a request would get if it were sent now.

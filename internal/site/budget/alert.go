@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net/url"
 
-	"github.com/shopspring/decimal"
-
 	"github.com/berth-gpu/berth/db/budgetdb"
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/internal/core/access"
@@ -14,7 +12,7 @@ import (
 )
 
 // Alert tells a team's leads when a budget is 80% spent, when it is all spent,
-// and when its projection passes it: each once in a period.
+// and when its projection passes it: each once for a period and an amount.
 func (bs *Budgets) Alert(ctx context.Context, actor access.Actor) error {
 	if err := bs.db.Check(ctx, actor, "budget.alert", actor.RequireAdmin()); err != nil {
 		return err
@@ -35,24 +33,26 @@ func alert(ctx context.Context, tx *change.Tx, s Status) error {
 		reached bool
 		text    string
 	}{
-		{"spent", s.Spent.IsPositive() && s.Spent.GreaterThanOrEqual(s.Amount), "is used up."},
-		{"nearly_spent", s.Spent.IsPositive() && s.Spent.GreaterThanOrEqual(s.Amount.Mul(decimal.New(8, -1))), "is 80% spent."},
+		{"spent", s.UsedUp(), "is used up."},
+		{"nearly_spent", s.NearlySpent(), "is 80% spent."},
 		{"projected", s.Projected.GreaterThan(s.Amount), "will not last: it is heading for " + s.Currency.Format(s.Projected) + "."},
 	} {
 		if !level.reached {
 			continue
 		}
-		fresh, err := budgetdb.New(tx).NoteAlert(ctx, budgetdb.NoteAlertParams{TeamID: s.TeamID, Project: s.Project, FromDate: s.First, UntilDate: s.Last, Kind: level.kind})
+		fresh, err := budgetdb.New(tx).NoteAlert(ctx, budgetdb.NoteAlertParams{
+			TeamID: s.TeamID, Project: s.Project, FromDate: s.First, UntilDate: s.Last, Amount: s.Amount, Kind: level.kind,
+		})
 		if err != nil {
 			return fmt.Errorf("note a budget alert: %w", err)
 		}
 		// A forecast of passing the budget is no news once it has been passed.
-		if fresh == 0 || told || level.kind == "projected" && s.Spent.GreaterThanOrEqual(s.Amount) {
+		if fresh == 0 || told || level.kind == "projected" && s.UsedUp() {
 			continue
 		}
 		told = level.kind == "spent"
 		if err := notify.SendToLeads(ctx, tx, s.TeamID, notify.Message{
-			At: tx.Now(), Kind: "budget_" + level.kind, Title: "Budget of " + s.Team, Link: "/teams/" + url.PathEscape(s.Team),
+			At: tx.Now(), Kind: "budget_" + level.kind, Title: "Budget of " + s.Team, Link: "/teams/" + url.PathEscape(s.Team) + "#budgets",
 			Body: "The " + s.Title() + " " + level.text + figures,
 		}); err != nil {
 			return err

@@ -57,6 +57,12 @@ func (b Budget) Title() string {
 // TeamsOwn reports whether b is the team's monthly budget, which is kept with the team.
 func (b Budget) TeamsOwn() bool { return b.Project == "" && b.From == nil }
 
+// OpenTo reports whether the actor may change or remove b. A hard budget of the
+// whole team would bind nobody if the team's own lead could lift it.
+func (b Budget) OpenTo(actor access.Actor) bool {
+	return actor.RequireAdmin() == nil || actor.Leads(b.TeamID) && (!b.Hard || b.Project != "")
+}
+
 func (b Budget) covers(project string) bool {
 	return b.Project == "" || strings.EqualFold(b.Project, project)
 }
@@ -91,6 +97,10 @@ func (in Input) parse(team org.Team) (b Budget, err error) {
 			return b, problem.Field("amount", "%v", err)
 		}
 	}
+	if in.Amount == "" {
+		// The first date is enough to name a grant that is to go.
+		in.Until = cmp.Or(in.Until, in.From)
+	}
 	if in.From+in.Until != "" {
 		from, badFrom := period.ParseDate(in.From)
 		until, badUntil := period.ParseDate(in.Until)
@@ -99,8 +109,10 @@ func (in Input) parse(team org.Team) (b Budget, err error) {
 			return b, problem.Field("from", "%v", badFrom)
 		case badUntil != nil:
 			return b, problem.Field("until", "%v", badUntil)
-		case until.Before(from) || until.After(from.AddDate(10, 0, 0)):
-			return b, problem.Field("until", "must be from or within ten years after it")
+		case until.Before(from):
+			return b, problem.Field("until", "must not be before the first day")
+		case until.After(from.AddDate(10, 0, 0)):
+			return b, problem.Field("until", "must be within ten years of the first day")
 		}
 		b.From, b.Until = &from, &until
 	}
@@ -126,6 +138,9 @@ func Put(ctx context.Context, tx *change.Tx, in Input) (change.Outcome, error) {
 	if err != nil {
 		return change.Unchanged, err
 	}
+	if err := budgetdb.New(tx).LockTeam(ctx, team.ID); err != nil {
+		return change.Unchanged, fmt.Errorf("lock the team: %w", err)
+	}
 	all, err := List(ctx, tx, team.ID)
 	if err != nil {
 		return change.Unchanged, err
@@ -136,7 +151,7 @@ func Put(ctx context.Context, tx *change.Tx, in Input) (change.Outcome, error) {
 		if in.Amount != "" && old.Amount.Equal(b.Amount) && old.Hard == b.Hard && sameDate(old.Until, b.Until) {
 			return change.Unchanged, nil
 		}
-		if old.Hard && old.Project == "" && !tx.Actor.Admin {
+		if !old.OpenTo(tx.Actor) {
 			return change.Unchanged, problem.New(problem.Forbidden, "Only an admin may change a hard budget of the whole team.")
 		}
 		b.Project, event.Before, outcome = old.Project, old, change.Updated

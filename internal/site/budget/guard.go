@@ -21,22 +21,31 @@ func (s Status) Exceeded() bool { return s.Hard && s.Left().IsNegative() }
 // two requests in different pools the second sees the first.
 func Guard(ctx context.Context, tx *change.Tx, teamID int64, bookingIDs ...int64) (*Status, error) {
 	budgets, err := List(ctx, tx, teamID)
-	if budgets = slices.DeleteFunc(budgets, func(b Budget) bool { return !b.Hard }); err != nil || len(budgets) == 0 {
+	if err != nil || !slices.ContainsFunc(budgets, func(b Budget) bool { return b.Hard }) {
 		return nil, err
 	}
 	if err := budgetdb.New(tx).LockTeam(ctx, teamID); err != nil {
 		return nil, fmt.Errorf("lock the team: %w", err)
+	}
+	s, err := With(ctx, tx, teamID, bookingIDs...)
+	if s == nil || !s.Exceeded() {
+		return nil, err
+	}
+	return s, err
+}
+
+// With says how the tightest of the budgets that stored bookings draw on stands; nil if they draw on none.
+func With(ctx context.Context, tx *change.Tx, teamID int64, bookingIDs ...int64) (*Status, error) {
+	budgets, err := List(ctx, tx, teamID)
+	if err != nil || len(budgets) == 0 {
+		return nil, err
 	}
 	a, err := openAccount(ctx, tx, teamID, tx.Now())
 	if err != nil {
 		return nil, err
 	}
 	own := slices.DeleteFunc(slices.Clone(a.commitments), func(c Commitment) bool { return !slices.Contains(bookingIDs, c.BookingID) })
-	s, err := a.tightest(ctx, budgets, own)
-	if s == nil || !s.Exceeded() {
-		return nil, err
-	}
-	return s, err
+	return a.tightest(ctx, budgets, own)
 }
 
 // After says how the tightest of the budgets that a request would draw on would
@@ -85,14 +94,14 @@ func (a *account) drawnOn(ctx context.Context, b Budget, own []Commitment) (peri
 			}
 			for i := 0; b.covers(c.Project) && at.Before(hold.To) && i < monthsAhead && (i == 0 || b.From == nil); i++ {
 				s := a.periodAt(b, at)
-				cost, err := a.cost(ctx, c, a.during(s))
+				cost, err := a.cost(ctx, c, s.During)
 				if err != nil {
 					return nil, err
 				}
 				if cost.IsPositive() && !slices.ContainsFunc(periods, func(other Status) bool { return other.First.Equal(s.First) }) {
 					periods = append(periods, s)
 				}
-				at = a.during(s).To
+				at = s.During.To
 			}
 		}
 	}

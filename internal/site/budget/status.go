@@ -21,7 +21,9 @@ type Status struct {
 	Budget
 	// First and Last are the period's dates, both included.
 	First, Last time.Time
-	Currency    money.Currency
+	// During is from the first one's midnight to the end of the last, in the organisation's zone.
+	During   period.Interval
+	Currency money.Currency
 	// Spent has been posted. Committed is what the bookings that exist will add.
 	Spent, Committed decimal.Decimal
 	// Projected is those two, or if that is more, the spending so far kept up to the period's end.
@@ -30,6 +32,14 @@ type Status struct {
 
 // Left is what is neither spent nor committed. It may be negative.
 func (s Status) Left() decimal.Decimal { return s.Amount.Sub(s.Spent).Sub(s.Committed) }
+
+// UsedUp reports whether all of the budget has been spent.
+func (s Status) UsedUp() bool { return s.Spent.IsPositive() && s.Spent.GreaterThanOrEqual(s.Amount) }
+
+// NearlySpent reports whether at least 80% of it has.
+func (s Status) NearlySpent() bool {
+	return s.Spent.IsPositive() && s.Spent.GreaterThanOrEqual(s.Amount.Mul(decimal.New(8, -1)))
+}
 
 // Hold is some GPUs for an interval, which a booking has had or is going to have.
 type Hold struct {
@@ -84,11 +94,8 @@ func (a *account) periodAt(b Budget, at time.Time) Status {
 		s.First = period.MonthOf(at, a.settings.Zone).First()
 		s.Last = s.First.AddDate(0, 1, -1)
 	}
+	s.During = period.Interval{From: period.Midnight(s.First, a.settings.Zone), To: period.Day(s.Last, a.settings.Zone).To}
 	return s
-}
-
-func (a *account) during(s Status) period.Interval {
-	return period.Interval{From: period.Midnight(s.First, a.settings.Zone), To: period.Day(s.Last, a.settings.Zone).To}
 }
 
 func (a *account) cost(ctx context.Context, c Commitment, during period.Interval) (total decimal.Decimal, err error) {
@@ -124,15 +131,16 @@ func (a *account) fill(ctx context.Context, s Status) (Status, error) {
 			s.Spent = s.Spent.Add(amount).Sub(row.Credit)
 		}
 	}
-	during := a.during(s)
+	during := s.During
 	for _, c := range a.commitments {
+		if !s.covers(c.Project) {
+			continue
+		}
 		cost, err := a.cost(ctx, c, during)
 		if err != nil {
 			return s, err
 		}
-		if s.covers(c.Project) {
-			s.Committed = s.Committed.Add(decimal.Max(decimal.Zero, cost.Sub(posted[c.BookingID])))
-		}
+		s.Committed = s.Committed.Add(decimal.Max(decimal.Zero, cost.Sub(posted[c.BookingID])))
 	}
 	s.Projected = s.Spent.Add(s.Committed)
 	// A pace means little before a tenth of the period has gone.

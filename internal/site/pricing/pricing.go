@@ -49,7 +49,7 @@ func (t Tariff) Price(date time.Time, use Use) *decimal.Decimal {
 	if date.Before(t.settings.BillingFrom) {
 		return new(decimal.Zero)
 	}
-	rate := t.Rates.inForce(date)
+	rate := t.Rates.InForce(date)
 	if rate == nil {
 		return nil
 	}
@@ -70,7 +70,7 @@ func (t Tariff) Price(date time.Time, use Use) *decimal.Decimal {
 
 // Peak is the part of a date that is not off-peak, by the clocks of zone. It is empty at weekends.
 func (t Tariff) Peak(date time.Time, zone *time.Location) period.Interval {
-	day, rate := period.Day(date, zone), t.Rates.inForce(date)
+	day, rate := period.Day(date, zone), t.Rates.InForce(date)
 	switch {
 	case rate == nil:
 		return day

@@ -76,13 +76,14 @@ func LoadRates(ctx context.Context, q pricingdb.DBTX, poolID int64) (Rates, erro
 
 // On is the plain rate in force on a date, or nil if the pool is unpriced then.
 func (r Rates) On(date time.Time) *decimal.Decimal {
-	if rate := r.inForce(date); rate != nil {
+	if rate := r.InForce(date); rate != nil {
 		return &rate.PerGPUHour
 	}
 	return nil
 }
 
-func (r Rates) inForce(date time.Time) *Rate {
+// InForce is the rate of a date, or nil.
+func (r Rates) InForce(date time.Time) *Rate {
 	for i := range slices.Backward(r) {
 		if !r[i].From.After(date) {
 			return &r[i]
@@ -183,6 +184,35 @@ func (p *Pricing) SetRate(ctx context.Context, actor access.Actor, poolName stri
 			_, err = PutRate(ctx, tx, pool, in)
 		}
 		return err
+	})
+}
+
+// RemoveRate removes the rate that begins on a date, so that the one before it goes on. Time already charged is corrected.
+func (p *Pricing) RemoveRate(ctx context.Context, actor access.Actor, poolName, from string) error {
+	return p.db.Do(ctx, actor, "rate.remove", func(tx *change.Tx) error {
+		pool, err := fleet.FindPool(ctx, tx, poolName)
+		if err := cmp.Or(actor.RequireAdmin(), err); err != nil {
+			return err
+		}
+		date, err := period.ParseDate(from)
+		if err != nil {
+			return problem.Field("from", "%v", err)
+		}
+		rates, err := LoadRates(ctx, tx, pool.ID)
+		if err != nil {
+			return err
+		}
+		rate := rates.InForce(date)
+		if rate == nil || !rate.From.Equal(date) {
+			return problem.New(problem.NotFound, "No rate of %s begins on %s.", pool.Name, date.Format(time.DateOnly))
+		}
+		if err := pricingdb.New(tx).DeleteRate(ctx, pool.ID, date); err != nil {
+			return fmt.Errorf("delete the rate: %w", err)
+		}
+		if err := pricingdb.New(tx).MarkRepriced(ctx, pool.ID); err != nil {
+			return fmt.Errorf("mark the pool: %w", err)
+		}
+		return tx.Audit(ctx, change.Event{Subject: "pool/" + pool.Name, Before: rate})
 	})
 }
 
