@@ -210,7 +210,7 @@ func Rates(f ui.Frame, p RatesPage) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "<thead><tr><th>Pool</th><th class=\"number\">Per GPU-hour</th><th class=\"number\">Covers its costs at</th><th class=\"wide-only\">Factors</th><th class=\"wide-only\">Next change</th></tr></thead> <tbody>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "<thead><tr><th>Pool</th><th class=\"number\">Per GPU-hour</th><th class=\"number\">Break-even</th><th class=\"wide-only\">Factors</th><th class=\"wide-only\">Next change</th></tr></thead> <tbody>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

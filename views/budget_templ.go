@@ -715,7 +715,7 @@ func Budget(f ui.Frame, p BudgetPage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = ui.Choice(p.Form, ui.Field{Name: "period", Label: "For", Hint: "It replaces a budget with the same project and first day."}, budgetPeriods).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Choice(p.Form, ui.Field{Name: "period", Label: "For", Hint: "If the project or team has such a budget already, this replaces it."}, budgetPeriods).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

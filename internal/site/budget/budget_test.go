@@ -57,6 +57,22 @@ func TestAMonthlyBudgetBeginsAgainAndAGrantGoesOn(t *testing.T) {
 	assert.Equal(t, []string{"100: spent 0, committed 0, projected 0", "900: spent 10, committed 0, projected 10"}, s.standing())
 }
 
+func TestACorrectionOfAClosedMonthIsSpentAndLeavesWhatIsCommitted(t *testing.T) {
+	t.Parallel()
+	s, ctx := newSite(t, budget.Input{Amount: "100"}), t.Context()
+	s.Clock.Advance(on(time.March, 31, 20).Sub(s.Clock.Now()))
+	s.Pass(time.Hour)
+	// Three hours of this are in March, and ten in April.
+	s.Book(s.rita, booking.Input{GPUs: 1, Duration: "13h"})
+	s.Pass(5 * time.Hour)
+	_, err := s.Chargeback.Close(ctx, s.Admin, "2026-03")
+	require.NoError(t, err)
+
+	s.Apply(`pools: [{name: h100, rates: [{from: 2026-03-01, per_gpu_hour: "3"}, {from: 2026-04-01, per_gpu_hour: "2"}]}]`)
+	s.Pass(time.Hour)
+	assert.Equal(t, []string{"100: spent 9, committed 14, projected 23"}, s.standing())
+}
+
 func TestAWaitingBookingAndOneWithoutAnEndAreCommitted(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, budget.Input{Amount: "5000"})
