@@ -51,6 +51,7 @@ func try(c caller, route string) reply {
 		"PUT /pools/{pool}/rates":                  `{"from": "2026-01-01", "per_gpu_hour": "1"}`,
 		"PUT /pools/{pool}/costs":                  `{"purchase_price": "30000", "lifetime_years": "5"}`,
 		"PUT /budgets":                             `{"team": "vision", "amount": "100"}`,
+		"PUT /billing":                             `{"currency": "EUR"}`,
 	}[route]
 	if path == "/accounting" || path == "/demand" {
 		path += "?from=2026-03-01T00:00:00Z&to=2026-03-02T00:00:00Z"
