@@ -24,6 +24,7 @@ overrides:
       gpu_ids: GPUIDs
       team_ids: TeamIDs
       pool_ids: PoolIDs
+      node_ids: NodeIDs
       booking_ids: BookingIDs
       gpu_uuids: GPUUUIDs
       memory_mib: MemoryMiB
@@ -60,4 +61,5 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: findingdb, gen: {go: {<<: *go, out: findingdb}}}
   - {engine: postgresql, schema: ../migrations, queries: budgetdb, gen: {go: {<<: *go, out: budgetdb}}}
   - {engine: postgresql, schema: ../migrations, queries: historydb, gen: {go: {<<: *go, out: historydb}}}
+  - {engine: postgresql, schema: ../migrations, queries: timelinedb, gen: {go: {<<: *go, out: timelinedb}}}
   - {engine: postgresql, schema: ../migrations, queries: efficiencydb, gen: {go: {<<: *go, out: efficiencydb}}}

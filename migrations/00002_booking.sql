@@ -100,6 +100,8 @@ CREATE TABLE runs (
     CONSTRAINT runs_apart EXCLUDE USING gist (gpu_id WITH =, tstzrange(starts_at, ends_at) WITH &&)
 );
 CREATE UNIQUE INDEX runs_now ON runs (gpu_id) WHERE NOT finished;
+-- The timeline adds up an interval from this alone.
+CREATE INDEX runs_by_end ON runs (ends_at, starts_at) INCLUDE (gpu_id, borrowed);
 
 -- Fair share's memory: a team's borrowed GPU-seconds in a pool, decayed up to a time.
 CREATE TABLE borrowing (

@@ -20,7 +20,7 @@ var table = []string{
 	"internal/app/cli", "internal/app/supervise", "internal/app/demo", "internal/app/demo/...", "internal/app/server",
 	"web",
 	"handlers/pages", "handlers/api", "jobs",
-	"views", "views/ui", "views/chart",
+	"views", "views/timeline", "views/ui", "views/chart",
 	"internal/app/sitetest", "internal/features",
 
 	"internal/admin/ops", "internal/admin/orgfile", "internal/admin/importer", "internal/admin/impact",

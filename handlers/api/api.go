@@ -52,6 +52,7 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.inboxRoutes()
 	a.fleetRoutes()
 	a.historyRoutes()
+	a.timelineRoutes()
 	a.maintenanceRoutes()
 	a.policyRoutes()
 	a.findingRoutes()

@@ -64,6 +64,7 @@ func New(f *features.All, config Config) http.Handler {
 	r.Get("/inbox", p.private(p.inbox))
 	r.Post("/inbox/read", p.private(p.markRead))
 	r.Get("/queue", p.private(p.queue))
+	r.Get(views.TimelinePath, p.private(p.timeline))
 	r.Get("/fleet", p.private(p.fleet))
 	r.Get("/fleet/{node}", p.private(p.node))
 	r.Get("/fleet/{node}/{uuid}", p.private(p.gpu))

@@ -76,7 +76,7 @@ type navItem struct {
 
 var (
 	navUse = []navItem{
-		{"/", "Home", IconHome}, {"/book", "Book", IconPlus}, {"/bookings", "Bookings", IconList}, {"/queue", "Queue", IconClock},
+		{"/", "Home", IconHome}, {"/book", "Book", IconPlus}, {"/timeline", "Timeline", IconBars}, {"/bookings", "Bookings", IconList}, {"/queue", "Queue", IconClock},
 	}
 	navSite  = []navItem{{"/fleet", "Fleet", IconFleet}, {"/teams", "Teams", IconPeople}, {"/chargeback", "Chargeback", IconReceipt}, {"/efficiency", "Efficiency", IconSteps}}
 	navInbox = navItem{"/inbox", "Inbox", IconInbox}

@@ -18,6 +18,7 @@ const (
 	IconPlus    Icon = "M8 3v10M3 8h10"
 	IconList    Icon = "M2.5 4h7M5.5 8h8M3.5 12h6"
 	IconClock   Icon = "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 5v3.2l2 1.3"
+	IconBars    Icon = "M2.5 3.5h6v3h-6zM6.5 9.5h7v3h-7z"
 	IconInbox   Icon = "M2 9l1.8-5.8h8.4L14 9v4H2zM2 9h3.5l1 1.7h3l1-1.7H14"
 	IconFleet   Icon = "M2.5 2.5h11v4.5h-11zM2.5 9h11v4.5h-11zM5 4.75h.01M5 11.25h.01"
 	IconPeople  Icon = "M6 3a2.2 2.2 0 1 0 0 4.4A2.2 2.2 0 0 0 6 3zM1.8 13.2c.3-2.2 2-3.4 4.2-3.4s3.9 1.2 4.2 3.4M10.6 3.2a2.2 2.2 0 0 1 0 4M12.2 10.2c1.1.5 1.8 1.5 2 3"
@@ -60,7 +61,7 @@ func Draw(icon Icon) templ.Component {
 		var templ_7745c5c3_Var2 string
 		templ_7745c5c3_Var2, templ_7745c5c3_Err = templruntime.NewAttributeExpression(string(icon)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `ui/icon.templ`, Line: 31, Col: 103}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `ui/icon.templ`, Line: 32, Col: 103}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var2)
 		if templ_7745c5c3_Err != nil {

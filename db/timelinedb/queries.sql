@@ -1,0 +1,83 @@
+-- How many GPUs of a pool share an interval. A promise that is taken up is there as its run.
+-- name: Loads :many
+SELECT g.pool_id, (CASE WHEN r.borrowed THEN 'borrowed' ELSE 'running' END)::text AS kind, r.starts_at, r.ends_at, count(*)::integer AS gpus
+FROM runs r JOIN gpus g ON g.id = r.gpu_id
+WHERE r.ends_at > @from_at::timestamptz AND r.starts_at < @to_at::timestamptz AND @pool_id::bigint IN (0, g.pool_id)
+GROUP BY g.pool_id, r.borrowed, r.starts_at, r.ends_at
+UNION ALL
+SELECT g.pool_id, 'promised', greatest(p.starts_at, @now::timestamptz), p.ends_at, count(*)::integer
+FROM promises p JOIN gpus g ON g.id = p.gpu_id
+WHERE NOT p.taken_up AND p.ends_at > @from_at::timestamptz AND p.starts_at < @to_at::timestamptz AND @pool_id::bigint IN (0, g.pool_id)
+GROUP BY g.pool_id, p.starts_at, p.ends_at
+UNION ALL
+SELECT pool_id, 'maintenance', lower(during), upper(during), count(*)::integer
+FROM (
+    SELECT m.pool_id, unnest(range_agg(tstzrange(m.starts_at, m.ends_at))) AS during
+    FROM maintained_gpus m JOIN gpus g ON g.id = m.gpu_id
+    WHERE m.ends_at > @from_at::timestamptz AND m.starts_at < @to_at::timestamptz AND g.retired_at IS NULL
+    GROUP BY m.pool_id, m.gpu_id
+) kept
+GROUP BY pool_id, during;
+
+-- name: Nodes :many
+SELECT n.id, n.name, g.pool_id, (n.silent OR n.driver_state <> 'ok')::boolean AS troubled
+FROM (SELECT DISTINCT node_id, pool_id FROM gpus WHERE retired_at IS NULL OR retired_at > @from_at::timestamptz) g
+JOIN nodes n ON n.id = g.node_id
+ORDER BY lower(n.name);
+
+-- name: GPUs :many
+SELECT id, node_id, uuid, index, (health <> 'failed' AND retired_at IS NULL)::boolean AS usable
+FROM gpus
+WHERE node_id = ANY (@node_ids::bigint[]) AND pool_id = @pool_id AND (retired_at IS NULL OR retired_at > @from_at::timestamptz)
+ORDER BY index, id;
+
+-- name: ClaimsOnGPUs :many
+SELECT gpu_id, booking_id, (CASE WHEN borrowed THEN 'borrowed' WHEN finished THEN 'ended' ELSE 'running' END)::text AS kind, starts_at, ends_at, ''::text AS reason
+FROM runs WHERE gpu_id = ANY (@gpu_ids::bigint[]) AND ends_at > @from_at::timestamptz AND starts_at < @to_at::timestamptz
+UNION ALL
+SELECT gpu_id, booking_id, 'promised', greatest(starts_at, @now::timestamptz), ends_at, ''
+FROM promises WHERE gpu_id = ANY (@gpu_ids::bigint[]) AND NOT taken_up AND ends_at > @from_at::timestamptz AND starts_at < @to_at::timestamptz
+UNION ALL
+SELECT g.gpu_id, 0, 'maintenance', m.starts_at, m.ends_at, m.reason
+FROM maintained_gpus g JOIN maintenance m ON m.id = g.maintenance_id
+WHERE g.gpu_id = ANY (@gpu_ids::bigint[]) AND m.ends_at > @from_at::timestamptz AND m.starts_at < @to_at::timestamptz;
+
+-- name: ClaimsOfBookings :many
+SELECT booking_id, (CASE WHEN borrowed THEN 'borrowed' WHEN finished THEN 'ended' ELSE 'running' END)::text AS kind, starts_at, ends_at, count(*)::integer AS gpus
+FROM runs WHERE booking_id = ANY (@booking_ids::bigint[]) GROUP BY 1, 2, 3, 4
+UNION ALL
+SELECT booking_id, 'promised', greatest(starts_at, @now::timestamptz), ends_at, count(*)::integer
+FROM promises WHERE booking_id = ANY (@booking_ids::bigint[]) AND NOT taken_up GROUP BY 1, 2, 3, 4;
+
+-- Each team's bookings that reach into the interval: the reader's first, then those that begin nearest to now.
+-- name: TeamBookings :many
+SELECT id, team_id, total FROM (
+    SELECT id, team_id, count(*) OVER (PARTITION BY team_id)::integer AS total,
+           row_number() OVER (PARTITION BY team_id ORDER BY owner_id <> @reader_id::bigint, state <> 'active',
+               abs(date_part('epoch', coalesce(first_started, least(expected_start, promised_start)) - @now::timestamptz)), id) AS place
+    FROM bookings
+    WHERE pool_id = @pool_id AND state IN ('scheduled', 'queued', 'active', 'ended')
+      AND coalesce(first_started, least(expected_start, promised_start)) < @to_at::timestamptz AND (ends_at IS NULL OR ends_at > @from_at::timestamptz)
+) ranked
+WHERE place <= @most::integer ORDER BY team_id, place;
+
+-- The waiting bookings that are expected before their promise, or have none.
+-- name: Expected :many
+SELECT id, count(*) OVER ()::integer AS total FROM bookings
+WHERE pool_id = @pool_id AND state = 'queued' AND expected_start < least(promised_start, @to_at::timestamptz)
+  AND (duration_s IS NULL OR expected_start + (duration_s - used_s) * interval '1 second' > @from_at::timestamptz)
+ORDER BY owner_id <> @reader_id::bigint, expected_start, id LIMIT @most::integer;
+
+-- name: Bookings :many
+SELECT b.id, b.name, b.owner_id, b.team_id, o.name AS owner, t.name AS team, b.state, b.gpus, b.duration_s, b.used_s, b.ends_at, b.expected_start, b.promised_start
+FROM bookings b JOIN principals o ON o.id = b.owner_id JOIN teams t ON t.id = b.team_id
+WHERE b.id = ANY (@booking_ids::bigint[]);
+
+-- name: BusyOnGPUs :many
+SELECT gpu_id, from_at, to_at FROM spans
+WHERE gpu_id = ANY (@gpu_ids::bigint[]) AND state = 'busy' AND to_at > @from_at::timestamptz AND from_at < @to_at::timestamptz;
+
+-- name: BusyOfBookings :many
+SELECT booking_id::bigint AS booking_id, from_at, to_at, count(*)::integer AS gpus FROM spans
+WHERE booking_id = ANY (@booking_ids::bigint[]) AND state = 'busy' AND to_at > @from_at::timestamptz AND from_at < @to_at::timestamptz
+GROUP BY 1, 2, 3;
