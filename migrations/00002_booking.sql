@@ -86,6 +86,7 @@ CREATE TABLE promises (
     PRIMARY KEY (booking_id, taken_up, gpu_id),
     CONSTRAINT promises_apart EXCLUDE USING gist (gpu_id WITH =, tstzrange(starts_at, ends_at) WITH &&)
 );
+CREATE INDEX promises_by_start ON promises (starts_at, ends_at, booking_id) WHERE NOT taken_up;
 
 -- A row for each GPU of a run. Until the run has finished, its end is the planned one.
 CREATE TABLE runs (
@@ -101,7 +102,7 @@ CREATE TABLE runs (
 );
 CREATE UNIQUE INDEX runs_now ON runs (gpu_id) WHERE NOT finished;
 -- The timeline adds up an interval from this alone.
-CREATE INDEX runs_by_end ON runs (ends_at, starts_at) INCLUDE (gpu_id, borrowed);
+CREATE INDEX runs_by_end ON runs (ends_at, starts_at, booking_id, borrowed);
 
 -- Fair share's memory: a team's borrowed GPU-seconds in a pool, decayed up to a time.
 CREATE TABLE borrowing (

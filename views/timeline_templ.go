@@ -541,7 +541,7 @@ func timelineFoot(f ui.Frame, t insight.Timeline) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		default:
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 33, "Pick a gap to book it. <span class=\"needs-script wide-only\">Drag over one to choose the time, or drag your bar’s end to extend.</span>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 33, "<span class=\"needs-script tl-mouse\">Drag over a gap to book, or a bar’s end to extend.</span> <span class=\"tl-no-mouse\">Pick a gap to book it.</span>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -1,14 +1,22 @@
+-- For this transaction. A day and a month need different plans, and none runs long enough to repay compiling it.
+-- name: Tune :exec
+SELECT set_config('jit', 'off', true), set_config('plan_cache_mode', 'force_custom_plan', true), set_config('work_mem', '32MB', true);
+
 -- How many GPUs of a pool share an interval. A promise that is taken up is there as its run.
 -- name: Loads :many
-SELECT g.pool_id, (CASE WHEN r.borrowed THEN 'borrowed' ELSE 'running' END)::text AS kind, r.starts_at, r.ends_at, count(*)::integer AS gpus
-FROM runs r JOIN gpus g ON g.id = r.gpu_id
-WHERE r.ends_at > @from_at::timestamptz AND r.starts_at < @to_at::timestamptz AND @pool_id::bigint IN (0, g.pool_id)
-GROUP BY g.pool_id, r.borrowed, r.starts_at, r.ends_at
+SELECT b.pool_id, (CASE WHEN r.borrowed THEN 'borrowed' ELSE 'running' END)::text AS kind, r.starts_at, r.ends_at, r.gpus::integer AS gpus
+FROM (
+    SELECT booking_id, borrowed, starts_at, ends_at, count(*) AS gpus FROM runs
+    WHERE ends_at > @from_at::timestamptz AND starts_at < @to_at::timestamptz GROUP BY ends_at, starts_at, booking_id, borrowed
+) r JOIN bookings b ON b.id = r.booking_id
+WHERE @pool_id::bigint IN (0, b.pool_id)
 UNION ALL
-SELECT g.pool_id, 'promised', greatest(p.starts_at, @now::timestamptz), p.ends_at, count(*)::integer
-FROM promises p JOIN gpus g ON g.id = p.gpu_id
-WHERE NOT p.taken_up AND p.ends_at > @from_at::timestamptz AND p.starts_at < @to_at::timestamptz AND @pool_id::bigint IN (0, g.pool_id)
-GROUP BY g.pool_id, p.starts_at, p.ends_at
+SELECT b.pool_id, 'promised', greatest(p.starts_at, @now::timestamptz), p.ends_at, p.gpus::integer
+FROM (
+    SELECT booking_id, starts_at, ends_at, count(*) AS gpus FROM promises
+    WHERE NOT taken_up AND ends_at > @from_at::timestamptz AND starts_at < @to_at::timestamptz GROUP BY starts_at, ends_at, booking_id
+) p JOIN bookings b ON b.id = p.booking_id
+WHERE @pool_id::bigint IN (0, b.pool_id)
 UNION ALL
 SELECT pool_id, 'maintenance', lower(during), upper(during), count(*)::integer
 FROM (

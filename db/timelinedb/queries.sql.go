@@ -324,15 +324,19 @@ func (q *Queries) GPUs(ctx context.Context, nodeIDs []int64, poolID int64, fromA
 }
 
 const loads = `-- name: Loads :many
-SELECT g.pool_id, (CASE WHEN r.borrowed THEN 'borrowed' ELSE 'running' END)::text AS kind, r.starts_at, r.ends_at, count(*)::integer AS gpus
-FROM runs r JOIN gpus g ON g.id = r.gpu_id
-WHERE r.ends_at > $1::timestamptz AND r.starts_at < $2::timestamptz AND $3::bigint IN (0, g.pool_id)
-GROUP BY g.pool_id, r.borrowed, r.starts_at, r.ends_at
+SELECT b.pool_id, (CASE WHEN r.borrowed THEN 'borrowed' ELSE 'running' END)::text AS kind, r.starts_at, r.ends_at, r.gpus::integer AS gpus
+FROM (
+    SELECT booking_id, borrowed, starts_at, ends_at, count(*) AS gpus FROM runs
+    WHERE ends_at > $1::timestamptz AND starts_at < $2::timestamptz GROUP BY ends_at, starts_at, booking_id, borrowed
+) r JOIN bookings b ON b.id = r.booking_id
+WHERE $3::bigint IN (0, b.pool_id)
 UNION ALL
-SELECT g.pool_id, 'promised', greatest(p.starts_at, $4::timestamptz), p.ends_at, count(*)::integer
-FROM promises p JOIN gpus g ON g.id = p.gpu_id
-WHERE NOT p.taken_up AND p.ends_at > $1::timestamptz AND p.starts_at < $2::timestamptz AND $3::bigint IN (0, g.pool_id)
-GROUP BY g.pool_id, p.starts_at, p.ends_at
+SELECT b.pool_id, 'promised', greatest(p.starts_at, $4::timestamptz), p.ends_at, p.gpus::integer
+FROM (
+    SELECT booking_id, starts_at, ends_at, count(*) AS gpus FROM promises
+    WHERE NOT taken_up AND ends_at > $1::timestamptz AND starts_at < $2::timestamptz GROUP BY starts_at, ends_at, booking_id
+) p JOIN bookings b ON b.id = p.booking_id
+WHERE $3::bigint IN (0, b.pool_id)
 UNION ALL
 SELECT pool_id, 'maintenance', lower(during), upper(during), count(*)::integer
 FROM (
@@ -483,4 +487,14 @@ func (q *Queries) TeamBookings(ctx context.Context, arg TeamBookingsParams) ([]T
 		return nil, err
 	}
 	return items, nil
+}
+
+const tune = `-- name: Tune :exec
+SELECT set_config('jit', 'off', true), set_config('plan_cache_mode', 'force_custom_plan', true), set_config('work_mem', '32MB', true)
+`
+
+// For this transaction. A day and a month need different plans, and none runs long enough to repay compiling it.
+func (q *Queries) Tune(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, tune)
+	return err
 }

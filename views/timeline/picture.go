@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/a-h/templ"
@@ -17,9 +18,9 @@ import (
 
 // These keep a page small. An opened node has an allowance of its own.
 const (
-	mostBars, mostBarsOpened = 200, 70
-	mostGaps, mostGapsOpened = 72, 24
-	mostShadingBytes         = 700
+	mostBars, mostBarsOpened     = 200, 70
+	mostGaps, mostGapsOpened     = 72, 24
+	mostBusyBytes, mostRestBytes = 1400, 600
 )
 
 // Heights, in pixels. timeline.css gives a GPU's label the same as tallTrack.
@@ -80,7 +81,10 @@ func (p picture) lane(pool insight.TimelinePool, row insight.Row) lane {
 	if l.opened {
 		bars, gaps = max(bars, mostBarsOpened), max(gaps, mostGapsOpened)
 	} else if row.GPUs != nil {
-		l.track = min(max(nodeHeight/row.Tracks, 2), 36)
+		l.track = min(max(nodeHeight/row.Tracks, 2), 16)
+		if row.Tracks == 1 {
+			l.track = 32
+		}
 	}
 	l.Gaps = row.Gaps[:min(len(row.Gaps), gaps)]
 	l.links = slices.Clone(row.Bars)
@@ -103,9 +107,11 @@ func (p picture) lane(pool insight.TimelinePool, row insight.Row) lane {
 	return l
 }
 
-// weight decides which bars of a crowded row stay links: maintenance, the reader's own, what runs now, and then the largest.
+// weight decides which bars of a crowded row stay links: maintenance, the reader's own, what runs now, and then
+// those nearest to now, what is ahead before what is past. So the links lie together.
 func (p picture) weight(bar insight.Bar) float64 {
-	weight := (p.w.place(bar.To) - p.w.place(bar.From)) * float64(bar.Tracks)
+	now := p.w.place(p.t.Now)
+	weight := -max(p.w.place(bar.From)-now, 3*(now-p.w.place(bar.To)), 0)
 	switch {
 	case bar.Kind == insight.BarMaintenance:
 		return weight + 3000
@@ -120,13 +126,22 @@ func (p picture) weight(bar insight.Bar) float64 {
 
 func (l lane) height() int { return l.Tracks * l.track }
 
+func (l lane) unusable() (gpus int) {
+	for _, gpu := range l.GPUs {
+		if !gpu.Usable {
+			gpus++
+		}
+	}
+	return gpus
+}
+
 func (l lane) viewBox() string { return fmt.Sprintf("0 -.5 %d %d", finest, l.Tracks) }
 
-func (p picture) shade(l lane, work []insight.Work) string {
+func (p picture) shade(l lane, work []insight.Work, bytes int) string {
 	if l.opened {
-		return p.w.shading(work, l.Tracks, 8*mostShadingBytes)
+		bytes *= 3
 	}
-	return p.w.shading(work, l.Tracks, mostShadingBytes)
+	return p.w.shading(work, l.Tracks, bytes)
 }
 
 // toggleURL opens a node into its GPUs, or closes it, and stays on the page of nodes.
@@ -202,9 +217,22 @@ func (p picture) barText(l lane, bar insight.Bar) string {
 	return text
 }
 
-// labelled reports whether a bar is large enough for words.
-func (p picture) labelled(l lane, bar insight.Bar) bool {
-	return bar.Tracks*l.track >= leastLabel && p.w.place(bar.To)-p.w.place(bar.From) > 0.035
+// words are as much of a bar's title, and then of whose it is, as a laptop's screen has room for.
+func (p picture) words(l lane, bar insight.Bar) (title, aside string) {
+	const lettersAcross = 132
+	room := int(lettersAcross*(p.w.place(bar.To)-p.w.place(bar.From))) - 1
+	title, aside = brief(bar.Title), l.aside(bar)
+	letters := []rune(title)
+	switch {
+	case bar.Tracks*l.track < leastLabel || room < 5:
+		return "", ""
+	case len(letters) > room:
+		return strings.TrimSpace(string(letters[:room-1])) + "…", ""
+	case len(letters)+1+len([]rune(aside)) > room:
+		return title, ""
+	default:
+		return title, aside
+	}
 }
 
 func (l lane) aside(bar insight.Bar) string {
@@ -233,9 +261,9 @@ func (p picture) poolNote(pool insight.TimelinePool) string {
 	return ui.Count(pool.GPUs, "GPU") + " · " + ui.Count(pool.Total, string(p.t.By))
 }
 
-func peakText(pool insight.TimelinePool) string {
+func peakOf(pool insight.TimelinePool) string {
 	peak := slices.MaxFunc(pool.Curve, func(a, b insight.Load) int { return cmp.Compare(a.Taken(), b.Taken()) })
-	return fmt.Sprintf("%s: at most %s of %s held or promised", pool.Name, ui.Number(min(peak.Taken(), pool.GPUs)), ui.Count(pool.GPUs, "GPU"))
+	return ui.Number(min(peak.Taken(), pool.GPUs))
 }
 
 func (p picture) stepSeconds() int {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/berth-gpu/berth/db/timelinedb"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
@@ -146,34 +148,47 @@ func (i *Insight) Timeline(ctx context.Context, actor access.Actor, query Timeli
 	if err := schedule.New(i.db).CatchUp(ctx); err != nil {
 		return t, err
 	}
-	if t.AllPools, err = fleet.ListPools(ctx, i.db); err != nil {
+	teams, err := i.org.Teams(ctx, actor)
+	if err != nil {
 		return t, err
+	}
+	// One snapshot, so that curves, bars and bookings agree.
+	err = i.db.Snapshot(ctx, func(tx pgx.Tx) error {
+		r := timelineReader{Timeline: &t, q: timelinedb.New(tx), actor: actor}
+		if err := r.addPools(ctx, tx); err != nil {
+			return err
+		}
+		if t.By == ByTeam {
+			return r.addTeams(ctx, teams)
+		}
+		return r.addNodes(ctx)
+	})
+	return t, err
+}
+
+func (r timelineReader) addPools(ctx context.Context, tx pgx.Tx) (err error) {
+	if err := r.q.Tune(ctx); err != nil {
+		return fmt.Errorf("prepare to read the timeline: %w", err)
+	}
+	if r.AllPools, err = fleet.ListPools(ctx, tx); err != nil {
+		return err
 	}
 	var picked fleet.Pool
-	if t.Pool != "" {
-		if picked, err = fleet.FindPool(ctx, i.db, t.Pool); err != nil {
-			return t, err
+	if r.Pool != "" {
+		if picked, err = fleet.FindPool(ctx, tx, r.Pool); err != nil {
+			return err
 		}
 	}
-	r := timelineReader{Timeline: &t, q: timelinedb.New(i.db), actor: actor}
-	loads, err := r.q.Loads(ctx, timelinedb.LoadsParams{FromAt: t.From, ToAt: t.To, Now: t.Now, PoolID: picked.ID})
+	loads, err := r.q.Loads(ctx, timelinedb.LoadsParams{FromAt: r.From, ToAt: r.To, Now: r.Now, PoolID: picked.ID})
 	if err != nil {
-		return t, fmt.Errorf("add up the pools' runs and promises: %w", err)
+		return fmt.Errorf("add up the pools' runs and promises: %w", err)
 	}
-	for _, stock := range t.AllPools {
+	for _, stock := range r.AllPools {
 		if stock.GPUs > 0 && (picked.ID == 0 || picked.ID == stock.ID) {
-			t.Pools = append(t.Pools, TimelinePool{Stock: stock, Curve: curveOf(stock.ID, loads, t.Interval)})
+			r.Pools = append(r.Pools, TimelinePool{Stock: stock, Curve: curveOf(stock.ID, loads, r.Interval)})
 		}
 	}
-	if t.By == ByNode {
-		err = r.addNodes(ctx)
-		return t, err
-	}
-	teams, err := i.org.Teams(ctx, actor)
-	if err == nil {
-		err = r.addTeams(ctx, teams)
-	}
-	return t, err
+	return nil
 }
 
 func (q TimelineQuery) settled(now time.Time) (TimelineQuery, error) {
