@@ -73,6 +73,9 @@ func TestAResearcherBooksTwoGPUsUsesThemAndTheTeamPays(t *testing.T) {
 	page.WaitText("dgx-1 GPU 0 Busy")
 	assert.Contains(t, page.Text("#gpus"), "dgx-1 GPU 1 Idle")
 
+	// A process that outlived the booking would be charged as its overrun.
+	nvml.SetGPU(nvmltest.H100(0, firstGPU))
+	page.WaitText("dgx-1 GPU 0 Idle 0% ")
 	page.Click("text=Release")
 	require.Equal(t, http.StatusOK, page.Follow("text=Release now"))
 	assert.Contains(t, page.Text("#standing"), "Ended")

@@ -9,8 +9,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/berth-gpu/berth/internal/app/sitetest"
 	"github.com/berth-gpu/berth/internal/booking"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
+	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/site/budget"
 )
 
@@ -61,9 +63,9 @@ func TestAHardBudgetRefusesAnExtensionAndStopsNothing(t *testing.T) {
 	s.Pass(time.Hour)
 
 	_, err := s.Bookings.Edit(ctx, s.rita, running.ID, booking.EditInput{Duration: new("12h")})
-	s.refused(err)
+	sitetest.RequireProblem(t, err, problem.Budget)
 	_, err = s.Bookings.Edit(ctx, s.rita, later.ID, booking.EditInput{GPUs: new(3)})
-	s.refused(err)
+	sitetest.RequireProblem(t, err, problem.Budget)
 	assert.Equal(t, 10*time.Hour, s.Reload(running).Duration)
 	_, err = s.Bookings.Edit(ctx, s.rita, running.ID, booking.EditInput{Duration: new("11h")})
 	require.NoError(t, err)
@@ -82,7 +84,7 @@ func TestASeriesIsHeldToTheBudgetAsAWhole(t *testing.T) {
 	in := booking.Input{Team: "vision", Pool: "h100", GPUs: 1, Duration: "2h", Start: s.At("12:00")}
 
 	_, _, err := s.Bookings.CreateSeries(ctx, s.rita, in, booking.Repeat{Every: "day", Until: "2026-03-04"}, "")
-	s.refused(err)
+	sitetest.RequireProblem(t, err, problem.Budget)
 	assert.Zero(t, s.Count("bookings"))
 
 	preview, err := s.Bookings.PreviewSeries(ctx, s.rita, in, booking.Repeat{Every: "day", Until: "2026-03-03"})
@@ -109,7 +111,7 @@ func TestRequestsAtOnceInSeveralPoolsCannotPassAHardBudgetTogether(t *testing.T)
 		group.Wait()
 		for _, err := range errs {
 			if err != nil {
-				s.refused(err)
+				sitetest.RequireProblem(t, err, problem.Budget)
 			}
 		}
 		require.Equal(t, round, s.Count("bookings"))

@@ -91,7 +91,7 @@ func TestChangingRatesOrTheStartOfBillingCorrectsWhatWasCharged(t *testing.T) {
 		s.Pass(3 * time.Hour)
 		report, err := s.Chargeback.Report(ctx, s.Admin, chargeback.Query{})
 		require.NoError(t, err)
-		return report.Total.Amount.String()
+		return report.Amount.String()
 	}
 	assert.Equal(t, "4", charged())
 	require.NoError(t, s.Pricing.SetRate(ctx, s.Admin, "h100", pricing.RateInput{From: "2026-03-01", PerGPUHour: "3"}))
