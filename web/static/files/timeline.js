@@ -183,19 +183,20 @@
     if (!link || event.altKey || event.ctrlKey || event.metaKey) return;
     if (sideways && event.shiftKey && link.dataset.was) {
       propose(extension(link, snap((proposal?.to ?? Number(link.dataset.during.split(" ")[1])) + sideways * axis("step"))));
-    } else if (event.key === "Enter" && proposal) {
-      proposal.send();
     } else if (down) {
       const rows = [...scroller.querySelectorAll(".tl-row")];
       rows[rows.indexOf(link.closest(".tl-row")) + down]?.querySelector("a")?.focus();
     } else if (sideways) {
       const links = [...link.closest(".tl-row").querySelectorAll("a")];
       links[links.indexOf(link) + sideways]?.focus();
-    } else {
+    } else if (event.key !== "Enter" || !proposal) {
       return;
     }
     event.preventDefault();
   });
+
+  // On release, so that a key that is held does not answer the question as well.
+  scroller.addEventListener("keyup", (event) => event.key === "Enter" && proposal?.send());
 
   // Refreshing, and opening a node in place.
 
