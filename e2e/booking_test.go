@@ -57,7 +57,7 @@ func TestAResearcherBooksTwoGPUsUsesThemAndTheTeamPays(t *testing.T) {
 	bookingURL := page.URL()
 	assert.Equal(t, "First <run>", page.Text("h1"))
 	assert.Contains(t, page.Text("#standing"), "Active")
-	assert.Equal(t, "export CUDA_VISIBLE_DEVICES="+firstGPU+","+secondGPU, page.Text(".command code"))
+	assert.Equal(t, "export CUDA_VISIBLE_DEVICES="+firstGPU+","+secondGPU, page.Text(".commands dd:nth-of-type(2) code"))
 	assert.Equal(t, 2, strings.Count(page.Text("#gpus"), "Idle"))
 
 	// The page follows by itself, and the keyboard stays where it was.

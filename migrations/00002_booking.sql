@@ -121,6 +121,15 @@ CREATE TABLE booking_events (
 );
 CREATE INDEX ON booking_events (booking_id, id);
 
+-- A waiting booking's question whether a running one could be released early.
+CREATE TABLE asks (
+    holder_id  bigint NOT NULL REFERENCES bookings,
+    waiting_id bigint NOT NULL REFERENCES bookings,
+    at         timestamptz NOT NULL,
+    note       text   NOT NULL,
+    PRIMARY KEY (holder_id, waiting_id)
+);
+
 -- Requests that were refused, or had to wait, for capacity planning.
 CREATE TABLE unmet_demand (
     at         timestamptz NOT NULL,

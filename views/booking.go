@@ -36,6 +36,10 @@ type BookingPage struct {
 	Extend   ui.Form
 	// Edits are what could be had in place of a refused extension.
 	Edits []booking.EditInput
+	// These three are only for those who may change it.
+	Headroom *booking.Headroom
+	Holders  []booking.Holder
+	Asks     []booking.Ask
 }
 
 // liveURL is empty while the page shows a refused form, which a refresh would wipe.
@@ -202,21 +206,18 @@ func (p BookingPage) stop() ui.Question {
 	return q
 }
 
-func visibleDevices(on booking.Placement) string {
-	uuids := make([]string, len(on.GPUs))
-	for i, gpu := range on.GPUs {
-		uuids[i] = gpu.UUID
+// headroomHint says how far the booking can be extended, where that is known.
+func (p BookingPage) headroomHint(f ui.Frame) string {
+	switch room := p.Headroom; {
+	case room == nil || p.End == nil:
+		return "Such as 30 min, 4h or 1d."
+	case room.Limit == "":
+		return "There is room for " + period.Spoken(room.By) + " or more."
+	case room.By == 0:
+		return "There is no room past its end. " + room.Limit
+	default:
+		return fmt.Sprintf("Up to %s, until %s. %s", period.Spoken(room.By), f.Moment(p.End.Add(room.By)), room.Limit)
 	}
-	return "export CUDA_VISIBLE_DEVICES=" + shellWord(strings.Join(uuids, ","))
-}
-
-// shellWord quotes text that a shell would not take as one plain word.
-func shellWord(text string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.,:/"
-	if strings.Trim(text, plain) == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 var earlyWords = map[schedule.Early]string{

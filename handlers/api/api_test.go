@@ -47,6 +47,7 @@ func try(c caller, route string) reply {
 
 		"POST /statements/{month}/{team}/moves":    `{"booking_id": "1", "project": "other"}`,
 		"POST /statements/{month}/{team}/disputes": `{"line": "a", "reason": "Too much"}`,
+		"POST /bookings/{id}/asks":                 `{"holder_id": "1"}`,
 		"POST /disputes/{id}/answer":               `{"answer": "It is right"}`,
 		"PUT /pools/{pool}/rates":                  `{"from": "2026-01-01", "per_gpu_hour": "1"}`,
 		"PUT /pools/{pool}/costs":                  `{"purchase_price": "30000", "lifetime_years": "5"}`,

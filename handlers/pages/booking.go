@@ -49,6 +49,11 @@ func (p *portal) showBooking(v *visit, b booking.Booking, page views.BookingPage
 	if page.History, err = p.Bookings.History(v.ctx, v.Actor, b.ID); err != nil {
 		return err
 	}
+	if b.MayChange(v.Actor) {
+		if err := p.addOptions(v, b, &page); err != nil {
+			return err
+		}
+	}
 	if v.Actor.In(b.TeamID) {
 		charges, err := p.Chargeback.OfBooking(v.ctx, v.Actor, b.ID)
 		if err != nil {
@@ -69,6 +74,34 @@ func (p *portal) addUse(v *visit, b booking.Booking, page *views.BookingPage) (e
 	}
 	page.Charts, err = p.Insight.History(v.ctx, v.Actor, insight.Subject{BookingID: b.ID}, period.Interval{})
 	return err
+}
+
+// addOptions adds what is open to those who may change a booking.
+func (p *portal) addOptions(v *visit, b booking.Booking, page *views.BookingPage) (err error) {
+	if b.State == schedule.Queued {
+		page.Holders, err = p.Bookings.Holders(v.ctx, v.Actor, b.ID)
+		return err
+	}
+	if page.Asks, err = p.Bookings.Asks(v.ctx, v.Actor, b); err != nil {
+		return err
+	}
+	page.Headroom, err = p.Bookings.Headroom(v.ctx, v.Actor, b.ID)
+	return err
+}
+
+func (p *portal) ask(v *visit) error {
+	id, err := booking.ParseID(v.segment("id"))
+	if err != nil {
+		return err
+	}
+	holder, err := booking.ParseID(v.field("holder"))
+	if err != nil {
+		return err
+	}
+	if err := p.Bookings.Ask(v.ctx, v.Actor, id, holder, v.field("note")); err != nil {
+		return err
+	}
+	return v.redirect(ui.BookingURL(id), "They have been asked.")
 }
 
 func (p *portal) extend(v *visit) error {

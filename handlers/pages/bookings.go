@@ -25,8 +25,14 @@ func (p *portal) bookings(v *visit) error {
 	} else if state != "" {
 		filter.States = []schedule.State{schedule.State(state)}
 	}
-	if v.Param("owner") == "me" {
+	if owner := v.Param("owner"); owner == "me" {
 		filter.OwnerID = v.Actor.ID
+	} else if owner != "" {
+		id, err := parseCount("owner", owner)
+		if err != nil {
+			return err
+		}
+		filter.OwnerID = int64(id)
 	}
 	before, err := parseCount("before", cmp.Or(v.Param("before"), "0"))
 	if err != nil {

@@ -59,6 +59,8 @@ func New(f *features.All, config Config) http.Handler {
 	r.Post("/bookings/{id}/extend", p.private(p.extend))
 	r.Post("/bookings/{id}/release", p.private(p.release))
 	r.Post("/bookings/{id}/replace", p.private(p.replace))
+	r.Post("/bookings/{id}/ask", p.private(p.ask))
+	r.Get("/search", p.private(p.search))
 	r.Get("/series/{id}", p.private(p.series))
 	r.Post("/series/{id}/cancel", p.private(p.cancelSeries))
 	r.Get("/inbox", p.private(p.inbox))

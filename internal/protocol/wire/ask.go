@@ -1,0 +1,19 @@
+package wire
+
+// HolderToAsk is a running booking whose release could let a waiting one start sooner.
+type HolderToAsk struct {
+	Booking Booking `json:"booking"`
+	Asked   bool    `json:"asked"`
+}
+
+// AskRequest tells a holder that someone waits.
+type AskRequest struct {
+	HolderID string `json:"holder_id"`
+	Note     string `json:"note,omitempty"`
+}
+
+// Headroom is how far a booking could be extended now. A hard budget may allow less.
+type Headroom struct {
+	ExtendBy *string `json:"extend_by" doc:"At most 30d. Null if it has no end, or no promise fixes its end."`
+	Limit    string  `json:"limit,omitempty" doc:"What stops it there."`
+}
