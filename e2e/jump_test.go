@@ -3,7 +3,6 @@ package e2e
 import (
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 
@@ -16,12 +15,13 @@ func TestASlashOpensTheJumpBoxAndEnterItsFirstHit(t *testing.T) {
 	s.apply(organisation)
 	s.signIn(page, researcher, "/queue")
 
-	browser.Run(page, chromedp.KeyEvent("/visi"))
+	page.Type("/")
+	page.Fill("#jump input:focus", "visi")
 	page.WaitText("Team vision")
-	browser.Run(page, chromedp.KeyEvent(kb.ArrowDown))
+	page.Type(kb.ArrowDown)
 	assert.Equal(t, "/teams/vision", browser.Eval[string](page, "document.activeElement.pathname"))
-	browser.Run(page, chromedp.KeyEvent(kb.Enter))
-	page.WaitText("Members")
+	page.Type(kb.ArrowUp)
+	page.Enter()
 	assert.Equal(t, s.url+"/teams/vision", page.URL())
 }
 
@@ -37,7 +37,8 @@ func TestScreenshotsOfABookingAndTheJumpBox(t *testing.T) {
 	page.Click("#holders button")
 	a.take("booking-ask")
 	page.Go(url + "/queue")
-	browser.Run(page, chromedp.KeyEvent("/si"))
+	page.Type("/")
+	page.Fill("#jump input:focus", "si")
 	page.WaitText("Team vision")
 	a.take("jump")
 }
