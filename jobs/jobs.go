@@ -20,6 +20,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/task"
 	"github.com/berth-gpu/berth/internal/features"
+	"github.com/berth-gpu/berth/internal/site/notify"
 )
 
 const (
@@ -42,6 +43,13 @@ func NewClient(pool *pgxpool.Pool, f *features.All, log *slog.Logger) (*river.Cl
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[task.Sweep]) error {
 		return Sweep(ctx, f, job.Args.Name)
 	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[task.Deliver]) error {
+		again, err := f.Channels.Deliver(ctx, access.AsSystem(), job.Args)
+		if again > 0 && err == nil {
+			return river.JobSnooze(again)
+		}
+		return err
+	}))
 
 	var periodic []*river.PeriodicJob
 	for _, sweep := range ops.Sweeps {
@@ -51,7 +59,7 @@ func NewClient(pool *pgxpool.Pool, f *features.All, log *slog.Logger) (*river.Cl
 		}, &river.PeriodicJobOpts{RunOnStart: true}))
 	}
 	client, err := river.NewClient(riverpgxv5.New(pool), &river.Config{
-		Queues:  map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 4}},
+		Queues:  map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 4}, notify.Queue: {MaxWorkers: 8}},
 		Workers: workers, PeriodicJobs: periodic, Logger: log,
 		JobTimeout: jobTimeout, RescueStuckJobsAfter: jobTimeout + time.Minute, CompletedJobRetentionPeriod: keepCompleted,
 	})
@@ -84,6 +92,10 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 		return []step{f.Spans.Rebuild}
 	case ops.SweepFindings:
 		return []step{f.Findings.Review, f.Findings.MakeUp, f.Findings.Reclaim}
+	case ops.SweepMessages:
+		return []step{f.Channels.Dispatch}
+	case ops.SweepEndings:
+		return []step{f.Inbox.RemindOfEndings}
 	case ops.SweepBudgets:
 		return []step{f.Budgets.Alert, f.Chargeback.SendDrafts}
 	case ops.SweepHours:

@@ -6,6 +6,23 @@ import (
 	"time"
 )
 
+type Channel struct {
+	ID          int64
+	PrincipalID *int64
+	TeamID      *int64
+	Name        string
+	Kind        string
+	Address     string
+	Secret      string
+	Topics      []string
+	Batch       string
+	BatchAt     *time.Time
+	Attempts    int
+	TriedAt     *time.Time
+	Failure     string
+	GaveUp      bool
+}
+
 type Message struct {
 	ID          int64
 	PrincipalID int64
@@ -15,4 +32,19 @@ type Message struct {
 	Body        string
 	Link        string
 	ReadAt      *time.Time
+}
+
+type Outbox struct {
+	ID        int64
+	ChannelID int64
+	QueuedAt  time.Time
+	StaleAt   *time.Time
+	Batched   bool
+	At        time.Time
+	Kind      string
+	Title     string
+	Body      string
+	Link      string
+	Person    string
+	Team      string
 }

@@ -1,6 +1,7 @@
 -- name: InsertMessage :exec
 INSERT INTO messages (principal_id, at, kind, title, body, link)
-SELECT id, @at, @kind, @title, @body, @link FROM principals WHERE principals.id = @principal_id AND principals.kind = 'person';
+SELECT id, @at, @kind, @title, @body, @link FROM principals WHERE principals.id = @principal_id AND principals.kind = 'person'
+  AND NOT EXISTS (SELECT FROM channels c WHERE c.principal_id = principals.id AND c.kind = 'inbox' AND NOT @topic::text = ANY (c.topics));
 
 -- name: Admins :many
 SELECT id FROM principals WHERE kind = 'person' AND admin ORDER BY id;
@@ -20,3 +21,20 @@ UPDATE messages SET read_at = @now WHERE principal_id = @principal_id AND id <= 
 
 -- name: PruneMessages :exec
 DELETE FROM messages WHERE at < $1;
+
+-- name: OpenMessage :one
+UPDATE messages SET read_at = coalesce(read_at, @now::timestamptz) WHERE principal_id = @principal_id AND id = @id RETURNING link;
+
+-- A borrowed run that is cut short is not ending: it gets a notice, and resumes.
+-- name: EndingBookings :many
+SELECT b.id, b.name, b.owner_id, b.team_id, b.timezone, b.ends_at::timestamptz AS ends_at, b.duration_s::bigint AS duration_s
+FROM bookings b
+WHERE b.state = 'active' AND b.duration_s IS NOT NULL AND b.ends_at > @now::timestamptz AND b.ends_at <= @horizon::timestamptz
+  AND NOT EXISTS (SELECT FROM reminders r WHERE r.booking_id = b.id AND r.ends_at >= b.ends_at)
+  AND NOT EXISTS (SELECT FROM runs r WHERE r.booking_id = b.id AND NOT r.finished
+      AND (r.noticed OR r.borrowed AND b.used_s + extract(epoch FROM r.ends_at - r.starts_at) < b.duration_s))
+ORDER BY b.id;
+
+-- name: NoteReminder :execrows
+INSERT INTO reminders (booking_id, ends_at) VALUES ($1, $2)
+ON CONFLICT (booking_id) DO UPDATE SET ends_at = excluded.ends_at WHERE reminders.ends_at < excluded.ends_at;

@@ -43,9 +43,59 @@ func (q *Queries) CountUnread(ctx context.Context, principalID int64) (int64, er
 	return count, err
 }
 
+const endingBookings = `-- name: EndingBookings :many
+SELECT b.id, b.name, b.owner_id, b.team_id, b.timezone, b.ends_at::timestamptz AS ends_at, b.duration_s::bigint AS duration_s
+FROM bookings b
+WHERE b.state = 'active' AND b.duration_s IS NOT NULL AND b.ends_at > $1::timestamptz AND b.ends_at <= $2::timestamptz
+  AND NOT EXISTS (SELECT FROM reminders r WHERE r.booking_id = b.id AND r.ends_at >= b.ends_at)
+  AND NOT EXISTS (SELECT FROM runs r WHERE r.booking_id = b.id AND NOT r.finished
+      AND (r.noticed OR r.borrowed AND b.used_s + extract(epoch FROM r.ends_at - r.starts_at) < b.duration_s))
+ORDER BY b.id
+`
+
+type EndingBookingsRow struct {
+	ID        int64
+	Name      string
+	OwnerID   int64
+	TeamID    int64
+	Timezone  string
+	EndsAt    time.Time
+	DurationS int64
+}
+
+// A borrowed run that is cut short is not ending: it gets a notice, and resumes.
+func (q *Queries) EndingBookings(ctx context.Context, now time.Time, horizon time.Time) ([]EndingBookingsRow, error) {
+	rows, err := q.db.Query(ctx, endingBookings, now, horizon)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []EndingBookingsRow
+	for rows.Next() {
+		var i EndingBookingsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.OwnerID,
+			&i.TeamID,
+			&i.Timezone,
+			&i.EndsAt,
+			&i.DurationS,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const insertMessage = `-- name: InsertMessage :exec
 INSERT INTO messages (principal_id, at, kind, title, body, link)
 SELECT id, $1, $2, $3, $4, $5 FROM principals WHERE principals.id = $6 AND principals.kind = 'person'
+  AND NOT EXISTS (SELECT FROM channels c WHERE c.principal_id = principals.id AND c.kind = 'inbox' AND NOT $7::text = ANY (c.topics))
 `
 
 type InsertMessageParams struct {
@@ -55,6 +105,7 @@ type InsertMessageParams struct {
 	Body        string
 	Link        string
 	PrincipalID int64
+	Topic       string
 }
 
 func (q *Queries) InsertMessage(ctx context.Context, arg InsertMessageParams) error {
@@ -65,6 +116,7 @@ func (q *Queries) InsertMessage(ctx context.Context, arg InsertMessageParams) er
 		arg.Body,
 		arg.Link,
 		arg.PrincipalID,
+		arg.Topic,
 	)
 	return err
 }
@@ -134,6 +186,30 @@ UPDATE messages SET read_at = $1 WHERE principal_id = $2 AND id <= $3 AND read_a
 func (q *Queries) MarkRead(ctx context.Context, now *time.Time, principalID int64, upToID int64) error {
 	_, err := q.db.Exec(ctx, markRead, now, principalID, upToID)
 	return err
+}
+
+const noteReminder = `-- name: NoteReminder :execrows
+INSERT INTO reminders (booking_id, ends_at) VALUES ($1, $2)
+ON CONFLICT (booking_id) DO UPDATE SET ends_at = excluded.ends_at WHERE reminders.ends_at < excluded.ends_at
+`
+
+func (q *Queries) NoteReminder(ctx context.Context, bookingID int64, endsAt time.Time) (int64, error) {
+	result, err := q.db.Exec(ctx, noteReminder, bookingID, endsAt)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const openMessage = `-- name: OpenMessage :one
+UPDATE messages SET read_at = coalesce(read_at, $1::timestamptz) WHERE principal_id = $2 AND id = $3 RETURNING link
+`
+
+func (q *Queries) OpenMessage(ctx context.Context, now time.Time, principalID int64, iD int64) (string, error) {
+	row := q.db.QueryRow(ctx, openMessage, now, principalID, iD)
+	var link string
+	err := row.Scan(&link)
+	return link, err
 }
 
 const pruneMessages = `-- name: PruneMessages :exec

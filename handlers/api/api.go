@@ -50,6 +50,7 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.bookingRoutes()
 	a.seriesRoutes()
 	a.inboxRoutes()
+	a.channelRoutes()
 	a.fleetRoutes()
 	a.historyRoutes()
 	a.maintenanceRoutes()

@@ -45,6 +45,9 @@ func try(c caller, route string) reply {
 		"POST /unix-users":       `{"mappings": [{"unix_user": "u1", "email": "ada@example.org"}]}`,
 		"PUT /idle-policies":     `{"action": "warn"}`, "POST /idle-policies/preview": `{"action": "warn"}`,
 
+		"POST /channels":       `{"name": "chat", "kind": "slack", "address": "https://chat.example.org/x", "shared": true}`,
+		"PATCH /channels/{id}": `{}`, "PUT /webhook-hosts": `{"hosts": []}`,
+
 		"POST /statements/{month}/{team}/moves":    `{"booking_id": "1", "project": "other"}`,
 		"POST /statements/{month}/{team}/disputes": `{"line": "a", "reason": "Too much"}`,
 		"POST /disputes/{id}/answer":               `{"answer": "It is right"}`,

@@ -18,6 +18,18 @@ func (p *portal) inbox(v *visit) error {
 	return v.show(views.Inbox(v.Frame, messages, next))
 }
 
+func (p *portal) openMessage(v *visit) error {
+	id, err := v.id()
+	if err != nil {
+		return err
+	}
+	link, err := p.Inbox.Open(v.ctx, v.Actor, id)
+	if err != nil {
+		return err
+	}
+	return v.redirect(cmp.Or(link, "/inbox"), "")
+}
+
 func (p *portal) markRead(v *visit) error {
 	upTo, err := parseCount("up_to", v.field("up_to"))
 	if err != nil {

@@ -39,12 +39,14 @@ type All struct {
 	Pricing    *pricing.Pricing
 	Fleet      *fleet.Fleet
 	Inbox      *notify.Inbox
+	Channels   *notify.Channels
+	Calendars  *notify.Calendars
 	Auth       *auth.Auth
 	Org        *org.Org
 }
 
 // New makes them all.
-func New(db *change.DB, signIn auth.Config) *All {
+func New(db *change.DB, signIn auth.Config, mail notify.SMTP) *All {
 	return &All{
 		Ops:        ops.New(db),
 		OrgFile:    orgfile.New(db),
@@ -61,6 +63,8 @@ func New(db *change.DB, signIn auth.Config) *All {
 		Pricing:    pricing.New(db),
 		Fleet:      fleet.New(db),
 		Inbox:      notify.New(db),
+		Channels:   notify.NewChannels(db, signIn.PublicURL, mail),
+		Calendars:  notify.NewCalendars(db, signIn.PublicURL),
 		Auth:       auth.New(db, signIn),
 		Org:        org.New(db),
 	}

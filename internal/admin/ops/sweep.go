@@ -40,12 +40,14 @@ var (
 	SweepSpans    = Sweep{"spans", "Compares bookings with the agents' reports", 10 * time.Second}
 	SweepCharges  = Sweep{"charges", "Posts held time to the ledger", 10 * time.Second}
 	SweepFindings = Sweep{"findings", "Opens and closes findings, and reclaims idle GPUs", 10 * time.Second}
+	SweepMessages = Sweep{"messages", "Hands waiting messages to email and webhooks", 5 * time.Second}
+	SweepEndings  = Sweep{"endings", "Tells owners that a booking ends soon", 30 * time.Second}
 	SweepBudgets  = Sweep{"budgets", "Sends budget alerts and draft statements", time.Minute}
 	SweepHours    = Sweep{"hours", "Sums readings by hour", 5 * time.Minute}
 	SweepDigests  = Sweep{"digests", "Sends each team’s leads the digest of last week", 15 * time.Minute}
 	SweepPrune    = Sweep{"prune", "Drops old readings, old messages and expired logins", time.Hour}
 
-	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepSpans, SweepFindings, SweepCharges, SweepBudgets, SweepHours, SweepDigests, SweepPrune}
+	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepSpans, SweepFindings, SweepCharges, SweepMessages, SweepEndings, SweepBudgets, SweepHours, SweepDigests, SweepPrune}
 )
 
 // SweepStatus is how a sweep has been doing.

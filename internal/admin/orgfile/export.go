@@ -58,10 +58,14 @@ func (o *OrgFile) Export(ctx context.Context, actor access.Actor) ([]byte, error
 		}
 		f.Pools = append(f.Pools, p)
 	}
+	var err error
+	if f.Messages, err = o.exportMessages(ctx); err != nil {
+		return nil, err
+	}
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(f), encoder.Close())
+	err = errors.Join(encoder.Encode(f), encoder.Close())
 	return text.Bytes(), err
 }
 

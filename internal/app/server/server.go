@@ -102,7 +102,7 @@ func Open(ctx context.Context, s Settings, listener net.Listener, url string, op
 		return nil, err
 	}
 	s.SignIn.PublicURL = url
-	p.Features = features.New(p.DB, s.SignIn)
+	p.Features = features.New(p.DB, s.SignIn, s.Mail)
 	return p, nil
 }
 

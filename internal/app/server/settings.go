@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/berth-gpu/berth/internal/site/auth"
+	"github.com/berth-gpu/berth/internal/site/notify"
 )
 
 const (
@@ -27,6 +28,7 @@ type Settings struct {
 	// DatabaseURL is empty for the embedded server, which keeps its data in DataDir.
 	DatabaseURL, DataDir, PostgresBin string
 	SignIn                            auth.Config
+	Mail                              notify.SMTP
 	LogLevel                          slog.Level
 }
 
@@ -66,6 +68,7 @@ func ReadSettings(getenv func(string) string) (Settings, error) {
 		wrong("BERTH_LOG_LEVEL", "must be debug, info, warn or error, not %q", level)
 	}
 	checkSignIn(s.SignIn, wrong)
+	s.Mail = readMail(get, wrong)
 	return s, errors.Join(errs...)
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/features"
 	"github.com/berth-gpu/berth/internal/site/auth"
+	"github.com/berth-gpu/berth/internal/site/notify"
 	"github.com/berth-gpu/berth/internal/site/org"
 )
 
@@ -58,7 +59,7 @@ func WithSignIn(t testing.TB, signIn auth.Config, orgFiles ...string) *Site {
 	s := &Site{t: t}
 	s.DB, s.Clock = dbtest.New(t)
 	signIn.BootstrapToken = BootstrapToken
-	s.All = features.New(s.DB, signIn)
+	s.All = features.New(s.DB, signIn, notify.SMTP{})
 	var err error
 	s.Admin, err = s.Auth.FromBearer(t.Context(), BootstrapToken)
 	require.NoError(t, err)

@@ -65,7 +65,7 @@ func (p *Plan) saveEvents(ctx context.Context, tx *change.Tx, events []planner.E
 		}
 		if b := p.stored[planned.Booking]; isNews(b, planned, p.Now()) {
 			if err := notify.Send(ctx, tx, b.ownerID, notify.Message{
-				At: e.At, Kind: string(e.Kind), Title: Title(id, b.name), Body: e.Tell(b.Zone), Link: Link(id),
+				At: e.At, Kind: string(e.Kind), Title: Title(id, b.name), Body: e.Tell(b.Zone), Link: Link(id), TeamID: int64(b.Team),
 			}); err != nil {
 				return err
 			}

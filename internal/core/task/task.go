@@ -20,6 +20,15 @@ type Reattribute struct {
 // Kind names the job.
 func (Reattribute) Kind() string { return "reattribute" }
 
+// Deliver asks for a channel's batch of messages to be sent.
+type Deliver struct {
+	ChannelID int64  `json:"channel_id"`
+	Batch     string `json:"batch"`
+}
+
+// Kind names the job.
+func (Deliver) Kind() string { return "deliver" }
+
 // Sweep asks for one round of some recurring work.
 type Sweep struct {
 	Name string `json:"name"`

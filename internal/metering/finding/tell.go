@@ -38,7 +38,7 @@ func (b party) moment(t time.Time, tx *change.Tx) string { return schedule.Momen
 
 // tell writes to the booking's owner, or to its team's leads if automation owns it.
 func (b party) tell(ctx context.Context, tx *change.Tx, kind, body string) error {
-	m := notify.Message{At: tx.Now(), Kind: kind, Title: schedule.Title(b.id, b.Name), Body: body, Link: schedule.Link(b.id)}
+	m := notify.Message{At: tx.Now(), Kind: kind, Title: schedule.Title(b.id, b.Name), Body: body, Link: schedule.Link(b.id), TeamID: b.TeamID}
 	if access.Kind(b.OwnerKind) != access.Person {
 		return notify.SendToLeads(ctx, tx, b.TeamID, m)
 	}

@@ -1,4 +1,4 @@
-// Package notify tells people things, in their inbox.
+// Package notify tells people things: in their inbox, by email, through webhooks and in their calendars.
 package notify
 
 import (
@@ -9,6 +9,7 @@ import (
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/notifydb"
 	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/problem"
 )
 
 // keptFor is how long a message stays. What it was about keeps its own history.
@@ -32,35 +33,11 @@ type Message struct {
 	Kind, Title, Body string
 	// Link is a path in the portal.
 	Link string
-}
 
-// Send puts a message in a person's inbox. Automation has none, and gets nothing.
-func Send(ctx context.Context, tx *change.Tx, principalID int64, m Message) error {
-	if err := notifydb.New(tx).InsertMessage(ctx, notifydb.InsertMessageParams{
-		PrincipalID: principalID, At: m.At, Kind: m.Kind, Title: m.Title, Body: m.Body, Link: m.Link,
-	}); err != nil {
-		return fmt.Errorf("store a message: %w", err)
-	}
-	return nil
-}
-
-// SendToAdmins tells every admin who has signed in.
-func SendToAdmins(ctx context.Context, tx *change.Tx, m Message) error {
-	ids, err := notifydb.New(tx).Admins(ctx)
-	return sendToAll(ctx, tx, ids, err, m)
-}
-
-// SendToLeads tells a team's leads.
-func SendToLeads(ctx context.Context, tx *change.Tx, teamID int64, m Message) error {
-	ids, err := notifydb.New(tx).Leads(ctx, teamID)
-	return sendToAll(ctx, tx, ids, err, m)
-}
-
-func sendToAll(ctx context.Context, tx *change.Tx, ids []int64, err error, m Message) error {
-	for i := 0; i < len(ids) && err == nil; i++ {
-		err = Send(ctx, tx, ids[i], m)
-	}
-	return err
+	// TeamID, if it is set, sends a copy to that team's channels and the organisation's.
+	TeamID int64
+	// StaleAt, if it is set, is when a copy that has not gone out yet is dropped.
+	StaleAt *time.Time
 }
 
 // List returns up to limit messages, newest first, from below the id before
@@ -96,6 +73,18 @@ func (i *Inbox) MarkRead(ctx context.Context, actor access.Actor, upToID int64) 
 		return err
 	}
 	return notifydb.New(i.db).MarkRead(ctx, new(i.db.Now()), actor.ID, upToID)
+}
+
+// Open marks one message as read, and returns its link.
+func (i *Inbox) Open(ctx context.Context, actor access.Actor, id int64) (link string, err error) {
+	if err := i.db.Check(ctx, actor, "inbox.mark", actor.RequireViewer()); err != nil {
+		return "", err
+	}
+	link, err = notifydb.New(i.db).OpenMessage(ctx, i.db.Now(), actor.ID, id)
+	if change.IsMissing(err) {
+		return "", problem.New(problem.NotFound, "You have no message %d. Old ones are dropped.", id)
+	}
+	return link, err
 }
 
 // Prune drops old messages.
