@@ -1,0 +1,68 @@
+package pages_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth-gpu/berth/internal/booking"
+)
+
+func TestAPersonAddsAWebhookOnceAnAdminAllowsItsHost(t *testing.T) {
+	t.Parallel()
+	p, _ := newPortal(t)
+	gone := httptest.NewServer(http.NotFoundHandler())
+	defer gone.Close()
+	rita, ada := p.as("rita"), p.as("ada")
+	hook := form("name", "mine", "kind", "webhook", "address", gone.URL+"/s3cr3t")
+	assert.Equal(t, http.StatusForbidden, rita.get("/admin/channels").Status)
+	assert.Contains(t, rita.post("/preferences/messages", hook).errorOf("address"), "host that an admin allows")
+
+	ada.post("/admin/channels/hosts", form("hosts", gone.Listener.Addr().String()))
+	added := rita.post("/preferences/messages", hook)
+	assert.Contains(t, added.Body, "whsec_")
+	id := added.find(`/preferences/messages/(\d+)/test`)
+	assert.Contains(t, rita.post("/preferences/messages/"+id+"/test", nil).Body, "The test did not reach mine.")
+	for _, shown := range []page{rita.get("/preferences/messages"), ada.get("/admin/channels")} {
+		assert.Contains(t, shown.Body, "404 Not Found")
+		assert.NotRegexp(t, "s3cr3t|whsec_", shown.Body)
+	}
+
+	rita.post("/preferences/messages/topics", form("channel", id, "topics:"+id, "started"))
+	assert.Equal(t, 1, p.Count("channels WHERE topics = '{started}'"))
+	rita.post("/preferences/messages/topics", form("channel", id))
+	assert.Equal(t, 1, p.Count("channels WHERE topics = '{}'"))
+	rita.post("/preferences/messages/"+id+"/remove", nil)
+	assert.Zero(t, p.Count("channels WHERE kind = 'webhook'"))
+}
+
+func TestAFeedNeedsItsAddressAndNoSignIn(t *testing.T) {
+	t.Parallel()
+	p, _ := newPortal(t)
+	rita := p.as("rita")
+	made := rita.post("/preferences/calendars", form("team", "vision"))
+	address := made.find(`<code>(http[^<]*)</code>`)
+
+	assert.Contains(t, p.stranger().get(address).Body, "X-WR-CALNAME:GPUs of vision\r\n")
+	rita.post(made.find(`action="([^"]*/revoke)"`), nil)
+	assert.Equal(t, http.StatusNotFound, p.stranger().get(address).Status)
+}
+
+func TestOpeningAMessageMarksOnlyThatOneRead(t *testing.T) {
+	t.Parallel()
+	p, _ := newPortal(t)
+	rita := p.as("rita")
+	require.Equal(t, http.StatusOK, rita.post("/book", request()).Status)
+	p.Book(p.Person("lena", "vision"), booking.Input{GPUs: 1, Duration: "1h"})
+	require.Equal(t, http.StatusOK, rita.post("/book", request("gpus", "4")).Status)
+	p.PassTo("23:00")
+	link := rita.get("/inbox").find(`href="(/inbox/\d+)"`)
+
+	assert.Equal(t, http.StatusNotFound, p.as("omar").get(link).Status)
+	assert.Regexp(t, `^/bookings/\d+$`, rita.get(link).URL.Path)
+	assert.Equal(t, 1, p.Count("messages WHERE read_at IS NOT NULL"))
+	assert.Regexp(t, `href="/inbox/\d+"`, rita.get("/inbox").Body)
+}
