@@ -48,7 +48,7 @@ func OwnChannels(f ui.Frame, p ChannelsPage) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Messages", Lead: "Choose what you are told, and where. What happens at once comes as one message.", Up: ui.Anchor{Label: "Preferences", URL: "/preferences"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Messages", Lead: "Choose what you are told, and where. Events that happen together come as one message.", Up: ui.Anchor{Label: "Preferences", URL: "/preferences"}}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth-gpu/berth/internal/booking"
 )
 
 func TestAPersonAddsAWebhookOnceAnAdminAllowsItsHost(t *testing.T) {
@@ -23,12 +22,12 @@ func TestAPersonAddsAWebhookOnceAnAdminAllowsItsHost(t *testing.T) {
 
 	ada.post("/admin/channels/hosts", form("hosts", gone.Listener.Addr().String()))
 	added := rita.post("/preferences/messages", hook)
-	assert.Contains(t, added.Body, "whsec_")
+	assert.Contains(t, added.HTML, "whsec_")
 	id := added.find(`/preferences/messages/(\d+)/test`)
-	assert.Contains(t, rita.post("/preferences/messages/"+id+"/test", nil).Body, "The test did not reach mine.")
+	assert.Contains(t, rita.post("/preferences/messages/"+id+"/test", nil).HTML, "The test did not reach mine.")
 	for _, shown := range []page{rita.get("/preferences/messages"), ada.get("/admin/channels")} {
-		assert.Contains(t, shown.Body, "404 Not Found")
-		assert.NotRegexp(t, "s3cr3t|whsec_", shown.Body)
+		assert.Contains(t, shown.HTML, "404 Not Found")
+		assert.NotRegexp(t, "s3cr3t|whsec_", shown.HTML)
 	}
 
 	rita.post("/preferences/messages/topics", form("channel", id, "topics:"+id, "started"))
@@ -46,7 +45,7 @@ func TestAFeedNeedsItsAddressAndNoSignIn(t *testing.T) {
 	made := rita.post("/preferences/calendars", form("team", "vision"))
 	address := made.find(`<code>(http[^<]*)</code>`)
 
-	assert.Contains(t, p.stranger().get(address).Body, "X-WR-CALNAME:GPUs of vision\r\n")
+	assert.Contains(t, p.stranger().get(address).HTML, "X-WR-CALNAME:GPUs of vision\r\n")
 	rita.post(made.find(`action="([^"]*/revoke)"`), nil)
 	assert.Equal(t, http.StatusNotFound, p.stranger().get(address).Status)
 }
@@ -56,7 +55,6 @@ func TestOpeningAMessageMarksOnlyThatOneRead(t *testing.T) {
 	p, _ := newPortal(t)
 	rita := p.as("rita")
 	require.Equal(t, http.StatusOK, rita.post("/book", request()).Status)
-	p.Book(p.Person("lena", "vision"), booking.Input{GPUs: 1, Duration: "1h"})
 	require.Equal(t, http.StatusOK, rita.post("/book", request("gpus", "4")).Status)
 	p.PassTo("23:00")
 	link := rita.get("/inbox").find(`href="(/inbox/\d+)"`)
@@ -64,5 +62,5 @@ func TestOpeningAMessageMarksOnlyThatOneRead(t *testing.T) {
 	assert.Equal(t, http.StatusNotFound, p.as("omar").get(link).Status)
 	assert.Regexp(t, `^/bookings/\d+$`, rita.get(link).URL.Path)
 	assert.Equal(t, 1, p.Count("messages WHERE read_at IS NOT NULL"))
-	assert.Regexp(t, `href="/inbox/\d+"`, rita.get("/inbox").Body)
+	assert.Regexp(t, `href="/inbox/\d+"`, rita.get("/inbox").HTML)
 }
