@@ -57,6 +57,7 @@ func TestOpeningAMessageMarksOnlyThatOneRead(t *testing.T) {
 	require.Equal(t, http.StatusOK, rita.post("/book", request()).Status)
 	require.Equal(t, http.StatusOK, rita.post("/book", request("gpus", "4")).Status)
 	p.PassTo("23:00")
+	rita = p.as("rita")
 	link := rita.get("/inbox").find(`href="(/inbox/\d+)"`)
 
 	assert.Equal(t, http.StatusNotFound, p.as("omar").get(link).Status)

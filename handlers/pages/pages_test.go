@@ -152,7 +152,7 @@ func TestASilentNodeAndAStalledSweepComeFirst(t *testing.T) {
 	}
 
 	text := ada.get("/admin").Text
-	assert.Contains(t, text, "Nodes reporting 1 of 2 1 in trouble Sweeps running 8 of 9 Stalled: plans")
+	assert.Contains(t, text, "Nodes reporting 1 of 2 1 in trouble Sweeps running 10 of 11 Stalled: plans")
 	assert.Contains(t, text, "Last report n1 Silent")
 	text = ada.get("/fleet").Text
 	assert.Contains(t, text, "Needs attention Silent node n1 It has stopped reporting")
