@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
 )
 
 func TestAPersonAddsAWebhookOnceAnAdminAllowsItsHost(t *testing.T) {

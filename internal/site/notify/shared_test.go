@@ -50,8 +50,8 @@ messages:
 	_, err := s.Bookings.Edit(ctx, omar, omars.ID, booking.EditInput{Duration: new("15m")})
 	require.NoError(t, err)
 
-	for _, minutes := range []time.Duration{11, 5, 60, 45, 20} {
-		s.remindAfter(minutes * time.Minute)
+	for _, minutes := range []int{11, 5, 60, 45, 20} {
+		s.remindAfter(time.Duration(minutes) * time.Minute)
 		s.attempt()
 	}
 	require.NoError(t, s.Budgets.Alert(ctx, s.Admin))
