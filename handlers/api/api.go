@@ -52,6 +52,7 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.searchRoutes()
 	a.seriesRoutes()
 	a.inboxRoutes()
+	a.channelRoutes()
 	a.fleetRoutes()
 	a.historyRoutes()
 	a.timelineRoutes()
