@@ -30,6 +30,9 @@ CREATE TABLE bookings (
     class_id        bigint NOT NULL REFERENCES classes,
     name            text   NOT NULL,
     project         text   NOT NULL,
+    -- Empty if the owner has not said.
+    workload        text   NOT NULL DEFAULT '' CHECK (workload IN
+        ('', 'training', 'fine_tuning', 'batch_inference', 'online_inference', 'evaluation', 'development')),
     -- The class's, when the booking was made: a later change reprices nothing.
     price_factor    numeric NOT NULL DEFAULT 1,
     idempotency_key text,

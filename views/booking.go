@@ -185,7 +185,7 @@ func (p BookingPage) chargesURL() string {
 func (p BookingPage) againURL() string {
 	on := map[bool]string{true: "on"}
 	return link("/book", "team", p.Team, "pool", p.Pool, "gpus", fmt.Sprint(p.GPUs),
-		"duration", period.FormatDuration(p.Duration), "name", p.Name, "project", p.Project,
+		"duration", period.FormatDuration(p.Duration), "name", p.Name, "project", p.Project, "workload", string(p.Workload),
 		"checkpoint_signal", p.CheckpointSignal, "class", p.Class, "interruptible", on[p.Interruptible], "whole_nodes", on[p.Wish.WholeNodes], "min_cuda", p.Wish.MinCUDA,
 		"nodes", strings.Join(p.Wish.Nodes, ", "), "gpu_uuids", strings.Join(p.Wish.GPUUUIDs, ", "), "labels", strings.Join(labelList(p.Wish.Labels), ", "))
 }

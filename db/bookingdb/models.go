@@ -17,6 +17,7 @@ type Booking struct {
 	ClassID          int64
 	Name             string
 	Project          string
+	Workload         string
 	PriceFactor      decimal.Decimal
 	IdempotencyKey   *string
 	RequestHash      []byte

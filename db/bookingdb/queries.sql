@@ -1,8 +1,8 @@
 -- name: InsertBooking :one
 INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, idempotency_key, request_hash,
                       gpus, duration_s, fixed_start, start_early, timezone, interruptible, state,
-                      price_factor, series_id, wish, supervised, colleague_ids, checkpoint_signal)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
+                      price_factor, series_id, wish, supervised, colleague_ids, checkpoint_signal, workload)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)
 RETURNING id;
 
 -- name: ByIdempotencyKey :one
@@ -10,6 +10,9 @@ SELECT id, series_id, request_hash FROM bookings WHERE owner_id = $1 AND idempot
 
 -- name: Rename :exec
 UPDATE bookings SET name = $2 WHERE id = $1;
+
+-- name: SetWorkload :exec
+UPDATE bookings SET workload = $2 WHERE id = $1;
 
 -- name: SetColleagues :exec
 UPDATE bookings SET colleague_ids = $2 WHERE id = $1;

@@ -59,7 +59,7 @@ func (q *Queries) BookingIDs(ctx context.Context, arg BookingIDsParams) ([]int64
 }
 
 const bookings = `-- name: Bookings :many
-SELECT bookings.id, bookings.created_at, bookings.owner_id, bookings.team_id, bookings.pool_id, bookings.class_id, bookings.name, bookings.project, bookings.price_factor, bookings.idempotency_key, bookings.request_hash, bookings.series_id, bookings.replaces_id, bookings.wish, bookings.supervised, bookings.colleague_ids, bookings.checkpoint_signal, bookings.gpus, bookings.duration_s, bookings.fixed_start, bookings.start_early, bookings.timezone, bookings.interruptible, bookings.overtime, bookings.state, bookings.used_s, bookings.resumes, bookings.borrowed, bookings.first_started, bookings.promised_start, bookings.ends_at, bookings.expected_start, bookings.reason, o.name AS owner, t.name AS team, p.name AS pool, c.name AS class,
+SELECT bookings.id, bookings.created_at, bookings.owner_id, bookings.team_id, bookings.pool_id, bookings.class_id, bookings.name, bookings.project, bookings.workload, bookings.price_factor, bookings.idempotency_key, bookings.request_hash, bookings.series_id, bookings.replaces_id, bookings.wish, bookings.supervised, bookings.colleague_ids, bookings.checkpoint_signal, bookings.gpus, bookings.duration_s, bookings.fixed_start, bookings.start_early, bookings.timezone, bookings.interruptible, bookings.overtime, bookings.state, bookings.used_s, bookings.resumes, bookings.borrowed, bookings.first_started, bookings.promised_start, bookings.ends_at, bookings.expected_start, bookings.reason, o.name AS owner, t.name AS team, p.name AS pool, c.name AS class,
        coalesce((SELECT id FROM bookings successor WHERE successor.replaces_id = bookings.id), 0)::bigint AS replaced_by,
        ARRAY(SELECT name FROM principals WHERE id = ANY (bookings.colleague_ids) ORDER BY name)::text[] AS colleagues
 FROM bookings
@@ -98,6 +98,7 @@ func (q *Queries) Bookings(ctx context.Context, bookingIds []int64) ([]BookingsR
 			&i.Booking.ClassID,
 			&i.Booking.Name,
 			&i.Booking.Project,
+			&i.Booking.Workload,
 			&i.Booking.PriceFactor,
 			&i.Booking.IdempotencyKey,
 			&i.Booking.RequestHash,
@@ -227,8 +228,8 @@ func (q *Queries) HeldSince(ctx context.Context, bookingID int64) ([]HeldSinceRo
 const insertBooking = `-- name: InsertBooking :one
 INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, idempotency_key, request_hash,
                       gpus, duration_s, fixed_start, start_early, timezone, interruptible, state,
-                      price_factor, series_id, wish, supervised, colleague_ids, checkpoint_signal)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
+                      price_factor, series_id, wish, supervised, colleague_ids, checkpoint_signal, workload)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)
 RETURNING id
 `
 
@@ -255,6 +256,7 @@ type InsertBookingParams struct {
 	Supervised       bool
 	ColleagueIDs     []int64
 	CheckpointSignal string
+	Workload         string
 }
 
 func (q *Queries) InsertBooking(ctx context.Context, arg InsertBookingParams) (int64, error) {
@@ -281,6 +283,7 @@ func (q *Queries) InsertBooking(ctx context.Context, arg InsertBookingParams) (i
 		arg.Supervised,
 		arg.ColleagueIDs,
 		arg.CheckpointSignal,
+		arg.Workload,
 	)
 	var id int64
 	err := row.Scan(&id)
@@ -540,5 +543,14 @@ UPDATE bookings SET colleague_ids = $2 WHERE id = $1
 
 func (q *Queries) SetColleagues(ctx context.Context, iD int64, colleagueIDs []int64) error {
 	_, err := q.db.Exec(ctx, setColleagues, iD, colleagueIDs)
+	return err
+}
+
+const setWorkload = `-- name: SetWorkload :exec
+UPDATE bookings SET workload = $2 WHERE id = $1
+`
+
+func (q *Queries) SetWorkload(ctx context.Context, iD int64, workload string) error {
+	_, err := q.db.Exec(ctx, setWorkload, iD, workload)
 	return err
 }

@@ -65,9 +65,9 @@ ORDER BY b.id;
 -- The planner gives it its start and duration.
 -- name: InsertSuccessor :one
 INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, price_factor, replaces_id, wish, supervised,
-                      colleague_ids, checkpoint_signal, gpus, start_early, timezone, interruptible, state)
+                      colleague_ids, checkpoint_signal, workload, gpus, start_early, timezone, interruptible, state)
 SELECT @now, owner_id, team_id, pool_id, class_id, name, project, price_factor, id, wish - 'gpu_uuids' - 'gpu_ids', supervised,
-       colleague_ids, checkpoint_signal, gpus, 'never', timezone, false, 'scheduled'
+       colleague_ids, checkpoint_signal, workload, gpus, 'never', timezone, false, 'scheduled'
 FROM bookings WHERE bookings.id = @id
 RETURNING id;
 

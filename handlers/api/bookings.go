@@ -115,7 +115,7 @@ func (a *api) bookingEvents(ctx context.Context, actor access.Actor, in *struct 
 func requestIn(r wire.BookingRequest) booking.Input {
 	return booking.Input{
 		Team: r.Team, Pool: r.Pool, GPUs: r.GPUs, Duration: r.Duration, Start: r.Start, Class: r.Class, Interruptible: r.Interruptible,
-		Supervised: r.Supervised, StartEarly: schedule.Early(r.StartEarly), Name: r.Name, Project: r.Project,
+		Supervised: r.Supervised, StartEarly: schedule.Early(r.StartEarly), Name: r.Name, Project: r.Project, Workload: booking.Workload(r.Workload),
 		Colleagues: r.Colleagues, CheckpointSignal: r.CheckpointSignal,
 		Wish: schedule.Wish{WholeNodes: r.WholeNodes, Nodes: r.Nodes, GPUUUIDs: r.GPUUUIDs, Labels: r.Labels, MinCUDA: r.MinCUDA},
 	}
@@ -125,7 +125,7 @@ func requestOut(in booking.Input) wire.BookingRequest {
 	return wire.BookingRequest{
 		Team: in.Team, Pool: in.Pool, GPUs: in.GPUs, Duration: in.Duration, Start: in.Start, Class: in.Class, Interruptible: in.Interruptible,
 		Supervised: in.Supervised, StartEarly: string(in.StartEarly), Name: in.Name, Project: in.Project, Wish: wishOut(in.Wish),
-		Colleagues: in.Colleagues, CheckpointSignal: in.CheckpointSignal,
+		Colleagues: in.Colleagues, CheckpointSignal: in.CheckpointSignal, Workload: string(in.Workload),
 	}
 }
 
@@ -145,7 +145,7 @@ func bookingOut(b booking.Booking) wire.Booking {
 		ID: idOut(b.ID), State: string(b.State), Name: b.Name, Team: b.Team, Project: b.Project, Owner: b.Owner, Pool: b.Pool,
 		GPUs: b.GPUs, Duration: period.FormatDuration(b.Duration), Class: b.Class, Interruptible: b.Interruptible,
 		StartEarly: string(b.StartEarly), Start: b.Start, End: b.End, PromisedStart: b.PromisedStart, ExpectedStart: b.ExpectedStart,
-		Borrowed: b.Borrowed, Reason: reasonOut(b.Reason), Placement: []wire.Placement{}, CreatedAt: b.CreatedAt,
+		Borrowed: b.Borrowed, Reason: reasonOut(b.Reason), Placement: []wire.Placement{}, CreatedAt: b.CreatedAt, Workload: string(b.Workload),
 		Overtime: b.Overtime, Troubled: b.Troubled(), Wish: wishOut(b.Wish), Colleagues: b.Colleagues, CheckpointSignal: b.CheckpointSignal,
 		SeriesID: idOrEmpty(b.SeriesID), Replaces: idOrEmpty(b.Replaces), ReplacedBy: idOrEmpty(b.ReplacedBy),
 	}

@@ -21,6 +21,7 @@ func (p *portal) editForm(v *visit) error {
 		return err
 	}
 	fields := map[string]string{"name": b.Name, "gpus": strconv.Itoa(b.GPUs), "duration": period.FormatDuration(b.Duration)}
+	fields["workload"] = string(b.Workload)
 	fields["colleagues"] = strings.Join(colleagues, ", ")
 	if b.FixedStart != nil {
 		fields["start"] = v.Local(*b.FixedStart)
@@ -60,6 +61,9 @@ func readEdit(v *visit) (in booking.EditInput, note string, err error) {
 	}
 	if changed("name") {
 		in.Name = new(v.field("name"))
+	}
+	if changed("workload") {
+		in.Workload = new(v.field("workload"))
 	}
 	if changed("colleagues") {
 		in.Colleagues = new(splitNames(v.field("colleagues")))

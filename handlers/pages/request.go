@@ -29,7 +29,7 @@ func readBooking(values url.Values, zone *time.Location) (in booking.Input, note
 	in = booking.Input{
 		Team: values.Get("team"), Pool: values.Get("pool"), Duration: values.Get("duration"),
 		StartEarly: cmp.Or(schedule.Early(values.Get("start_early")), schedule.EarlyDaytime),
-		Name:       values.Get("name"), Project: values.Get("project"),
+		Name:       values.Get("name"), Project: values.Get("project"), Workload: booking.Workload(values.Get("workload")),
 		Class: values.Get("class"), Interruptible: values.Get("interruptible") != "",
 		Colleagues: splitNames(values.Get("colleagues")), CheckpointSignal: values.Get("checkpoint_signal"),
 	}

@@ -31,6 +31,7 @@ type Booking struct {
 	Name, Project            string
 	OwnerID, TeamID, PoolID  int64
 	Owner, Team, Pool, Class string
+	Workload                 Workload
 	CreatedAt                time.Time
 
 	GPUs int

@@ -99,7 +99,7 @@ func enter(ctx context.Context, tx *change.Tx, plan *schedule.Plan, r request, t
 	}
 	id, err := bookingdb.New(tx).InsertBooking(ctx, bookingdb.InsertBookingParams{
 		CreatedAt: tx.Now(), OwnerID: r.actor.ID, TeamID: r.team.ID, PoolID: r.pool.ID, ClassID: r.class.ID, PriceFactor: r.class.PriceFactor,
-		Name: r.Name, Project: r.Project, IdempotencyKey: tag.key, RequestHash: tag.hash, SeriesID: tag.seriesID,
+		Name: r.Name, Project: r.Project, Workload: string(r.Workload), IdempotencyKey: tag.key, RequestHash: tag.hash, SeriesID: tag.seriesID,
 		GPUs: r.GPUs, DurationS: schedule.StoredSeconds(planned.Duration), FixedStart: schedule.TimeOrNil(planned.Start),
 		StartEarly: string(r.StartEarly), Timezone: r.actor.Zone.String(), Interruptible: r.Interruptible,
 		Wish: wish, Supervised: r.Supervised, ColleagueIDs: r.colleagueIDs, CheckpointSignal: r.CheckpointSignal,

@@ -28,6 +28,8 @@ type EditInput struct {
 	ExtendBy *string `json:"extend_by,omitempty"`
 	GPUs     *int    `json:"gpus,omitempty"`
 	Name     *string `json:"name,omitempty"`
+	// Workload is empty to say nothing of it.
+	Workload *string `json:"workload,omitempty"`
 	// Overtime asks for the added time as a borrower, for as long as the GPUs are not needed.
 	Overtime bool `json:"overtime,omitempty"`
 	// Colleagues replaces those who may use it too, for its past as well.
@@ -40,23 +42,43 @@ func (b *Bookings) Edit(ctx context.Context, actor access.Actor, id int64, in Ed
 		if err := replan(ctx, tx, plan, was, in); err != nil {
 			return err
 		}
-		if in.Name != nil {
-			name := strings.TrimSpace(*in.Name)
-			if err := problem.CheckText("name", name); err != nil {
-				return err
-			}
-			if err := bookingdb.New(tx).Rename(ctx, id, name); err != nil {
-				return fmt.Errorf("rename the booking: %w", err)
-			}
+		if err := relabel(ctx, tx, id, in); err != nil {
+			return err
 		}
 		if in.Colleagues != nil {
 			if err := setColleagues(ctx, tx, id, *in.Colleagues); err != nil {
 				return err
 			}
 		}
-		before := EditInput{Colleagues: &was.Colleagues, Start: was.FixedStart, Duration: new(period.FormatDuration(was.Duration)), GPUs: &was.GPUs, Name: &was.Name}
+		before := EditInput{
+			Colleagues: &was.Colleagues, Start: was.FixedStart, Duration: new(period.FormatDuration(was.Duration)), GPUs: &was.GPUs,
+			Name: &was.Name, Workload: new(string(was.Workload)),
+		}
 		return tx.Audit(ctx, change.Event{Subject: schedule.Subject(id), Before: before, After: in})
 	})
+}
+
+// relabel does the part of an edit that only describes the booking.
+func relabel(ctx context.Context, tx *change.Tx, id int64, in EditInput) error {
+	if in.Name != nil {
+		name := strings.TrimSpace(*in.Name)
+		if err := problem.CheckText("name", name); err != nil {
+			return err
+		}
+		if err := bookingdb.New(tx).Rename(ctx, id, name); err != nil {
+			return fmt.Errorf("rename the booking: %w", err)
+		}
+	}
+	if in.Workload != nil {
+		workload, err := parseWorkload(*in.Workload)
+		if err != nil {
+			return err
+		}
+		if err := bookingdb.New(tx).SetWorkload(ctx, id, string(workload)); err != nil {
+			return fmt.Errorf("store the workload: %w", err)
+		}
+	}
+	return nil
 }
 
 // Release ends a booking that has run, and cancels one that has not. Doing it again changes nothing.
@@ -129,9 +151,9 @@ func replan(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Booking
 		if in.onlyRenames(was) {
 			return nil
 		}
-		return problem.New(problem.Conflict, "This booking is over, so only its name can change.")
+		return problem.New(problem.Conflict, "This booking is over, so only its name and workload can change.")
 	}
-	if in == (EditInput{Name: in.Name, Colleagues: in.Colleagues}) {
+	if in == (EditInput{Name: in.Name, Workload: in.Workload, Colleagues: in.Colleagues}) {
 		return nil
 	}
 	class, err := policy.FindClass(ctx, tx, was.Class)

@@ -180,7 +180,7 @@ func Load(ctx context.Context, db bookingdb.DBTX, actor access.Actor, ids []int6
 func bookingFrom(joined bookingdb.BookingsRow, actor access.Actor) (Booking, error) {
 	row := joined.Booking
 	b := Booking{
-		ID: row.ID, State: schedule.State(row.State), Name: row.Name, Project: row.Project, CreatedAt: row.CreatedAt,
+		ID: row.ID, State: schedule.State(row.State), Name: row.Name, Project: row.Project, Workload: Workload(row.Workload), CreatedAt: row.CreatedAt,
 		OwnerID: row.OwnerID, TeamID: row.TeamID, PoolID: row.PoolID,
 		Owner: joined.Owner, Team: joined.Team, Pool: joined.Pool, Class: joined.Class,
 		GPUs: row.GPUs, Duration: period.Open, FixedStart: row.FixedStart, StartEarly: schedule.Early(row.StartEarly),

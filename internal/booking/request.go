@@ -39,6 +39,7 @@ type Input struct {
 	StartEarly    schedule.Early `json:"start_early,omitempty"`
 	Name          string         `json:"name,omitempty"`
 	Project       string         `json:"project,omitempty"`
+	Workload      Workload       `json:"workload,omitempty"`
 	// Supervised says that something stops the work when it is given notice.
 	Supervised bool `json:"supervised,omitempty"`
 	// Colleagues, by email or Unix name, may use its GPUs too.
@@ -85,6 +86,9 @@ func resolve(ctx context.Context, q bookingdb.DBTX, actor access.Actor, in Input
 	}
 	if r.pool.WalkUp {
 		return r, problem.New(problem.Forbidden, "The pool %s is shared without booking: just use it.", r.pool.Name)
+	}
+	if r.Workload, err = parseWorkload(string(in.Workload)); err != nil {
+		return r, err
 	}
 	if r.colleagueIDs, err = resolveColleagues(ctx, q, in.Colleagues); err != nil {
 		return r, err

@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"errors"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -60,38 +61,41 @@ type wish struct {
 // opening fills the site so that every page has something to show: GPUs that
 // are free, held and waited for, and room left for the visitor.
 var opening = []wish{
-	{who: "omar", Input: booking.Input{Pool: "h100", GPUs: 16, Duration: "2d", Name: "pretrain 7B", Project: "atlas"}},
-	{who: "priya", Input: booking.Input{Pool: "h100", GPUs: 8, Duration: "5h", Name: "long-context tuning", Project: "atlas"}},
-	{who: "yuki", Input: booking.Input{Pool: "h100", GPUs: 8, Duration: "9h", Name: "video diffusion", Project: "frames"}},
-	{who: "rita", Input: booking.Input{Pool: "h100", GPUs: 2, Duration: "3h", Name: "segmentation ablation", Project: "frames"}},
-	{who: "mei", Input: booking.Input{Pool: "h100", GPUs: 4, Duration: "90m", Name: "grasp policy"}},
-	{who: "priya", Input: booking.Input{Pool: "h100", GPUs: 4, Duration: "6h", Name: "reward model", Project: "atlas"}},
-	{who: "jonas", Input: booking.Input{Pool: "h100", GPUs: 8, Duration: "12h", Name: "world model"}},
-	{who: "jonas", Input: booking.Input{Pool: "a100", GPUs: 8, Duration: "20h", Name: "sim-to-real sweep"}},
-	{who: "leo", Input: booking.Input{Pool: "a100", GPUs: 4, Duration: "4h", Name: "depth baseline"}},
-	{who: "yuki", Input: booking.Input{Pool: "a100", GPUs: 6, Duration: "7h", Name: "detector retrain", Project: "frames"}},
-	{who: "omar", Input: booking.Input{Pool: "a100", GPUs: 2, Duration: "45m", Name: "tokenizer eval"}},
-	{who: "rita", Input: booking.Input{Pool: "a100", GPUs: 4, Duration: "8h", Name: "augmentation search", Project: "frames"}},
-	{who: "mei", Input: booking.Input{Pool: "l40s", GPUs: 4, Duration: "6h", Name: "scene rendering"}},
-	{who: "priya", Input: booking.Input{Pool: "l40s", GPUs: 1, Duration: "8h", Name: "notebook"}},
+	{who: "omar", Input: booking.Input{Pool: "h100", GPUs: 16, Duration: "2d", Name: "pretrain 7B", Workload: booking.Training, Project: "atlas"}},
+	{who: "priya", Input: booking.Input{Pool: "h100", GPUs: 8, Duration: "5h", Name: "long-context tuning", Workload: booking.FineTuning, Project: "atlas"}},
+	{who: "yuki", Input: booking.Input{Pool: "h100", GPUs: 8, Duration: "9h", Name: "video diffusion", Workload: booking.Training, Project: "frames"}},
+	{who: "rita", Input: booking.Input{Pool: "h100", GPUs: 2, Duration: "3h", Name: "segmentation ablation", Workload: booking.FineTuning, Project: "frames"}},
+	{who: "mei", Input: booking.Input{Pool: "h100", GPUs: 4, Duration: "90m", Name: "grasp policy", Workload: booking.Training}},
+	{who: "priya", Input: booking.Input{Pool: "h100", GPUs: 4, Duration: "6h", Name: "reward model", Workload: booking.FineTuning, Project: "atlas"}},
+	{who: "jonas", Input: booking.Input{Pool: "h100", GPUs: 8, Duration: "12h", Name: "world model", Workload: booking.Training}},
+	{who: "jonas", Input: booking.Input{Pool: "a100", GPUs: 8, Duration: "20h", Name: "sim-to-real sweep", Workload: booking.Training}},
+	{who: "leo", Input: booking.Input{Pool: "a100", GPUs: 4, Duration: "4h", Name: "depth baseline", Workload: booking.Training}},
+	{who: "yuki", Input: booking.Input{Pool: "a100", GPUs: 6, Duration: "7h", Name: "detector retrain", Workload: booking.Training, Project: "frames"}},
+	{who: "omar", Input: booking.Input{Pool: "a100", GPUs: 2, Duration: "45m", Name: "tokenizer eval", Workload: booking.Evaluation}},
+	{who: "rita", Input: booking.Input{Pool: "a100", GPUs: 4, Duration: "8h", Name: "augmentation search", Workload: booking.FineTuning, Project: "frames"}},
+	{who: "mei", Input: booking.Input{Pool: "l40s", GPUs: 4, Duration: "6h", Name: "scene rendering", Workload: booking.BatchInference}},
+	{who: "priya", Input: booking.Input{Pool: "l40s", GPUs: 1, Duration: "8h", Name: "notebook", Workload: booking.Development}},
 	// The first borrows, as its team's quota has too little left. The second only ever borrows. The third is refused.
-	{who: "yuki", Input: booking.Input{Pool: "a100", GPUs: 4, Duration: "4h", Name: "checkpoint evals", Project: "frames", Interruptible: true}},
-	{who: "mei", Input: booking.Input{Pool: "l40s", GPUs: 2, Duration: "10h", Name: "hyperparameter sweep", Class: "spot"}},
-	{who: "jonas", Input: booking.Input{Pool: "h100", GPUs: 16, Duration: "1d", Name: "world model, large"}},
-	{who: "rita", hoursAhead: 26, Input: booking.Input{Pool: "h100", GPUs: 8, Duration: "1d", Name: "paper deadline run", Project: "frames"}},
+	{who: "yuki", Input: booking.Input{Pool: "a100", GPUs: 4, Duration: "4h", Name: "checkpoint evals", Workload: booking.Evaluation, Project: "frames", Interruptible: true}},
+	{who: "mei", Input: booking.Input{Pool: "l40s", GPUs: 2, Duration: "10h", Name: "hyperparameter sweep", Workload: booking.Training, Class: "spot"}},
+	{who: "jonas", Input: booking.Input{Pool: "h100", GPUs: 16, Duration: "1d", Name: "world model, large", Workload: booking.Training}},
+	{who: "rita", hoursAhead: 26, Input: booking.Input{Pool: "h100", GPUs: 8, Duration: "1d", Name: "paper deadline run", Workload: booking.Training, Project: "frames"}},
 }
 
 // lasting are made once, as they outlive the opening.
 var lasting = []wish{
 	{who: "yuki", Input: booking.Input{
-		Pool: "l40s", GPUs: 2, Duration: "open", Name: "labelling service", Class: "production",
+		Pool: "l40s", GPUs: 2, Duration: "open", Name: "labelling service", Workload: booking.OnlineInference, Class: "production",
 		Wish: schedule.Wish{Labels: planner.Labels{"disk": "nvme"}},
 	}},
-	{who: "leo", hoursAhead: 50, weeks: 3, Input: booking.Input{Pool: "l40s", GPUs: 4, Duration: "3h", Name: "weekly benchmark"}},
+	{who: "leo", hoursAhead: 50, weeks: 3, Input: booking.Input{Pool: "l40s", GPUs: 4, Duration: "3h", Name: "weekly benchmark", Workload: booking.Evaluation}},
 }
 
-// errands are the small bookings that keep coming.
-var errands = []string{"eval", "debugging", "batch inference", "embedding job", "smoke test"}
+// errands are the small bookings that keep coming, by name.
+var errands = map[string]booking.Workload{
+	"eval": booking.Evaluation, "debugging": booking.Development, "smoke test": booking.Development,
+	"batch inference": booking.BatchInference, "embedding job": booking.BatchInference,
+}
 
 func newCrowd(ctx context.Context, portal *server.Portal, issuer string) (*crowd, error) {
 	c := &crowd{portal: portal, ids: map[string]int64{}, scripted: map[string]sim.Habit{}}
@@ -157,8 +161,10 @@ func (c *crowd) keepBusy(ctx context.Context) error {
 			return nil
 		case <-tick.C:
 		}
+		name := pick(slices.Collect(maps.Keys(errands)))
 		w := wish{who: pick(colleagues).Subject, Input: booking.Input{
-			Pool: pick([]string{"a100", "l40s", "l40s"}), GPUs: pick([]int{1, 1, 2}), Duration: pick([]string{"5m", "10m", "15m"}), Name: pick(errands),
+			Pool: pick([]string{"a100", "l40s", "l40s"}), GPUs: pick([]int{1, 1, 2}), Duration: pick([]string{"5m", "10m", "15m"}),
+			Name: name, Workload: errands[name],
 		}}
 		if err := errors.Join(c.book(ctx, w), c.arrive(ctx)); err != nil && ctx.Err() == nil {
 			c.portal.Log.WarnContext(ctx, "a simulated booking failed", "error", err)
@@ -181,7 +187,7 @@ func (c *crowd) book(ctx context.Context, w wish) error {
 		_, _, err = c.portal.Features.Bookings.CreateSeries(ctx, actor, w.Input, booking.Repeat{Every: "week", Until: until}, "")
 	} else {
 		var made booking.Booking
-		if made, _, err = c.portal.Features.Bookings.Create(ctx, actor, w.Input, ""); err == nil && !slices.Contains(errands, w.Name) {
+		if made, _, err = c.portal.Features.Bookings.Create(ctx, actor, w.Input, ""); err == nil && errands[w.Name] == "" {
 			c.mu.Lock()
 			c.scripted[strconv.FormatInt(made.ID, 10)] = habits[w.Name]
 			c.mu.Unlock()

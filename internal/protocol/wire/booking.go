@@ -15,6 +15,7 @@ type BookingRequest struct {
 	StartEarly       string     `json:"start_early,omitempty" doc:"When it may start ahead of its promise: always (the default), daytime or never."`
 	Name             string     `json:"name,omitempty"`
 	Project          string     `json:"project,omitempty"`
+	Workload         string     `json:"workload,omitempty" example:"training" doc:"training, fine_tuning, batch_inference, online_inference, evaluation or development."`
 	Colleagues       []string   `json:"colleagues,omitempty" doc:"Who else may use its GPUs, by email or Unix name."`
 	CheckpointSignal string     `json:"checkpoint_signal,omitempty" example:"USR1" doc:"What an enforcing agent sends its processes with a notice."`
 	Wish
@@ -36,6 +37,7 @@ type BookingEdit struct {
 	ExtendBy   *string    `json:"extend_by,omitempty" doc:"Added to the total, in place of duration."`
 	GPUs       *int       `json:"gpus,omitempty" doc:"A shrink keeps the GPUs that are working."`
 	Name       *string    `json:"name,omitempty"`
+	Workload   *string    `json:"workload,omitempty" doc:"Empty to say nothing of it."`
 	Overtime   bool       `json:"overtime,omitempty" doc:"Have the added time as a borrower, for as long as the GPUs are not needed."`
 	Colleagues *[]string  `json:"colleagues,omitempty" doc:"Replaces those who may use it too."`
 }
@@ -47,6 +49,7 @@ type Booking struct {
 	Name             string      `json:"name"`
 	Team             string      `json:"team"`
 	Project          string      `json:"project"`
+	Workload         string      `json:"workload,omitempty" enum:"training,fine_tuning,batch_inference,online_inference,evaluation,development"`
 	Owner            string      `json:"owner"`
 	Pool             string      `json:"pool"`
 	GPUs             int         `json:"gpus"`
