@@ -78,6 +78,13 @@ CREATE INDEX ON bookings (team_id, id);
 CREATE INDEX ON bookings (owner_id, id);
 CREATE INDEX ON bookings (series_id) WHERE series_id IS NOT NULL;
 
+-- The nodes that someone's data is on, which the booking form proposes.
+CREATE TABLE data_nodes (
+    principal_id bigint NOT NULL REFERENCES principals,
+    node_id      bigint NOT NULL REFERENCES nodes,
+    PRIMARY KEY (principal_id, node_id)
+);
+
 -- Only present and future promises are kept. A run that is not borrowed has
 -- its promise here too, as taken up.
 CREATE TABLE promises (

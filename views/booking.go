@@ -35,7 +35,7 @@ type BookingPage struct {
 	Settings org.Settings
 	Extend   ui.Form
 	// Edits are what could be had in place of a refused extension.
-	Edits []booking.EditInput
+	Edits []booking.Extension
 }
 
 // liveURL is empty while the page shows a refused form, which a refresh would wipe.
@@ -180,14 +180,6 @@ func (p BookingPage) chargesURL() string {
 		month = teams[0].Lines[0].Month
 	}
 	return chargeback.Link(p.Team, month)
-}
-
-func (p BookingPage) againURL() string {
-	on := map[bool]string{true: "on"}
-	return link("/book", "team", p.Team, "pool", p.Pool, "gpus", fmt.Sprint(p.GPUs),
-		"duration", period.FormatDuration(p.Duration), "name", p.Name, "project", p.Project, "workload", string(p.Workload),
-		"checkpoint_signal", p.CheckpointSignal, "class", p.Class, "interruptible", on[p.Interruptible], "whole_nodes", on[p.Wish.WholeNodes], "min_cuda", p.Wish.MinCUDA,
-		"nodes", strings.Join(p.Wish.Nodes, ", "), "gpu_uuids", strings.Join(p.Wish.GPUUUIDs, ", "), "labels", strings.Join(labelList(p.Wish.Labels), ", "))
 }
 
 func (p BookingPage) stop() ui.Question {

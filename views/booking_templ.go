@@ -233,9 +233,9 @@ func bookingActions(f ui.Frame, p BookingPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var8 string
-			templ_7745c5c3_Var8, templ_7745c5c3_Err = templruntime.NewAttributeExpression(p.againURL()).ResolveURL(ctx)
+			templ_7745c5c3_Var8, templ_7745c5c3_Err = templruntime.NewAttributeExpression(againURL(p.Booking)).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 64, Col: 48}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 64, Col: 55}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var8)
 			if templ_7745c5c3_Err != nil {
@@ -1592,7 +1592,7 @@ func bookingExtend(f ui.Frame, p BookingPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		case p.State.Over():
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 124, "<p class=\"panel-part panel-foot footnote\">This booking is over, so only its name can change.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 124, "<p class=\"panel-part panel-foot footnote\">This booking is over, so only its name and workload can change.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1655,8 +1655,8 @@ func bookingExtend(f ui.Frame, p BookingPage) templ.Component {
 				}
 			}
 			for _, edit := range p.Edits {
-				values, title, detail := p.otherExtension(edit)
-				templ_7745c5c3_Err = oneClick(ui.BookingURL(p.ID)+"/extend", values, title, detail, "").Render(ctx, templ_7745c5c3_Buffer)
+				values, title, detail := p.otherExtension(edit.EditInput)
+				templ_7745c5c3_Err = oneClick(ui.BookingURL(p.ID)+"/extend", values, title, detail, price(edit.Currency, edit.Cost)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -25,7 +25,7 @@ const UnmetDays = 30
 
 var causeWords = map[planner.Cause]string{
 	planner.Capacity: "Too few GPUs free", planner.Shape: "No node that fits", planner.Stay: "No room where it runs",
-	planner.Quota: "Team’s quota", planner.PersonCap: "Personal cap", planner.BorrowLimit: "Borrow limit",
+	planner.Quota: "Team’s quota", planner.PersonCap: "Personal cap", planner.BorrowLimit: "Borrow limit", planner.Banned: "Owner may not borrow",
 	planner.Unstoppable: "No node that may lend", planner.Turn: "Owner’s turn", planner.Notice: "Notice to borrowers", planner.Choice: "Owner’s choice",
 }
 

@@ -17,6 +17,30 @@ UPDATE bookings SET workload = $2 WHERE id = $1;
 -- name: SetColleagues :exec
 UPDATE bookings SET colleague_ids = $2 WHERE id = $1;
 
+-- name: PriceFactor :one
+SELECT price_factor FROM bookings WHERE id = $1;
+
+-- name: LastBooking :one
+SELECT b.team_id, t.name AS team, b.project, b.duration_s
+FROM bookings b JOIN teams t ON t.id = b.team_id
+WHERE b.owner_id = $1 AND b.replaces_id IS NULL
+ORDER BY b.id DESC LIMIT 1;
+
+-- name: DataNodes :many
+SELECT n.name FROM data_nodes d JOIN nodes n ON n.id = d.node_id WHERE d.principal_id = $1 ORDER BY lower(n.name);
+
+-- name: SetDataNodes :exec
+WITH forgotten AS (
+    DELETE FROM data_nodes WHERE principal_id = @principal_id AND node_id <> ALL (@nodes::bigint[])
+)
+INSERT INTO data_nodes (principal_id, node_id) SELECT @principal_id, unnest(@nodes::bigint[])
+ON CONFLICT DO NOTHING;
+
+-- name: NodesInPool :many
+SELECT n.id, n.name FROM nodes n
+WHERE n.id = ANY (@nodes::bigint[]) AND EXISTS (SELECT FROM gpus g WHERE g.node_id = n.id AND g.pool_id = @pool_id AND g.retired_at IS NULL)
+ORDER BY lower(n.name);
+
 -- name: HeldSince :many
 SELECT gpu_id, min(starts_at)::timestamptz AS since FROM runs WHERE booking_id = $1 GROUP BY gpu_id;
 

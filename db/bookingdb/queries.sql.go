@@ -158,6 +158,30 @@ func (q *Queries) ByIdempotencyKey(ctx context.Context, ownerID int64, idempoten
 	return i, err
 }
 
+const dataNodes = `-- name: DataNodes :many
+SELECT n.name FROM data_nodes d JOIN nodes n ON n.id = d.node_id WHERE d.principal_id = $1 ORDER BY lower(n.name)
+`
+
+func (q *Queries) DataNodes(ctx context.Context, principalID int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, dataNodes, principalID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const events = `-- name: Events :many
 SELECT at, kind, was, becomes, cause FROM booking_events WHERE booking_id = $1 ORDER BY id
 `
@@ -359,6 +383,32 @@ func (q *Queries) InsertUnmetDemand(ctx context.Context, arg InsertUnmetDemandPa
 	return err
 }
 
+const lastBooking = `-- name: LastBooking :one
+SELECT b.team_id, t.name AS team, b.project, b.duration_s
+FROM bookings b JOIN teams t ON t.id = b.team_id
+WHERE b.owner_id = $1 AND b.replaces_id IS NULL
+ORDER BY b.id DESC LIMIT 1
+`
+
+type LastBookingRow struct {
+	TeamID    int64
+	Team      string
+	Project   string
+	DurationS *int64
+}
+
+func (q *Queries) LastBooking(ctx context.Context, ownerID int64) (LastBookingRow, error) {
+	row := q.db.QueryRow(ctx, lastBooking, ownerID)
+	var i LastBookingRow
+	err := row.Scan(
+		&i.TeamID,
+		&i.Team,
+		&i.Project,
+		&i.DurationS,
+	)
+	return i, err
+}
+
 const neighbours = `-- name: Neighbours :many
 WITH claims AS (
     SELECT b.id, b.id = this.id AS own, c.starts_at, c.ends_at, g.node_id
@@ -394,6 +444,37 @@ func (q *Queries) Neighbours(ctx context.Context, iD int64, since time.Time) ([]
 	for rows.Next() {
 		var i NeighboursRow
 		if err := rows.Scan(&i.ID, &i.StartsAt, &i.EndsAt); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const nodesInPool = `-- name: NodesInPool :many
+SELECT n.id, n.name FROM nodes n
+WHERE n.id = ANY ($1::bigint[]) AND EXISTS (SELECT FROM gpus g WHERE g.node_id = n.id AND g.pool_id = $2 AND g.retired_at IS NULL)
+ORDER BY lower(n.name)
+`
+
+type NodesInPoolRow struct {
+	ID   int64
+	Name string
+}
+
+func (q *Queries) NodesInPool(ctx context.Context, nodes []int64, poolID int64) ([]NodesInPoolRow, error) {
+	rows, err := q.db.Query(ctx, nodesInPool, nodes, poolID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NodesInPoolRow
+	for rows.Next() {
+		var i NodesInPoolRow
+		if err := rows.Scan(&i.ID, &i.Name); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -457,6 +538,17 @@ func (q *Queries) Placements(ctx context.Context, bookingIds []int64) ([]Placeme
 		return nil, err
 	}
 	return items, nil
+}
+
+const priceFactor = `-- name: PriceFactor :one
+SELECT price_factor FROM bookings WHERE id = $1
+`
+
+func (q *Queries) PriceFactor(ctx context.Context, id int64) (decimal.Decimal, error) {
+	row := q.db.QueryRow(ctx, priceFactor, id)
+	var price_factor decimal.Decimal
+	err := row.Scan(&price_factor)
+	return price_factor, err
 }
 
 const queue = `-- name: Queue :many
@@ -543,6 +635,19 @@ UPDATE bookings SET colleague_ids = $2 WHERE id = $1
 
 func (q *Queries) SetColleagues(ctx context.Context, iD int64, colleagueIDs []int64) error {
 	_, err := q.db.Exec(ctx, setColleagues, iD, colleagueIDs)
+	return err
+}
+
+const setDataNodes = `-- name: SetDataNodes :exec
+WITH forgotten AS (
+    DELETE FROM data_nodes WHERE principal_id = $1 AND node_id <> ALL ($2::bigint[])
+)
+INSERT INTO data_nodes (principal_id, node_id) SELECT $1, unnest($2::bigint[])
+ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) SetDataNodes(ctx context.Context, principalID int64, nodes []int64) error {
+	_, err := q.db.Exec(ctx, setDataNodes, principalID, nodes)
 	return err
 }
 

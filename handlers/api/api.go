@@ -48,6 +48,7 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a := &api{All: f, huma: humachi.New(router, config), log: log}
 	a.huma.UseMiddleware(a.authenticate)
 	a.bookingRoutes()
+	a.availabilityRoutes()
 	a.seriesRoutes()
 	a.inboxRoutes()
 	a.fleetRoutes()

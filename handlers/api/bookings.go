@@ -33,9 +33,9 @@ func (a *api) createBooking(ctx context.Context, actor access.Actor, in *struct 
 	return createdOrFound(created, bookingOut(b)), err
 }
 
-func (a *api) quote(ctx context.Context, actor access.Actor, in *struct{ Body wire.BookingRequest }) (wire.Quote, error) {
-	q, err := a.Bookings.Quote(ctx, actor, requestIn(in.Body))
-	return quoteOut(q), err
+func (a *api) quote(ctx context.Context, actor access.Actor, in *struct{ Body wire.BookingRequest }) (wire.Advice, error) {
+	advice, err := a.Bookings.Advise(ctx, actor, requestIn(in.Body))
+	return adviceOut(advice), err
 }
 
 func (a *api) listBookings(ctx context.Context, actor access.Actor, in *struct {
@@ -116,7 +116,7 @@ func requestIn(r wire.BookingRequest) booking.Input {
 	return booking.Input{
 		Team: r.Team, Pool: r.Pool, GPUs: r.GPUs, Duration: r.Duration, Start: r.Start, Class: r.Class, Interruptible: r.Interruptible,
 		Supervised: r.Supervised, StartEarly: schedule.Early(r.StartEarly), Name: r.Name, Project: r.Project, Workload: booking.Workload(r.Workload),
-		Colleagues: r.Colleagues, CheckpointSignal: r.CheckpointSignal,
+		Colleagues: r.Colleagues, CheckpointSignal: r.CheckpointSignal, DataNodes: r.DataNodes,
 		Wish: schedule.Wish{WholeNodes: r.WholeNodes, Nodes: r.Nodes, GPUUUIDs: r.GPUUUIDs, Labels: r.Labels, MinCUDA: r.MinCUDA},
 	}
 }
@@ -125,7 +125,7 @@ func requestOut(in booking.Input) wire.BookingRequest {
 	return wire.BookingRequest{
 		Team: in.Team, Pool: in.Pool, GPUs: in.GPUs, Duration: in.Duration, Start: in.Start, Class: in.Class, Interruptible: in.Interruptible,
 		Supervised: in.Supervised, StartEarly: string(in.StartEarly), Name: in.Name, Project: in.Project, Wish: wishOut(in.Wish),
-		Colleagues: in.Colleagues, CheckpointSignal: in.CheckpointSignal, Workload: string(in.Workload),
+		Colleagues: in.Colleagues, CheckpointSignal: in.CheckpointSignal, Workload: string(in.Workload), DataNodes: in.DataNodes,
 	}
 }
 
@@ -163,6 +163,7 @@ func quoteOut(q booking.Quote) wire.Quote {
 	out := wire.Quote{
 		Start: q.Start, End: q.End, PromisedStart: q.PromisedStart, Borrowed: q.Borrowed, Currency: q.Currency.Code,
 		GPUHours: money.GPUHours(q.GPUSeconds).StringFixed(hourPlaces), Reason: reasonOut(q.Reason),
+		Quota: (*wire.Allowance)(q.Quota), PersonCap: (*wire.Allowance)(q.PersonCap), DataNodes: q.DataNodes,
 	}
 	if q.Budget != nil {
 		out.Budget = new(budgetOut(*q.Budget))

@@ -6,13 +6,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/berth-gpu/berth/internal/booking"
-	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/problem"
-	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/policy"
@@ -24,6 +21,9 @@ import (
 func (p *portal) bookForm(v *visit) error {
 	values := v.URL.Query()
 	values.Set("key", rand.Text())
+	if err := p.proposeColleagues(v, values); err != nil {
+		return err
+	}
 	return p.showBookForm(v, values, nil)
 }
 
@@ -32,6 +32,7 @@ func (p *portal) book(v *visit) error {
 	target, note, err := p.create(v, values)
 	switch {
 	case err == nil:
+		p.rememberDataNodes(v, values)
 		return v.redirect(target, strings.TrimSpace("Booked. "+note))
 	case problem.Is(err, problem.Conflict):
 		values.Set("key", rand.Text())
@@ -73,6 +74,9 @@ func (p *portal) showBookForm(v *visit, values url.Values, failure error) error 
 	if page.Teams, err = p.teamsToBookFor(v); err != nil {
 		return err
 	}
+	if page.Defaults, err = p.Bookings.Defaults(v.ctx, v.Actor); err != nil {
+		return err
+	}
 	if page.Pools, err = p.Insight.Pools(v.ctx, v.Actor); err != nil {
 		return err
 	}
@@ -97,29 +101,6 @@ func (p *portal) showBookForm(v *visit, values url.Values, failure error) error 
 		page.Form.Problem = problem.From(failure)
 	}
 	return v.render(problem.From(failure).Code.Status(), views.Book(v.Frame, page))
-}
-
-// propose fills in what a form leaves out. A form that was sent keeps its team and pool, right or wrong.
-func propose(f ui.Frame, page views.BookPage, fresh bool) {
-	values := page.Form.Values
-	if i := slices.IndexFunc(page.Pools, func(p insight.Pool) bool { return strings.EqualFold(p.Name, values.Get("pool")) }); i >= 0 {
-		values.Set("pool", page.Pools[i].Name)
-	} else if fresh && (values.Get("pool") != views.AnyPool || len(page.Pools) == 1) {
-		values.Set("pool", slices.MaxFunc(page.Pools, func(a, b insight.Pool) int { return a.States[span.Free] - b.States[span.Free] }).Name)
-	}
-	if fresh && !slices.ContainsFunc(page.Teams, func(t org.Team) bool { return strings.EqualFold(t.Name, values.Get("team")) }) {
-		values.Set("team", page.Teams[0].Name)
-	}
-	defaults := map[string]string{
-		"gpus": "1", "duration": "4h", "when": whenOf(values), "start_early": string(schedule.EarlyDaytime),
-		"start": f.Now.In(f.Actor.Zone).Add(time.Hour).Format("2006-01-02T15") + ":00",
-		"class": policy.DefaultClass, "repeat.until": f.Now.In(f.Actor.Zone).AddDate(0, 0, 28).Format(time.DateOnly),
-	}
-	for name, value := range defaults {
-		if !values.Has(name) {
-			values.Set(name, value)
-		}
-	}
 }
 
 // classesFor lists the classes that are open to the form's team. A fresh form that names another gets the default.

@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"errors"
 	"net/url"
 	"strconv"
 	"strings"
@@ -31,7 +32,7 @@ func (p *portal) editForm(v *visit) error {
 		values.Set(name, value)
 		values.Set("was_"+name, value)
 	}
-	return v.show(views.Edit(v.Frame, b, ui.Form{Values: values}))
+	return v.show(views.Edit(v.Frame, b, ui.Form{Values: values}, nil))
 }
 
 func (p *portal) edit(v *visit) error {
@@ -47,7 +48,11 @@ func (p *portal) edit(v *visit) error {
 	case err == nil:
 		return v.redirect(ui.BookingURL(b.ID), strings.TrimSpace("Saved. "+note))
 	case mendable(err):
-		return v.render(statusOf(v.rejected(err)), views.Edit(v.Frame, b, v.rejected(err)))
+		var offered []booking.Extension
+		if refusal, refused := errors.AsType[*booking.Refusal](err); refused {
+			offered = refusal.Edits
+		}
+		return v.render(statusOf(v.rejected(err)), views.Edit(v.Frame, b, v.rejected(err), offered))
 	default:
 		return err
 	}
@@ -69,7 +74,7 @@ func readEdit(v *visit) (in booking.EditInput, note string, err error) {
 		in.Colleagues = new(splitNames(v.field("colleagues")))
 	}
 	if changed("duration") {
-		in.Duration = new(v.field("duration"))
+		in.Duration, in.Overtime = new(v.field("duration")), v.field("overtime") != ""
 	}
 	if changed("gpus") {
 		gpus, err := parseCount("gpus", v.field("gpus"))

@@ -4,12 +4,17 @@ import (
 	"slices"
 
 	"github.com/berth-gpu/berth/internal/booking"
+	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/views"
 )
 
-// headOfQueue is how much of the queue the home page shows.
-const headOfQueue = 5
+const (
+	// headOfQueue is how much of the queue the home page shows.
+	headOfQueue = 5
+	// mostAgain of the reader's lastOver bookings are offered again.
+	mostAgain, lastOver = 3, 30
+)
 
 func (p *portal) home(v *visit) error {
 	settings, err := p.Org.Settings(v.ctx, v.Actor)
@@ -20,11 +25,14 @@ func (p *portal) home(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := views.HomePage{Currency: settings.Currency, HasTeam: len(teams) > 0}
-	if page.Pools, err = p.Insight.Pools(v.ctx, v.Actor); err != nil {
+	page := views.HomePage{Currency: settings.Currency, Teams: teams}
+	if page.Availability, err = p.Insight.Availability(v.ctx, v.Actor, v.Param("team"), v.Param("duration")); err != nil {
 		return err
 	}
 	if page.Mine, err = p.liveBookings(v, booking.Filter{OwnerID: v.Actor.ID}); err != nil {
+		return err
+	}
+	if page.Again, err = p.toBookAgain(v); err != nil {
 		return err
 	}
 	if page.Waiting, err = p.Bookings.Queue(v.ctx, v.Actor, booking.Filter{}, 0, headOfQueue); err != nil {
@@ -35,4 +43,19 @@ func (p *portal) home(v *visit) error {
 	}
 	page.Findings = slices.DeleteFunc(page.Findings, func(f finding.Finding) bool { return !f.Mine })
 	return v.show(views.Home(v.Frame, page))
+}
+
+// toBookAgain is the reader's last few bookings that are over, each kind once.
+func (p *portal) toBookAgain(v *visit) (again []booking.Booking, err error) {
+	filter := booking.Filter{OwnerID: v.Actor.ID, States: []schedule.State{schedule.Ended, schedule.Cancelled}}
+	over, _, err := p.Bookings.List(v.ctx, v.Actor, filter, 0, lastOver)
+	for _, b := range over {
+		alike := func(other booking.Booking) bool {
+			return other.Name == b.Name && other.PoolID == b.PoolID && other.GPUs == b.GPUs
+		}
+		if len(again) < mostAgain && v.Actor.In(b.TeamID) && !slices.ContainsFunc(again, alike) {
+			again = append(again, b)
+		}
+	}
+	return again, err
 }

@@ -52,6 +52,7 @@ func New(f *features.All, config Config) http.Handler {
 	r.Get("/book", p.private(p.bookForm))
 	r.Get("/book/quote", p.private(p.quote))
 	r.Post("/book", p.private(p.book))
+	r.Post("/book/forget", p.private(p.forgetDataNodes))
 	r.Get("/bookings", p.private(p.bookings))
 	r.Get("/bookings/{id}", p.private(p.booking))
 	r.Get("/bookings/{id}/edit", p.private(p.editForm))

@@ -17,7 +17,7 @@ func (p *portal) quote(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.show(views.Quote(v.Frame, answer))
+	return v.show(views.FreshQuote(v.Frame, answer))
 }
 
 // answer says what the booking form would get. Only a fault of the portal is an error.
@@ -43,23 +43,20 @@ func (p *portal) answer(v *visit, values url.Values) (views.Answer, error) {
 	return answer, err
 }
 
-// answerOne quotes one booking and, if it has to wait, offers to borrow where that would start it now.
+// answerOne quotes one booking, with what would do better.
 func (p *portal) answerOne(v *visit, values url.Values, answer *views.Answer) error {
-	in := answer.Input
-	quote, err := p.Bookings.Quote(v.ctx, v.Actor, in)
+	advice, err := p.Bookings.Advise(v.ctx, v.Actor, answer.Input)
 	if err != nil {
 		return err
 	}
-	answer.Quote = &quote
-	if quote.StartsNow || in.Start != nil || in.Interruptible {
-		return nil
+	offer := func(c *booking.Choice) *views.Offer {
+		if c == nil {
+			return nil
+		}
+		return &views.Offer{Choice: *c, Values: amended(v.Frame, values, c.Input)}
 	}
-	in.Interruptible = true
-	offers, err := p.offers(v, values, booking.Alternative{Differs: booking.Borrowing, Input: in})
-	if len(offers) > 0 && offers[0].Quote.StartsNow {
-		answer.Offers = offers
-	}
-	return err
+	answer.Quote, answer.Sooner, answer.Cheaper, answer.Borrowing = &advice.Quote, offer(advice.Sooner), offer(advice.Cheaper), offer(advice.Interruptible)
+	return nil
 }
 
 func (p *portal) answerNeed(v *visit, values url.Values, answer *views.Answer) error {
@@ -75,8 +72,8 @@ func (p *portal) answerNeed(v *visit, values url.Values, answer *views.Answer) e
 			continue
 		}
 		answer.Offers = append(answer.Offers, views.Offer{
-			Alternative: booking.Alternative{Differs: booking.OtherPool, Input: offer.Request},
-			Quote:       offer.Quote, Values: amended(v.Frame, values, offer.Request),
+			Choice: booking.Choice{Alternative: booking.Alternative{Differs: booking.OtherPool, Input: offer.Request}, Quote: offer.Quote, MemoryMiB: offer.Pool.MemoryMiB},
+			Values: amended(v.Frame, values, offer.Request),
 		})
 	}
 	return err
@@ -105,7 +102,7 @@ func (p *portal) offers(v *visit, values url.Values, alternatives ...booking.Alt
 	for _, alternative := range alternatives {
 		switch quote, err := p.Bookings.Quote(v.ctx, v.Actor, alternative.Input); {
 		case err == nil:
-			offers = append(offers, views.Offer{Alternative: alternative, Quote: quote, Values: amended(v.Frame, values, alternative.Input)})
+			offers = append(offers, views.Offer{Choice: booking.Choice{Alternative: alternative, Quote: quote}, Values: amended(v.Frame, values, alternative.Input)})
 		case !mendable(err):
 			return nil, err
 		}

@@ -33,6 +33,10 @@ func readBooking(values url.Values, zone *time.Location) (in booking.Input, note
 		Class: values.Get("class"), Interruptible: values.Get("interruptible") != "",
 		Colleagues: splitNames(values.Get("colleagues")), CheckpointSignal: values.Get("checkpoint_signal"),
 	}
+	// An offer to run anywhere holds for one booking, and leaves the field to be remembered.
+	if values.Get("anywhere") == "" {
+		in.DataNodes = splitNames(values.Get("data_nodes"))
+	}
 	if in.GPUs, err = parseCount("gpus", values.Get("gpus")); err != nil {
 		return in, "", err
 	}
@@ -81,6 +85,10 @@ func amended(f ui.Frame, form url.Values, in booking.Input) url.Values {
 	values := maps.Clone(form)
 	values.Set("pool", in.Pool)
 	values.Set("gpus", strconv.Itoa(in.GPUs))
+	values.Set("class", in.Class)
+	if len(in.DataNodes) == 0 && values.Get("data_nodes") != "" {
+		values.Set("anywhere", "on")
+	}
 	if in.Interruptible {
 		values.Set("interruptible", "on")
 	}

@@ -3,6 +3,7 @@ package booking
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,7 +39,7 @@ type EditInput struct {
 
 // Edit changes a booking as a whole, or fails with a *Refusal and leaves it as it was.
 func (b *Bookings) Edit(ctx context.Context, actor access.Actor, id int64, in EditInput) (Booking, error) {
-	return b.change(ctx, actor, "booking.edit", id, func(tx *change.Tx, plan *schedule.Plan, was Booking) error {
+	booking, err := b.change(ctx, actor, "booking.edit", id, func(tx *change.Tx, plan *schedule.Plan, was Booking) error {
 		if err := replan(ctx, tx, plan, was, in); err != nil {
 			return err
 		}
@@ -56,6 +57,10 @@ func (b *Bookings) Edit(ctx context.Context, actor access.Actor, id int64, in Ed
 		}
 		return tx.Audit(ctx, change.Event{Subject: schedule.Subject(id), Before: before, After: in})
 	})
+	if refusal, refused := errors.AsType[*Refusal](err); refused && len(refusal.Edits) > 0 {
+		return Booking{}, b.withExtensions(ctx, actor, id, refusal)
+	}
+	return booking, err
 }
 
 // relabel does the part of an edit that only describes the booking.
@@ -171,10 +176,12 @@ func replan(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Booking
 	}
 	if reason := plan.Edit(now.ID, edit); reason != nil {
 		refusal := was.scene(tx.Actor).refuse(*reason, tx.Now())
-		refusal.Edits = slices.DeleteFunc(otherExtensions(plan, now, edit), func(other EditInput) bool {
+		for _, other := range otherExtensions(plan, now, edit) {
 			total, err := other.total(now.Duration, class)
-			return err != nil || !other.Overtime && checkLongerStay(ctx, tx, was.ID, class, time.Duration(total-now.Duration)*time.Second) != nil
-		})
+			if err == nil && (other.Overtime || checkLongerStay(ctx, tx, was.ID, class, time.Duration(total-now.Duration)*time.Second) == nil) {
+				refusal.Edits = append(refusal.Edits, Extension{EditInput: other})
+			}
+		}
 		return refusal
 	}
 	return bookingdb.New(tx).InsertEvent(ctx, bookingdb.InsertEventParams{

@@ -1,6 +1,7 @@
 package booking
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -38,19 +39,28 @@ type Quote struct {
 	Currency money.Currency
 	// Budget is how the tightest budget that it draws on would stand afterwards; nil if there is none.
 	Budget *budget.Status
+	// Quota and PersonCap are how these would stand during its promise; nil if there is no such limit, or no promise.
+	Quota, PersonCap *planner.Allowance
+	// DataNodes are those of the request's to which it would be kept.
+	DataNodes []string
 }
 
 // Quote answers a request as Create would, refusal included, and stores nothing.
 func (b *Bookings) Quote(ctx context.Context, actor access.Actor, in Input) (Quote, error) {
+	_, quote, err := b.resolveAndQuote(ctx, actor, in)
+	return quote, err
+}
+
+func (b *Bookings) resolveAndQuote(ctx context.Context, actor access.Actor, in Input) (request, Quote, error) {
 	r, err := resolve(ctx, b.db, actor, in)
 	if err != nil {
-		return Quote{}, b.db.Check(ctx, actor, "booking.quote", err)
+		return r, Quote{}, b.db.Check(ctx, actor, "booking.quote", err)
 	}
 	quote, err := b.quote(ctx, r)
 	if refusal, refused := errors.AsType[*Refusal](err); refused {
-		return Quote{}, b.withAlternatives(ctx, r, refusal)
+		return r, Quote{}, b.withAlternatives(ctx, r, refusal)
 	}
-	return quote, err
+	return r, quote, err
 }
 
 func (b *Bookings) quote(ctx context.Context, r request) (Quote, error) {
@@ -65,7 +75,12 @@ func (b *Bookings) quote(ctx context.Context, r request) (Quote, error) {
 		return Quote{}, err
 	}
 	quote := timesOf(plan.Plan, r)
-	return quote, b.price(ctx, r, plan.Settings, &quote)
+	quote.Quota, quote.PersonCap = plan.Allowances(quoteID)
+	if r.keptNearData() {
+		quote.DataNodes = r.wish.Nodes
+	}
+	err = b.price(ctx, r, &quote)
+	return quote, err
 }
 
 func (b *Bookings) preview(ctx context.Context, r request) (*schedule.Plan, planner.Request, error) {
@@ -99,29 +114,43 @@ func timesOf(plan *planner.Plan, r request) Quote {
 	return quote
 }
 
-func (b *Bookings) price(ctx context.Context, r request, settings org.Settings, quote *Quote) error {
-	tariff, err := pricing.LoadTariff(ctx, b.db, r.pool.ID, settings)
-	if err != nil {
-		return err
-	}
-	start, length := b.db.Now(), r.duration
-	if quote.Start != nil {
-		start = *quote.Start
-	}
+// pricedTime is the time for which a cost is given: the first 30 days of one that has no end.
+func pricedTime(start time.Time, length time.Duration) period.Interval {
 	if length == period.Open {
 		length = 30 * 24 * time.Hour
 	}
-	during := period.Interval{From: start, To: start.Add(length)}
-	quote.GPUSeconds, quote.Currency = during.Seconds()*int64(r.GPUs), settings.Currency
-	use := pricing.Use{ClassFactor: &r.class.PriceFactor, Borrowed: !r.class.Promise}
-	if cost, priced := tariff.Estimate(during, r.GPUs, use); priced {
+	return period.Interval{From: start, To: start.Add(length)}
+}
+
+// cost sets the cost of a quote that has its start, and returns the time that it is for.
+func (b *Bookings) cost(ctx context.Context, r request, quote *Quote) (period.Interval, error) {
+	during := pricedTime(*cmp.Or(quote.Start, new(b.db.Now())), r.duration)
+	settings, err := org.LoadSettings(ctx, b.db)
+	if err != nil {
+		return during, err
+	}
+	tariff, err := pricing.LoadTariff(ctx, b.db, r.pool.ID, settings)
+	if err != nil {
+		return during, err
+	}
+	quote.GPUSeconds, quote.Currency, quote.Cost = during.Seconds()*int64(r.GPUs), settings.Currency, nil
+	if cost, priced := tariff.Estimate(during, r.GPUs, pricing.Use{ClassFactor: &r.class.PriceFactor, Borrowed: !r.class.Promise}); priced {
 		quote.Cost = &cost
+	}
+	return during, nil
+}
+
+// price adds the cost and the budget, and refuses what a hard one would.
+func (b *Bookings) price(ctx context.Context, r request, quote *Quote) error {
+	during, err := b.cost(ctx, r, quote)
+	if err != nil {
+		return err
 	}
 	if r.duration == period.Open {
 		during.To = planner.Forever.UTC()
 	}
 	quote.Budget, err = budget.After(ctx, b.db, r.team.ID, b.db.Now(), budget.Commitment{
-		PoolID: r.pool.ID, Project: r.Project, ClassFactor: r.class.PriceFactor, Holds: []budget.Hold{{Interval: during, GPUs: r.GPUs, Borrowed: use.Borrowed}},
+		PoolID: r.pool.ID, Project: r.Project, ClassFactor: r.class.PriceFactor, Holds: []budget.Hold{{Interval: during, GPUs: r.GPUs, Borrowed: !r.class.Promise}},
 	})
 	if err == nil && quote.Budget != nil && quote.Budget.Exceeded() {
 		return refuseForBudget(*quote.Budget)

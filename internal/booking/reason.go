@@ -40,7 +40,7 @@ func (r Reason) code() problem.Code {
 // Code is the reason's stable code: that of a refusal, where there can be one.
 func (r Reason) Code() string {
 	switch r.Cause {
-	case planner.Turn, planner.Notice, planner.Choice:
+	case planner.Turn, planner.Notice, planner.Choice, planner.Banned:
 		return string(r.Cause)
 	default:
 		return string(r.code())
@@ -84,6 +84,8 @@ func (s scene) sentence(r planner.Reason) string {
 		return fmt.Sprintf("%s; %s may borrow %d, and has %s of those left.", needs, s.team, r.Limit, count(r.Have))
 	case planner.Unstoppable:
 		return fmt.Sprintf("The pool %s lends only on nodes whose agent can stop a run, and too few can.", s.pool)
+	case planner.Banned:
+		return "It can only borrow, and its owner may not for now: a run of theirs went on after its notice."
 	case planner.Turn:
 		return fmt.Sprintf("Its owner has %d promises waiting; it gets its own when one of those starts.", r.Limit)
 	case planner.Notice:

@@ -14,8 +14,11 @@ import (
 	"github.com/berth-gpu/berth/internal/site/policy"
 )
 
-// otherPoolsTried bounds the plans that one refusal loads.
-const otherPoolsTried = 4
+const (
+	// otherPoolsTried bounds the plans that one refusal or quote loads.
+	otherPoolsTried  = 4
+	mostAlternatives = 3
+)
 
 // Refusal is the error of a request that cannot be promised.
 type Refusal struct { //nolint:errname // A refusal is an answer, and goes by that word everywhere.
@@ -24,7 +27,7 @@ type Refusal struct { //nolint:errname // A refusal is an answer, and goes by th
 	Alternatives []Alternative
 	// Edits are, for a refused extension, those that would be accepted: a
 	// shorter one, and going on as a borrower.
-	Edits []EditInput
+	Edits []Extension
 	// Clashes are, for a series, the occurrences that do not fit. Reason is the first one's.
 	Clashes []Clash
 	problem *problem.Error
@@ -39,13 +42,17 @@ type Alternative struct {
 // Difference is the way in which an Alternative differs.
 type Difference string
 
-// The differences, in the order in which they are offered.
+// The differences.
 const (
 	OtherTime Difference = "time"
 	FewerGPUs Difference = "gpus"
 	OtherPool Difference = "pool"
 	// Borrowing is for a request that is larger than its quota.
 	Borrowing Difference = "interruptible"
+	// Anywhere is for a request that is kept to the nodes that its data is on.
+	Anywhere Difference = "anywhere"
+	// OtherClass is only ever a cheaper choice.
+	OtherClass Difference = "class"
 )
 
 func (r *Refusal) Error() string { return r.problem.Error() }
@@ -87,6 +94,10 @@ func (b *Bookings) withAlternatives(ctx context.Context, r request, refusal *Ref
 		offer(Borrowing, func(in *Input) { in.Interruptible = true })
 	}
 	planned.Interruptible = r.Interruptible
+	anywhere := planned
+	if anywhere.Wish.Nodes = nil; r.keptNearData() && plan.Admits(anywhere) {
+		offer(Anywhere, func(in *Input) { in.DataNodes = nil })
+	}
 	gpus := plan.MostGPUs(planned)
 	if refusal.Reason.Cause == OverBudget {
 		gpus = b.affordableGPUs(ctx, r)
@@ -113,29 +124,42 @@ func (b *Bookings) withAlternatives(ctx context.Context, r request, refusal *Ref
 		_, err := other.in(plan)
 		return err != nil || a.Differs == OtherTime && checkQuotedStay(ctx, b, other) != nil || hard && b.overBudget(ctx, r, a)
 	})
+	refusal.Alternatives = refusal.Alternatives[:min(len(refusal.Alternatives), mostAlternatives)]
 	return refusal
 }
 
-// otherPool names a pool that would accept r, preferring the one whose GPUs have
-// the nearest amount of memory that is no less. It is empty if there is none.
-func (b *Bookings) otherPool(ctx context.Context, r request) (string, error) {
+// otherPools are those that might stand in for r's, first the one whose GPUs
+// have the nearest amount of memory that is no less.
+func (b *Bookings) otherPools(ctx context.Context, r request) ([]fleet.Stock, error) {
 	pools, err := fleet.ListPools(ctx, b.db)
-	if err != nil {
-		return "", err
+	if err != nil || len(r.GPUUUIDs) > 0 {
+		return nil, err
 	}
 	var memory int64
 	if i := slices.IndexFunc(pools, func(p fleet.Stock) bool { return p.ID == r.pool.ID }); i >= 0 {
 		memory = pools[i].MemoryMiB
 	}
-	pools = slices.DeleteFunc(pools, func(p fleet.Stock) bool { return p.ID == r.pool.ID || p.GPUs < r.GPUs })
+	pools = slices.DeleteFunc(pools, func(p fleet.Stock) bool { return p.ID == r.pool.ID || p.GPUs < r.GPUs || p.WalkUp })
 	slices.SortStableFunc(pools, func(a, b fleet.Stock) int {
 		return cmp.Or(cmp.Compare(min(b.MemoryMiB, memory), min(a.MemoryMiB, memory)), cmp.Compare(a.MemoryMiB, b.MemoryMiB))
 	})
-	for _, pool := range pools[:min(len(pools), otherPoolsTried)] {
+	return pools[:min(len(pools), otherPoolsTried)], nil
+}
+
+// otherPool names the first of otherPools that would accept r. It is empty if there is none.
+func (b *Bookings) otherPool(ctx context.Context, r request) (string, error) {
+	pools, err := b.otherPools(ctx, r)
+	if err != nil {
+		return "", err
+	}
+	for _, pool := range pools {
 		r.pool = pool.Pool
-		if err := policy.RequireAccess(ctx, b.db, r.pool, r.team, r.class); pool.WalkUp || problem.Is(err, problem.Forbidden) {
+		if err := policy.RequireAccess(ctx, b.db, r.pool, r.team, r.class); problem.Is(err, problem.Forbidden) {
 			continue
 		} else if err != nil {
+			return "", err
+		}
+		if r.wish, err = resolveWish(ctx, b.db, r.Input, r.pool); err != nil {
 			return "", err
 		}
 		plan, planned, err := b.preview(ctx, r)

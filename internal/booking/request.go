@@ -46,6 +46,8 @@ type Input struct {
 	Colleagues []string `json:"colleagues,omitempty"`
 	// CheckpointSignal, such as USR1, is what an enforcing agent sends with a notice.
 	CheckpointSignal string `json:"checkpoint_signal,omitempty"`
+	// DataNodes are those that its data is on. It runs only on them if any is in its pool, unless the wish names nodes or GPUs.
+	DataNodes []string `json:"data_nodes,omitempty"`
 	schedule.Wish
 }
 

@@ -19,6 +19,10 @@ func resolveWish(ctx context.Context, q bookingdb.DBTX, in Input, pool fleet.Poo
 	if err := checkWish(in); err != nil {
 		return w, err
 	}
+	var err error
+	if w.Nodes, w.NodeIDs, err = nearData(ctx, q, in, pool); err != nil {
+		return w, err
+	}
 	for _, name := range in.Nodes {
 		id, name, err := fleet.FindNode(ctx, q, name)
 		if err != nil {

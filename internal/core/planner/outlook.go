@@ -68,6 +68,8 @@ func (p *Plan) wait(b *booking, expected Time, pool census) Wait {
 	w.Reason = p.shortage(b, start, b.left(), pool)
 	nothingShort := w.Reason.Cause == Notice || w.Reason.Cause == Shape && p.mightFit(b, pool.roomy, start.Add(b.left()))
 	switch {
+	case b.Banned && b.Interruptible && b.promise == nil && !b.mayGetPromise():
+		w.Reason = Reason{Cause: Banned}
 	case b.lacksPromise() && b.mayGetPromise() && !p.hasTurn(b):
 		w.Reason = Reason{Cause: Turn, Limit: p.rules.WaitingPromises}
 	case nothingShort && b.nextEarlyStart(p.now) > p.now:
@@ -103,7 +105,7 @@ func (p *Plan) sketchStarts(waiting []*booking) []Time {
 			}
 		case b.mayGetPromise():
 			sketch.promiseAgain(b, p.now)
-		default:
+		case !b.Banned:
 			borrowers = append(borrowers, i)
 		}
 		starts[i] = cmp.Or(b.promisedStart(), Forever)

@@ -16,6 +16,8 @@ const (
 	BorrowLimit Cause = "borrow_limit"
 	// Unstoppable: the pool lends only where a run can be stopped.
 	Unstoppable Cause = "unstoppable"
+	// Banned: it can only borrow, and its owner may not for now.
+	Banned Cause = "banned"
 	// Turn: the owner has as many waiting promises as one person may.
 	Turn Cause = "turn"
 	// Notice: the GPUs are free but for borrowers, who are being given notice.
@@ -149,12 +151,7 @@ func (p *Plan) allowanceShortage(b *booking, start, end Time, pool census) (Reas
 		}
 		return Reason{Cause: BorrowLimit, Need: b.GPUs, Have: max(0, t.BorrowLimit-t.lent), Limit: t.BorrowLimit}, t.lent+b.GPUs > t.BorrowLimit
 	}
-	limit := t.Quota
-	for _, boost := range t.Boosts {
-		if boost.Start <= start && end <= boost.End {
-			limit += boost.GPUs
-		}
-	}
+	limit := t.quotaThroughout(start, end)
 	switch quota, personal := t.room(b, start, end); {
 	// A quota as large as the pool adds nothing to the pool's being full.
 	case quota < b.GPUs && limit < pool.installed:

@@ -18,6 +18,7 @@ type BookingRequest struct {
 	Workload         string     `json:"workload,omitempty" example:"training" doc:"training, fine_tuning, batch_inference, online_inference, evaluation or development."`
 	Colleagues       []string   `json:"colleagues,omitempty" doc:"Who else may use its GPUs, by email or Unix name."`
 	CheckpointSignal string     `json:"checkpoint_signal,omitempty" example:"USR1" doc:"What an enforcing agent sends its processes with a notice."`
+	DataNodes        []string   `json:"data_nodes,omitempty" doc:"The nodes that its data is on. It runs only on them if any is in its pool, unless nodes or gpu_uuids are given."`
 	Wish
 }
 
@@ -101,6 +102,9 @@ type Quote struct {
 	GPUHours      string     `json:"gpu_hours"`
 	Reason        *Reason    `json:"reason,omitempty" doc:"Why it would wait."`
 	Budget        *Budget    `json:"budget,omitempty" doc:"How the tightest budget that it draws on would stand afterwards."`
+	Quota         *Allowance `json:"quota,omitempty" doc:"The team's, if it has one and the request would get a promise."`
+	PersonCap     *Allowance `json:"person_cap,omitempty" doc:"The same for the cap on one person."`
+	DataNodes     []string   `json:"data_nodes,omitempty" doc:"Those of the request's to which it would be kept."`
 }
 
 // List is one page of a longer list.

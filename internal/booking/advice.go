@@ -1,0 +1,157 @@
+package booking
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/policy"
+)
+
+// worthChanging is the least by which two starts must differ for one to count as sooner.
+const worthChanging = time.Minute
+
+// Advice is a quote, with what would do better. A choice is nil if there is none.
+type Advice struct {
+	Quote
+	// Sooner is promised an earlier start. Cheaper costs less, and starts no later.
+	Sooner, Cheaper *Choice
+	// Interruptible is the same request as a borrower, if that starts it now.
+	Interruptible *Choice
+}
+
+// Choice is a request that differs from a quoted one in one way, and can be booked as it is.
+type Choice struct {
+	Alternative
+	Quote Quote
+	// MemoryMiB is, for another pool, that of its GPUs; zero if unknown.
+	MemoryMiB int64
+}
+
+// Advise is Quote, and also looks for a sooner and a cheaper choice.
+func (b *Bookings) Advise(ctx context.Context, actor access.Actor, in Input) (advice Advice, err error) {
+	r, quote, err := b.resolveAndQuote(ctx, actor, in)
+	if err != nil {
+		return advice, err
+	}
+	advice.Quote = quote
+	waits := r.Start == nil && !quote.StartsNow
+	if waits && r.keptNearData() {
+		if err := b.weigh(ctx, r, &advice, r.choice(Anywhere, func(in *Input) { in.DataNodes = nil })); err != nil {
+			return advice, err
+		}
+	}
+	if err := b.weighPools(ctx, r, &advice, waits); err != nil {
+		return advice, err
+	}
+	if err := b.weighClasses(ctx, r, &advice); err != nil || !waits {
+		return advice, err
+	}
+	if err := b.weighFewerGPUs(ctx, r, &advice); err != nil || r.Interruptible {
+		return advice, err
+	}
+	return advice, b.weigh(ctx, r, &advice, r.choice(Borrowing, func(in *Input) { in.Interruptible = true }))
+}
+
+func (r request) choice(differs Difference, change func(*Input)) Choice {
+	in := r.Input
+	change(&in)
+	return Choice{Alternative: Alternative{differs, in}}
+}
+
+// weigh quotes a choice, and keeps it if it does better. Of equals the first stays.
+func (b *Bookings) weigh(ctx context.Context, r request, advice *Advice, c Choice) error {
+	other, err := resolve(ctx, b.db, r.actor, c.Input)
+	if err == nil {
+		c.Quote, err = b.quote(ctx, other)
+	}
+	if problem.Is(err, problem.Internal) {
+		return err
+	}
+	soonest := advice.Quote
+	if advice.Sooner != nil {
+		soonest = advice.Sooner.Quote
+	}
+	switch {
+	case err != nil: // It cannot be booked, so it is no choice.
+	case c.Differs == Borrowing:
+		if c.Quote.StartsNow {
+			advice.Interruptible = &c
+		}
+	case c.Differs != OtherClass && c.Quote.startsBefore(soonest):
+		advice.Sooner = &c
+	case c.Differs != FewerGPUs && advice.Cheaper == nil && c.Quote.costsLess(advice.Quote) && c.Quote.Start != nil && !advice.startsBefore(c.Quote):
+		advice.Cheaper = &c
+	}
+	return nil
+}
+
+func (b *Bookings) weighPools(ctx context.Context, r request, advice *Advice, waits bool) error {
+	pools, err := b.otherPools(ctx, r)
+	if err != nil {
+		return err
+	}
+	for _, pool := range pools {
+		// A price is quicker to load than a plan.
+		other, priced := r, advice.Quote
+		other.pool = pool.Pool
+		if _, err := b.cost(ctx, other, &priced); err != nil {
+			return err
+		}
+		if !waits && (advice.Cheaper != nil || !priced.costsLess(advice.Quote)) {
+			continue
+		}
+		c := r.choice(OtherPool, func(in *Input) { in.Pool = pool.Name })
+		c.MemoryMiB = pool.MemoryMiB
+		if err := b.weigh(ctx, r, advice, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// weighClasses tries the cheaper classes, from the highest rank down.
+func (b *Bookings) weighClasses(ctx context.Context, r request, advice *Advice) error {
+	classes, err := policy.ListClasses(ctx, b.db)
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(classes, func(a, b policy.Class) int { return b.Rank - a.Rank })
+	for _, class := range classes {
+		if advice.Cheaper != nil || advice.Cost == nil || !class.PriceFactor.LessThan(r.class.PriceFactor) || !class.OpenTo(r.team.ID) {
+			continue
+		}
+		c := r.choice(OtherClass, func(in *Input) { in.Class, in.Interruptible = class.Name, in.Interruptible || !class.Promise })
+		if err := b.weigh(ctx, r, advice, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// weighFewerGPUs halves the request until it would be promised a start now.
+func (b *Bookings) weighFewerGPUs(ctx context.Context, r request, advice *Advice) error {
+	if r.GPUs == 1 || len(r.GPUUUIDs) > 0 || advice.Sooner != nil && advice.Sooner.Quote.StartsNow {
+		return nil
+	}
+	plan, planned, err := b.preview(ctx, r)
+	if err != nil {
+		return err
+	}
+	for planned.GPUs /= 2; planned.GPUs > 0; planned.GPUs /= 2 {
+		if _, reason := plan.Prospect(planned); reason == nil {
+			return b.weigh(ctx, r, advice, r.choice(FewerGPUs, func(in *Input) { in.GPUs = planned.GPUs }))
+		}
+	}
+	return nil
+}
+
+func (q Quote) startsBefore(other Quote) bool {
+	return q.Start != nil && (other.Start == nil || !other.StartsNow && other.Start.Sub(*q.Start) >= worthChanging)
+}
+
+func (q Quote) costsLess(other Quote) bool {
+	return q.Cost != nil && other.Cost != nil && q.Cost.LessThan(*other.Cost)
+}
