@@ -23,7 +23,11 @@ func TestABookingIsQuotedMadeEditedReleasedAndCharged(t *testing.T) {
 	node, bot := p.Node("n1", 2), p.member("vision")
 
 	bot.post("/quotes", twoGPUs+"}").is(http.StatusOK, `{"start": "2026-03-02T08:00:00Z", "end": "2026-03-02T10:00:00Z",
-		"promised_start": "2026-03-02T08:00:00Z", "borrowed": false, "cost": "8.00", "currency": "EUR", "gpu_hours": "4.0000"}`)
+		"promised_start": "2026-03-02T08:00:00Z", "borrowed": false, "cost": "8.00", "currency": "EUR", "gpu_hours": "4.0000",
+		"cheaper": {"differs": "class",
+			"request": {"team": "vision", "pool": "h100", "gpus": 2, "duration": "2h", "class": "spot", "interruptible": true, "start_early": "always"},
+			"quote": {"start": "2026-03-02T08:00:00Z", "end": "2026-03-02T10:00:00Z", "promised_start": null, "borrowed": true,
+				"cost": "4.00", "currency": "EUR", "gpu_hours": "4.0000"}}}`)
 	made := bot.post("/bookings", twoGPUs+`, "name": "<b>tuning</b>", "project": "atlas"}`)
 	made.is(http.StatusCreated, `{"id": "1", "state": "active", "name": "<b>tuning</b>", "team": "vision", "project": "atlas",
 		"owner": "bot-vision", "pool": "h100", "gpus": 2, "duration": "2h", "class": "standard", "interruptible": false, "overtime": false, "troubled": false,

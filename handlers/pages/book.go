@@ -70,6 +70,8 @@ func (p *portal) showBookForm(v *visit, values url.Values, failure error) error 
 	if err != nil {
 		return err
 	}
+	// Only an offer has this field, so the form that is shown must be quoted without it.
+	values.Del("anywhere")
 	page := views.BookPage{Form: ui.Form{Values: values}, Settings: settings}
 	if page.Teams, err = p.teamsToBookFor(v); err != nil {
 		return err

@@ -70,10 +70,12 @@ func TestAQuoteThatWaitsSaysWhatBorrowingWouldGain(t *testing.T) {
 	assert.NotContains(t, rita.get(quote).Text, "interruptible")
 
 	rita.post("/book", request())
-	assert.Regexp(t, "^Starts by today 10:00 UTC .* To start sooner Book as interruptible Starts now on borrowed GPUs", rita.get(quote).Text)
+	assert.Regexp(t, "^Starts by today 10:00 UTC .* Quota left after this 0 of 2 GPUs .* Book as interruptible Starts now on borrowed GPUs.* saves 2 h of waiting", rita.get(quote).Text)
 
 	p.as("omar").post("/book", request("team", "language"))
-	assert.NotContains(t, rita.get(quote).Text, "interruptible")
+	full := rita.get(quote).Text
+	assert.NotContains(t, full, "Book as interruptible")
+	assert.Contains(t, full, "Being interruptible would not start it now")
 }
 
 func TestWishesNarrowWhereABookingRuns(t *testing.T) {

@@ -125,10 +125,12 @@ func TestARefusedExtensionOffersEditsThatCanBeSent(t *testing.T) {
 		next := s.Book(s.omar, s.from("09:30", 1, "1h"))
 		_, err := s.edit(s.rita, b, booking.EditInput{ExtendBy: new("3h")})
 		edits := requireRefusal(t, err, problem.Capacity).Edits
-		require.Equal(t, []booking.EditInput{{Duration: new("1h30m")}, {Duration: new("4h"), Overtime: true}}, edits)
+		require.Len(t, edits, 2)
+		require.Equal(t, booking.EditInput{Duration: new("1h30m")}, edits[0].EditInput)
+		require.Equal(t, booking.EditInput{Duration: new("4h"), Overtime: true}, edits[1].EditInput)
 		s.assertIs(b, schedule.Active, "08:00", "09:00")
 
-		_, err = s.edit(s.rita, b, edits[i])
+		_, err = s.edit(s.rita, b, edits[i].EditInput)
 
 		require.NoError(t, err)
 		s.PassTo("09:10")

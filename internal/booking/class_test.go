@@ -128,7 +128,9 @@ func TestAShorterExtensionIsOfferedOnlyIfTheStayAllowsIt(t *testing.T) {
 
 	_, err = s.edit(s.rita, b, booking.EditInput{Duration: new("3h")})
 
-	assert.Equal(t, []booking.EditInput{{Duration: new("3h"), Overtime: true}}, requireRefusal(t, err, problem.Capacity).Edits)
+	edits := requireRefusal(t, err, problem.Capacity).Edits
+	require.Len(t, edits, 1)
+	assert.Equal(t, booking.EditInput{Duration: new("3h"), Overtime: true}, edits[0].EditInput)
 }
 
 func TestAPoolCanBeKeptForSomeTeamsOrClasses(t *testing.T) {

@@ -90,3 +90,16 @@ func TestABannedOwnerKeepsTheirPromiseAndDoesNotBorrow(t *testing.T) {
 	assert.Equal(t, at(9, 0), s.promise(id).Start)
 	assert.Equal(t, planner.Quota, s.refused(request{GPUs: 2, Duration: hour, Interruptible: true, Banned: true}).Cause)
 }
+
+func TestABannedBorrowerWaitsForTheBanAndNotForGPUs(t *testing.T) {
+	pool := planner.Pool{
+		Nodes: []planner.Node{{ID: 1, GPUs: []planner.GPU{{ID: 1}}}},
+		Teams: []planner.Team{{ID: 1, Quota: 1, BorrowLimit: 1}},
+		Rules: planner.Rules{HalfLife: hour},
+	}
+	spot := planner.Request{ID: 1, Team: 1, Class: planner.Spot, GPUs: 1, Duration: hour, Interruptible: true, Banned: true}
+	plan := planner.New(pool, []planner.Booking{{Request: spot}}, at(8, 0))
+
+	want := planner.Wait{Booking: 1, Expected: planner.Forever, Reason: planner.Reason{Cause: planner.Banned, Until: planner.Forever}}
+	assert.Equal(t, []planner.Wait{want}, plan.Outlook())
+}
