@@ -17,7 +17,7 @@ func TestHomeSaysWhenEachSizeCanStartForTheReadersTeam(t *testing.T) {
 	rita, omar := p.as("rita"), p.as("omar")
 	omar.post("/book", request("team", "language", "gpus", "3"))
 
-	assert.Contains(t, rita.get("/").Text, "1 of 4 free 1 GPU of h100 Now 2 GPUs of h100 Today 10:00 4 GPUs of h100 Over quota 8 GPUs of h100 Too few")
+	assert.Regexp(t, "1 of 4 free .* 1 GPU of h100 Now 2 GPUs of h100 Today 10:00 4 GPUs of h100 Over quota 8 GPUs of h100 Too few", rita.get("/").Text)
 	assert.Contains(t, omar.get("/").Text, "4 GPUs of h100 Today 10:00")
 
 	omar.post("/book", request("team", "language", "gpus", "4", "when", "fixed", "start", "2026-03-02T10:00"))

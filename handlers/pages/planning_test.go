@@ -153,7 +153,7 @@ func TestARefusedExtensionOffersTheLongestThatFitsAndBorrowing(t *testing.T) {
 	const extend = "/bookings/1/extend"
 
 	refused := rita.post(extend, form("extend_by", "4h"))
-	require.Contains(t, refused.Text, "Extend by 1 h The longest that can be promised. Go on as a borrower For up to 4 h more")
+	require.Contains(t, refused.Text, "Extend by 1 h The longest that can be promised. €4.00 Go on as a borrower For up to 4 h more")
 	assert.Contains(t, rita.post(extend, refused.hidden(extend)[1]).Text, "Extended to 3 h in all.")
 
 	refused = rita.post(extend, form("extend_by", "3h"))
