@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
@@ -111,7 +112,10 @@ func TestScreenshotsOfQuickBooking(t *testing.T) {
 	page.Follow("button[form=book]")
 	a.visit(url+"/book?pool=l40s&gpus=2", "quick-now")
 	a.visit(url, "quick-home")
-	page.Follow("text=segmentation ablation")
+	page.Go(url + "/book?pool=slices&gpus=3&start=" + time.Now().UTC().Add(12*time.Hour).Format("2006-01-02T15:00"))
+	page.Follow("button[form=book]")
+	page.Go(url + "/book?pool=slices&gpus=1&duration=1h")
+	page.Follow("button[form=book]")
 	page.Follow("text=Edit")
 	page.Fill("label=Duration", "3d")
 	page.Follow("text=Save")

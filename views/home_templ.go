@@ -26,7 +26,7 @@ type HomePage struct {
 	Currency money.Currency
 	// Teams are those for which the reader may book.
 	Teams []org.Team
-	// Mine are not over. Again are, and may be booked again.
+	// Mine are not over. Again are the last few that no longer wait.
 	Mine, Again []booking.Booking
 	Waiting     []booking.Place
 	// Findings are the open ones about the reader.

@@ -12,8 +12,8 @@ import (
 const (
 	// headOfQueue is how much of the queue the home page shows.
 	headOfQueue = 5
-	// mostAgain of the reader's lastOver bookings are offered again.
-	mostAgain, lastOver = 3, 30
+	// mostAgain of the reader's lastBegun bookings are offered again.
+	mostAgain, lastBegun = 3, 30
 )
 
 func (p *portal) home(v *visit) error {
@@ -45,11 +45,11 @@ func (p *portal) home(v *visit) error {
 	return v.show(views.Home(v.Frame, page))
 }
 
-// toBookAgain is the reader's last few bookings that are over, each kind once.
+// toBookAgain is the reader's last few bookings that no longer wait, each kind once.
 func (p *portal) toBookAgain(v *visit) (again []booking.Booking, err error) {
-	filter := booking.Filter{OwnerID: v.Actor.ID, States: []schedule.State{schedule.Ended, schedule.Cancelled}}
-	over, _, err := p.Bookings.List(v.ctx, v.Actor, filter, 0, lastOver)
-	for _, b := range over {
+	filter := booking.Filter{OwnerID: v.Actor.ID, States: []schedule.State{schedule.Active, schedule.Ended, schedule.Cancelled}}
+	last, _, err := p.Bookings.List(v.ctx, v.Actor, filter, 0, lastBegun)
+	for _, b := range last {
 		alike := func(other booking.Booking) bool {
 			return other.Name == b.Name && other.PoolID == b.PoolID && other.GPUs == b.GPUs
 		}

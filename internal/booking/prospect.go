@@ -14,6 +14,8 @@ type Prospect struct {
 	// Start is what would be promised; nil if nothing would be.
 	Start     *time.Time
 	StartsNow bool
+	// NearData says that the request is kept to the nodes that its data is on.
+	NearData bool
 	// Reason is nil if it starts now.
 	Reason *Reason
 }
@@ -34,7 +36,7 @@ func (b *Bookings) Prospects(ctx context.Context, actor access.Actor, in Input, 
 	for i, gpus := range sizes {
 		r.GPUs, planned.GPUs = gpus, gpus
 		start, reason := plan.Prospect(planned)
-		prospects[i] = Prospect{Request: r.Input, Start: schedule.TimeOrNil(start), StartsNow: reason == nil}
+		prospects[i] = Prospect{Request: r.Input, Start: schedule.TimeOrNil(start), StartsNow: reason == nil, NearData: r.keptNearData()}
 		if reason != nil {
 			prospects[i].Reason = new(r.scene().explain(*reason))
 		}

@@ -87,3 +87,14 @@ func BenchmarkOutlookOfTenThousand(b *testing.B) {
 		require.Len(b, plan.Outlook(), largeWaiting)
 	}
 }
+
+// This is what the home page asks of each pool.
+func BenchmarkProspectsAmongTenThousand(b *testing.B) {
+	plan := planLargeSite(largeSite())
+	for b.Loop() {
+		for _, gpus := range []int{1, 2, 4, 8} {
+			start, _ := plan.Prospect(planner.Request{ID: 1 << 40, Team: 1, Class: planner.Standard, GPUs: gpus, Duration: 4 * 3600})
+			require.Less(b, start, planner.Forever)
+		}
+	}
+}
