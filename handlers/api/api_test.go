@@ -39,6 +39,7 @@ func try(c caller, route string) reply {
 		"POST /service-accounts": `{"name": "another", "team": "vision"}`,
 		"POST /agent/enroll":     `{"node": "n2"}`,
 		"POST /agent/reports":    `{"reports": []}`,
+		"PUT /data-nodes":        `{"data_nodes": []}`,
 		"POST /offers":           twoGPUs + "}",
 		"POST /series":           twoGPUs + `, "start": "2026-03-03T09:00:00Z", "repeat": {"every": "day", "until": "2026-03-04"}}`,
 		"POST /maintenance":      `{"kind": "cordon", "node": "n1"}`,

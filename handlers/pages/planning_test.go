@@ -107,7 +107,7 @@ func TestAskingByNeedOffersEachPoolThatWouldDo(t *testing.T) {
 	rita.post("/book", request("gpus", "4"))
 	need := func(gb string) page { return rita.get("/book?" + request("pool", "*", "min_memory_gb", gb).Encode()) }
 
-	assert.Contains(t, need("40").Text, "Book 2 × l40s Starts now Unpriced Book 2 × h100 Starts by today 10:00 UTC €8.00")
+	assert.Contains(t, need("40").Text, "Book 2 × l40s Starts now · 45 GiB each Unpriced Book 2 × h100 Starts by today 10:00 UTC · 80 GiB each €8.00")
 	assert.NotContains(t, need("80").Text, "2 × l40s")
 	assert.Contains(t, need("200").Text, "None has that much memory")
 	assert.Contains(t, rita.post("/book", request("pool", "*")).errorOf("pool"), "picked from the offers")
