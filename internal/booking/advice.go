@@ -61,7 +61,7 @@ func (r request) choice(differs Difference, change func(*Input)) Choice {
 	return Choice{Alternative: Alternative{differs, in}}
 }
 
-// weigh quotes a choice, and keeps it if it does better. Of equals the first stays.
+// weigh quotes a choice, and keeps it if it does better.
 func (b *Bookings) weigh(ctx context.Context, r request, advice *Advice, c Choice) error {
 	other, err := resolve(ctx, b.db, r.actor, c.Input)
 	if err == nil {
@@ -70,12 +70,20 @@ func (b *Bookings) weigh(ctx context.Context, r request, advice *Advice, c Choic
 	if problem.Is(err, problem.Internal) {
 		return err
 	}
+	// What cannot be booked is no choice.
+	if err == nil {
+		advice.keepIfBetter(c)
+	}
+	return nil
+}
+
+// keepIfBetter leaves the first of equals in place.
+func (advice *Advice) keepIfBetter(c Choice) {
 	soonest := advice.Quote
 	if advice.Sooner != nil {
 		soonest = advice.Sooner.Quote
 	}
 	switch {
-	case err != nil: // It cannot be booked, so it is no choice.
 	case c.Differs == Borrowing:
 		if c.Quote.StartsNow {
 			advice.Interruptible = &c
@@ -85,7 +93,6 @@ func (b *Bookings) weigh(ctx context.Context, r request, advice *Advice, c Choic
 	case c.Differs != FewerGPUs && advice.Cheaper == nil && c.Quote.costsLess(advice.Quote) && c.Quote.Start != nil && !advice.startsBefore(c.Quote):
 		advice.Cheaper = &c
 	}
-	return nil
 }
 
 func (b *Bookings) weighPools(ctx context.Context, r request, advice *Advice, waits bool) error {

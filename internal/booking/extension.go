@@ -73,11 +73,11 @@ func (b *Bookings) affordable(ctx context.Context, actor access.Actor, was Booki
 	if fits, err := b.wouldAccept(ctx, actor, was, e.EditInput); fits || err != nil {
 		return e, err
 	}
-	by := func(minutes time.Duration) Extension {
-		more := minutes * time.Minute
+	by := func(minutes int64) Extension {
+		more := time.Duration(minutes) * time.Minute
 		return Extension{EditInput: EditInput{Duration: new(period.FormatDuration(was.Duration + more)), Overtime: e.Overtime}, By: more}
 	}
-	most, tooMany := time.Duration(0), min(e.By, furthestStart)/time.Minute
+	most, tooMany := int64(0), int64(min(e.By, furthestStart)/time.Minute)
 	for tooMany-most > 1 {
 		minutes := (most + tooMany) / 2
 		switch fits, err := b.wouldAccept(ctx, actor, was, by(minutes).EditInput); {
