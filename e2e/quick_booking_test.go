@@ -108,7 +108,7 @@ func TestScreenshotsOfQuickBooking(t *testing.T) {
 	page.Follow("button[form=book]")
 	page.Click("text=Release")
 	page.Follow("text=Release now")
-	page.Go(url + "/book?pool=l40s&name=near&data_nodes=" + page.Text("#gpus a"))
+	page.Go(url + "/book?pool=l40s&name=near&data_nodes=sim-l40s-02")
 	page.Follow("button[form=book]")
 	a.visit(url+"/book?pool=l40s&gpus=2", "quick-now")
 	a.visit(url, "quick-home")
