@@ -30,6 +30,9 @@ CREATE TABLE bookings (
     class_id        bigint NOT NULL REFERENCES classes,
     name            text   NOT NULL,
     project         text   NOT NULL,
+    -- Empty if the owner has not said.
+    workload        text   NOT NULL DEFAULT '' CHECK (workload IN
+        ('', 'training', 'fine_tuning', 'batch_inference', 'online_inference', 'evaluation', 'development')),
     -- The class's, when the booking was made: a later change reprices nothing.
     price_factor    numeric NOT NULL DEFAULT 1,
     idempotency_key text,
@@ -74,6 +77,13 @@ CREATE INDEX bookings_live ON bookings (pool_id, id) WHERE state IN ('scheduled'
 CREATE INDEX ON bookings (team_id, id);
 CREATE INDEX ON bookings (owner_id, id);
 CREATE INDEX ON bookings (series_id) WHERE series_id IS NOT NULL;
+
+-- The nodes that someone's data is on, which the booking form proposes.
+CREATE TABLE data_nodes (
+    principal_id bigint NOT NULL REFERENCES principals,
+    node_id      bigint NOT NULL REFERENCES nodes,
+    PRIMARY KEY (principal_id, node_id)
+);
 
 -- Only present and future promises are kept. A run that is not borrowed has
 -- its promise here too, as taken up.

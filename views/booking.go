@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/berth-gpu/berth/internal/booking"
@@ -35,7 +34,7 @@ type BookingPage struct {
 	Settings org.Settings
 	Extend   ui.Form
 	// Edits are what could be had in place of a refused extension.
-	Edits []booking.EditInput
+	Edits []booking.Extension
 	// These three are only for those who may change it.
 	Headroom *booking.Headroom
 	Holders  []booking.Holder
@@ -184,14 +183,6 @@ func (p BookingPage) chargesURL() string {
 		month = teams[0].Lines[0].Month
 	}
 	return chargeback.Link(p.Team, month)
-}
-
-func (p BookingPage) againURL() string {
-	on := map[bool]string{true: "on"}
-	return link("/book", "team", p.Team, "pool", p.Pool, "gpus", fmt.Sprint(p.GPUs),
-		"duration", period.FormatDuration(p.Duration), "name", p.Name, "project", p.Project,
-		"checkpoint_signal", p.CheckpointSignal, "class", p.Class, "interruptible", on[p.Interruptible], "whole_nodes", on[p.Wish.WholeNodes], "min_cuda", p.Wish.MinCUDA,
-		"nodes", strings.Join(p.Wish.Nodes, ", "), "gpu_uuids", strings.Join(p.Wish.GPUUUIDs, ", "), "labels", strings.Join(labelList(p.Wish.Labels), ", "))
 }
 
 func (p BookingPage) stop() ui.Question {

@@ -1,8 +1,8 @@
 -- name: InsertBooking :one
 INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, idempotency_key, request_hash,
                       gpus, duration_s, fixed_start, start_early, timezone, interruptible, state,
-                      price_factor, series_id, wish, supervised, colleague_ids, checkpoint_signal)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
+                      price_factor, series_id, wish, supervised, colleague_ids, checkpoint_signal, workload)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)
 RETURNING id;
 
 -- name: ByIdempotencyKey :one
@@ -11,8 +11,35 @@ SELECT id, series_id, request_hash FROM bookings WHERE owner_id = $1 AND idempot
 -- name: Rename :exec
 UPDATE bookings SET name = $2 WHERE id = $1;
 
+-- name: SetWorkload :exec
+UPDATE bookings SET workload = $2 WHERE id = $1;
+
 -- name: SetColleagues :exec
 UPDATE bookings SET colleague_ids = $2 WHERE id = $1;
+
+-- name: PriceFactor :one
+SELECT price_factor FROM bookings WHERE id = $1;
+
+-- name: LastBooking :one
+SELECT b.team_id, t.name AS team, b.project, b.duration_s
+FROM bookings b JOIN teams t ON t.id = b.team_id
+WHERE b.owner_id = $1 AND b.replaces_id IS NULL
+ORDER BY b.id DESC LIMIT 1;
+
+-- name: DataNodes :many
+SELECT n.name FROM data_nodes d JOIN nodes n ON n.id = d.node_id WHERE d.principal_id = $1 ORDER BY lower(n.name);
+
+-- name: SetDataNodes :exec
+WITH forgotten AS (
+    DELETE FROM data_nodes WHERE principal_id = @principal_id AND node_id <> ALL (@nodes::bigint[])
+)
+INSERT INTO data_nodes (principal_id, node_id) SELECT @principal_id, unnest(@nodes::bigint[])
+ON CONFLICT DO NOTHING;
+
+-- name: NodesInPool :many
+SELECT n.id, n.name FROM nodes n
+WHERE n.id = ANY (@nodes::bigint[]) AND EXISTS (SELECT FROM gpus g WHERE g.node_id = n.id AND g.pool_id = @pool_id AND g.retired_at IS NULL)
+ORDER BY lower(n.name);
 
 -- name: HeldSince :many
 SELECT gpu_id, min(starts_at)::timestamptz AS since FROM runs WHERE booking_id = $1 GROUP BY gpu_id;

@@ -59,7 +59,7 @@ func (q *Queries) BookingIDs(ctx context.Context, arg BookingIDsParams) ([]int64
 }
 
 const bookings = `-- name: Bookings :many
-SELECT bookings.id, bookings.created_at, bookings.owner_id, bookings.team_id, bookings.pool_id, bookings.class_id, bookings.name, bookings.project, bookings.price_factor, bookings.idempotency_key, bookings.request_hash, bookings.series_id, bookings.replaces_id, bookings.wish, bookings.supervised, bookings.colleague_ids, bookings.checkpoint_signal, bookings.gpus, bookings.duration_s, bookings.fixed_start, bookings.start_early, bookings.timezone, bookings.interruptible, bookings.overtime, bookings.state, bookings.used_s, bookings.resumes, bookings.borrowed, bookings.first_started, bookings.promised_start, bookings.ends_at, bookings.expected_start, bookings.reason, o.name AS owner, t.name AS team, p.name AS pool, c.name AS class,
+SELECT bookings.id, bookings.created_at, bookings.owner_id, bookings.team_id, bookings.pool_id, bookings.class_id, bookings.name, bookings.project, bookings.workload, bookings.price_factor, bookings.idempotency_key, bookings.request_hash, bookings.series_id, bookings.replaces_id, bookings.wish, bookings.supervised, bookings.colleague_ids, bookings.checkpoint_signal, bookings.gpus, bookings.duration_s, bookings.fixed_start, bookings.start_early, bookings.timezone, bookings.interruptible, bookings.overtime, bookings.state, bookings.used_s, bookings.resumes, bookings.borrowed, bookings.first_started, bookings.promised_start, bookings.ends_at, bookings.expected_start, bookings.reason, o.name AS owner, t.name AS team, p.name AS pool, c.name AS class,
        coalesce((SELECT id FROM bookings successor WHERE successor.replaces_id = bookings.id), 0)::bigint AS replaced_by,
        ARRAY(SELECT name FROM principals WHERE id = ANY (bookings.colleague_ids) ORDER BY name)::text[] AS colleagues
 FROM bookings
@@ -98,6 +98,7 @@ func (q *Queries) Bookings(ctx context.Context, bookingIds []int64) ([]BookingsR
 			&i.Booking.ClassID,
 			&i.Booking.Name,
 			&i.Booking.Project,
+			&i.Booking.Workload,
 			&i.Booking.PriceFactor,
 			&i.Booking.IdempotencyKey,
 			&i.Booking.RequestHash,
@@ -155,6 +156,30 @@ func (q *Queries) ByIdempotencyKey(ctx context.Context, ownerID int64, idempoten
 	var i ByIdempotencyKeyRow
 	err := row.Scan(&i.ID, &i.SeriesID, &i.RequestHash)
 	return i, err
+}
+
+const dataNodes = `-- name: DataNodes :many
+SELECT n.name FROM data_nodes d JOIN nodes n ON n.id = d.node_id WHERE d.principal_id = $1 ORDER BY lower(n.name)
+`
+
+func (q *Queries) DataNodes(ctx context.Context, principalID int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, dataNodes, principalID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const events = `-- name: Events :many
@@ -227,8 +252,8 @@ func (q *Queries) HeldSince(ctx context.Context, bookingID int64) ([]HeldSinceRo
 const insertBooking = `-- name: InsertBooking :one
 INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, idempotency_key, request_hash,
                       gpus, duration_s, fixed_start, start_early, timezone, interruptible, state,
-                      price_factor, series_id, wish, supervised, colleague_ids, checkpoint_signal)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
+                      price_factor, series_id, wish, supervised, colleague_ids, checkpoint_signal, workload)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)
 RETURNING id
 `
 
@@ -255,6 +280,7 @@ type InsertBookingParams struct {
 	Supervised       bool
 	ColleagueIDs     []int64
 	CheckpointSignal string
+	Workload         string
 }
 
 func (q *Queries) InsertBooking(ctx context.Context, arg InsertBookingParams) (int64, error) {
@@ -281,6 +307,7 @@ func (q *Queries) InsertBooking(ctx context.Context, arg InsertBookingParams) (i
 		arg.Supervised,
 		arg.ColleagueIDs,
 		arg.CheckpointSignal,
+		arg.Workload,
 	)
 	var id int64
 	err := row.Scan(&id)
@@ -356,6 +383,32 @@ func (q *Queries) InsertUnmetDemand(ctx context.Context, arg InsertUnmetDemandPa
 	return err
 }
 
+const lastBooking = `-- name: LastBooking :one
+SELECT b.team_id, t.name AS team, b.project, b.duration_s
+FROM bookings b JOIN teams t ON t.id = b.team_id
+WHERE b.owner_id = $1 AND b.replaces_id IS NULL
+ORDER BY b.id DESC LIMIT 1
+`
+
+type LastBookingRow struct {
+	TeamID    int64
+	Team      string
+	Project   string
+	DurationS *int64
+}
+
+func (q *Queries) LastBooking(ctx context.Context, ownerID int64) (LastBookingRow, error) {
+	row := q.db.QueryRow(ctx, lastBooking, ownerID)
+	var i LastBookingRow
+	err := row.Scan(
+		&i.TeamID,
+		&i.Team,
+		&i.Project,
+		&i.DurationS,
+	)
+	return i, err
+}
+
 const neighbours = `-- name: Neighbours :many
 WITH claims AS (
     SELECT b.id, b.id = this.id AS own, c.starts_at, c.ends_at, g.node_id
@@ -391,6 +444,37 @@ func (q *Queries) Neighbours(ctx context.Context, iD int64, since time.Time) ([]
 	for rows.Next() {
 		var i NeighboursRow
 		if err := rows.Scan(&i.ID, &i.StartsAt, &i.EndsAt); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const nodesInPool = `-- name: NodesInPool :many
+SELECT n.id, n.name FROM nodes n
+WHERE n.id = ANY ($1::bigint[]) AND EXISTS (SELECT FROM gpus g WHERE g.node_id = n.id AND g.pool_id = $2 AND g.retired_at IS NULL)
+ORDER BY lower(n.name)
+`
+
+type NodesInPoolRow struct {
+	ID   int64
+	Name string
+}
+
+func (q *Queries) NodesInPool(ctx context.Context, nodes []int64, poolID int64) ([]NodesInPoolRow, error) {
+	rows, err := q.db.Query(ctx, nodesInPool, nodes, poolID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NodesInPoolRow
+	for rows.Next() {
+		var i NodesInPoolRow
+		if err := rows.Scan(&i.ID, &i.Name); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -454,6 +538,17 @@ func (q *Queries) Placements(ctx context.Context, bookingIds []int64) ([]Placeme
 		return nil, err
 	}
 	return items, nil
+}
+
+const priceFactor = `-- name: PriceFactor :one
+SELECT price_factor FROM bookings WHERE id = $1
+`
+
+func (q *Queries) PriceFactor(ctx context.Context, id int64) (decimal.Decimal, error) {
+	row := q.db.QueryRow(ctx, priceFactor, id)
+	var price_factor decimal.Decimal
+	err := row.Scan(&price_factor)
+	return price_factor, err
 }
 
 const queue = `-- name: Queue :many
@@ -540,5 +635,27 @@ UPDATE bookings SET colleague_ids = $2 WHERE id = $1
 
 func (q *Queries) SetColleagues(ctx context.Context, iD int64, colleagueIDs []int64) error {
 	_, err := q.db.Exec(ctx, setColleagues, iD, colleagueIDs)
+	return err
+}
+
+const setDataNodes = `-- name: SetDataNodes :exec
+WITH forgotten AS (
+    DELETE FROM data_nodes WHERE principal_id = $1 AND node_id <> ALL ($2::bigint[])
+)
+INSERT INTO data_nodes (principal_id, node_id) SELECT $1, unnest($2::bigint[])
+ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) SetDataNodes(ctx context.Context, principalID int64, nodes []int64) error {
+	_, err := q.db.Exec(ctx, setDataNodes, principalID, nodes)
+	return err
+}
+
+const setWorkload = `-- name: SetWorkload :exec
+UPDATE bookings SET workload = $2 WHERE id = $1
+`
+
+func (q *Queries) SetWorkload(ctx context.Context, iD int64, workload string) error {
+	_, err := q.db.Exec(ctx, setWorkload, iD, workload)
 	return err
 }

@@ -39,12 +39,15 @@ type Input struct {
 	StartEarly    schedule.Early `json:"start_early,omitempty"`
 	Name          string         `json:"name,omitempty"`
 	Project       string         `json:"project,omitempty"`
+	Workload      Workload       `json:"workload,omitempty"`
 	// Supervised says that something stops the work when it is given notice.
 	Supervised bool `json:"supervised,omitempty"`
 	// Colleagues, by email or Unix name, may use its GPUs too.
 	Colleagues []string `json:"colleagues,omitempty"`
 	// CheckpointSignal, such as USR1, is what an enforcing agent sends with a notice.
 	CheckpointSignal string `json:"checkpoint_signal,omitempty"`
+	// DataNodes are those that its data is on. It runs only on them if any is in its pool, unless the wish names nodes or GPUs.
+	DataNodes []string `json:"data_nodes,omitempty"`
 	schedule.Wish
 }
 
@@ -85,6 +88,9 @@ func resolve(ctx context.Context, q bookingdb.DBTX, actor access.Actor, in Input
 	}
 	if r.pool.WalkUp {
 		return r, problem.New(problem.Forbidden, "The pool %s is shared without booking: just use it.", r.pool.Name)
+	}
+	if r.Workload, err = parseWorkload(string(in.Workload)); err != nil {
+		return r, err
 	}
 	if r.colleagueIDs, err = resolveColleagues(ctx, q, in.Colleagues); err != nil {
 		return r, err

@@ -15,8 +15,10 @@ type BookingRequest struct {
 	StartEarly       string     `json:"start_early,omitempty" doc:"When it may start ahead of its promise: always (the default), daytime or never."`
 	Name             string     `json:"name,omitempty"`
 	Project          string     `json:"project,omitempty"`
+	Workload         string     `json:"workload,omitempty" example:"training" doc:"training, fine_tuning, batch_inference, online_inference, evaluation or development."`
 	Colleagues       []string   `json:"colleagues,omitempty" doc:"Who else may use its GPUs, by email or Unix name."`
 	CheckpointSignal string     `json:"checkpoint_signal,omitempty" example:"USR1" doc:"What an enforcing agent sends its processes with a notice."`
+	DataNodes        []string   `json:"data_nodes,omitempty" doc:"The nodes that its data is on. It runs only on them if any is in its pool, unless nodes or gpu_uuids are given."`
 	Wish
 }
 
@@ -36,6 +38,7 @@ type BookingEdit struct {
 	ExtendBy   *string    `json:"extend_by,omitempty" doc:"Added to the total, in place of duration."`
 	GPUs       *int       `json:"gpus,omitempty" doc:"A shrink keeps the GPUs that are working."`
 	Name       *string    `json:"name,omitempty"`
+	Workload   *string    `json:"workload,omitempty" doc:"Empty to say nothing of it."`
 	Overtime   bool       `json:"overtime,omitempty" doc:"Have the added time as a borrower, for as long as the GPUs are not needed."`
 	Colleagues *[]string  `json:"colleagues,omitempty" doc:"Replaces those who may use it too."`
 }
@@ -47,6 +50,7 @@ type Booking struct {
 	Name             string      `json:"name"`
 	Team             string      `json:"team"`
 	Project          string      `json:"project"`
+	Workload         string      `json:"workload,omitempty" enum:"training,fine_tuning,batch_inference,online_inference,evaluation,development"`
 	Owner            string      `json:"owner"`
 	Pool             string      `json:"pool"`
 	GPUs             int         `json:"gpus"`
@@ -98,6 +102,9 @@ type Quote struct {
 	GPUHours      string     `json:"gpu_hours"`
 	Reason        *Reason    `json:"reason,omitempty" doc:"Why it would wait."`
 	Budget        *Budget    `json:"budget,omitempty" doc:"How the tightest budget that it draws on would stand afterwards."`
+	Quota         *Allowance `json:"quota,omitempty" doc:"The team's, if it has one and the request would get a promise."`
+	PersonCap     *Allowance `json:"person_cap,omitempty" doc:"The same for the cap on one person."`
+	DataNodes     []string   `json:"data_nodes,omitempty" doc:"Those of the request's to which it would be kept."`
 }
 
 // List is one page of a longer list.
