@@ -140,7 +140,20 @@ CREATE TABLE tokens (
     hash         bytea  NOT NULL UNIQUE,
     principal_id bigint NOT NULL REFERENCES principals,
     created_at   timestamptz NOT NULL,
-    revoked_at   timestamptz
+    revoked_at   timestamptz,
+    -- Tells a person's tokens apart; empty for a service account's.
+    name         text NOT NULL DEFAULT ''
+);
+CREATE INDEX ON tokens (principal_id);
+
+-- A terminal that waits for a person's approval. It polls with the secret, and the person types the code.
+CREATE TABLE terminal_logins (
+    secret_hash bytea PRIMARY KEY,
+    code_hash   bytea NOT NULL UNIQUE,
+    name        text  NOT NULL,
+    expires_at  timestamptz NOT NULL,
+    answered_by bigint REFERENCES principals,
+    approved    boolean NOT NULL DEFAULT false
 );
 
 CREATE TABLE join_tokens (

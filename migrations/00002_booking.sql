@@ -47,6 +47,9 @@ CREATE TABLE bookings (
     colleague_ids   bigint[] NOT NULL DEFAULT '{}',
     -- Sent with a notice, by an enforcing agent; empty for none.
     checkpoint_signal text NOT NULL DEFAULT '',
+    -- How its command ended; empty if nothing has said.
+    outcome         text NOT NULL DEFAULT '' CHECK (outcome IN ('', 'completed', 'failed', 'interrupted', 'stopped')),
+    exit_code       integer CHECK (exit_code BETWEEN 0 AND 255),
 
     -- The request. The schedule writes these and all below, once the row exists.
     gpus            integer NOT NULL CHECK (gpus > 0),

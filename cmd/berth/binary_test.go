@@ -53,7 +53,7 @@ func command(t *testing.T, line string, settings ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), binary, strings.Fields(line)...)
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		return strings.HasPrefix(setting, "BERTH_") && !strings.HasPrefix(setting, "BERTH_POSTGRES_BIN=")
-	}), "BERTH_LISTEN=127.0.0.1:0", "BERTH_BOOTSTRAP_TOKEN="+token)
+	}), "XDG_CONFIG_HOME="+t.TempDir(), "BERTH_LISTEN=127.0.0.1:0", "BERTH_BOOTSTRAP_TOKEN="+token)
 	cmd.Env = append(cmd.Env, settings...)
 	return cmd
 }

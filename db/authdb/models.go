@@ -33,3 +33,12 @@ type SignInProblem struct {
 	Detail string
 	Times  int64
 }
+
+type TerminalLogin struct {
+	SecretHash []byte
+	CodeHash   []byte
+	Name       string
+	ExpiresAt  time.Time
+	AnsweredBy *int64
+	Approved   bool
+}

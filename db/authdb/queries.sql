@@ -86,3 +86,39 @@ RETURNING (SELECT name FROM nodes WHERE id = node_id);
 
 -- name: GetNodeByToken :one
 SELECT n.id, n.name FROM node_tokens t JOIN nodes n ON n.id = t.node_id WHERE t.hash = $1;
+
+-- name: InsertTerminalLogin :exec
+INSERT INTO terminal_logins (secret_hash, code_hash, name, expires_at) VALUES ($1, $2, $3, $4);
+
+-- name: GetUnansweredTerminalLogin :one
+SELECT name FROM terminal_logins WHERE code_hash = @code_hash AND answered_by IS NULL AND expires_at > @now;
+
+-- name: AnswerTerminalLogin :one
+UPDATE terminal_logins SET answered_by = @principal_id::bigint, approved = @approved
+WHERE code_hash = @code_hash AND answered_by IS NULL AND expires_at > @now
+RETURNING name;
+
+-- name: LockTerminalLogin :one
+SELECT * FROM terminal_logins WHERE secret_hash = $1 FOR UPDATE;
+
+-- name: DeleteTerminalLogin :exec
+DELETE FROM terminal_logins WHERE secret_hash = $1;
+
+-- name: PruneTerminalLogins :exec
+DELETE FROM terminal_logins WHERE expires_at <= $1;
+
+-- name: InsertPersonalToken :one
+INSERT INTO tokens (hash, principal_id, name, created_at) VALUES ($1, $2, $3, $4) RETURNING id;
+
+-- name: GetPersonalToken :one
+SELECT p.id, p.email, p.email_unverified, p.groups, t.revoked_at
+FROM tokens t JOIN principals p ON p.id = t.principal_id
+WHERE t.hash = $1;
+
+-- name: ListPersonalTokens :many
+SELECT id, name, created_at FROM tokens WHERE principal_id = $1 AND revoked_at IS NULL ORDER BY id DESC;
+
+-- name: RevokePersonalToken :one
+UPDATE tokens SET revoked_at = @now::timestamptz
+WHERE id = @id AND principal_id = @principal_id AND revoked_at IS NULL
+RETURNING name;

@@ -8,6 +8,31 @@ import (
 	"time"
 )
 
+const answerTerminalLogin = `-- name: AnswerTerminalLogin :one
+UPDATE terminal_logins SET answered_by = $1::bigint, approved = $2
+WHERE code_hash = $3 AND answered_by IS NULL AND expires_at > $4
+RETURNING name
+`
+
+type AnswerTerminalLoginParams struct {
+	PrincipalID int64
+	Approved    bool
+	CodeHash    []byte
+	Now         time.Time
+}
+
+func (q *Queries) AnswerTerminalLogin(ctx context.Context, arg AnswerTerminalLoginParams) (string, error) {
+	row := q.db.QueryRow(ctx, answerTerminalLogin,
+		arg.PrincipalID,
+		arg.Approved,
+		arg.CodeHash,
+		arg.Now,
+	)
+	var name string
+	err := row.Scan(&name)
+	return name, err
+}
+
 const anyTeamHasGroups = `-- name: AnyTeamHasGroups :one
 SELECT EXISTS (SELECT FROM teams WHERE oidc_groups <> '{}' OR oidc_lead_groups <> '{}')
 `
@@ -29,6 +54,15 @@ func (q *Queries) DeleteLogin(ctx context.Context, hash []byte, principalID int6
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const deleteTerminalLogin = `-- name: DeleteTerminalLogin :exec
+DELETE FROM terminal_logins WHERE secret_hash = $1
+`
+
+func (q *Queries) DeleteTerminalLogin(ctx context.Context, secretHash []byte) error {
+	_, err := q.db.Exec(ctx, deleteTerminalLogin, secretHash)
+	return err
 }
 
 const getJoinToken = `-- name: GetJoinToken :one
@@ -92,6 +126,33 @@ func (q *Queries) GetNodeByToken(ctx context.Context, hash []byte) (GetNodeByTok
 	return i, err
 }
 
+const getPersonalToken = `-- name: GetPersonalToken :one
+SELECT p.id, p.email, p.email_unverified, p.groups, t.revoked_at
+FROM tokens t JOIN principals p ON p.id = t.principal_id
+WHERE t.hash = $1
+`
+
+type GetPersonalTokenRow struct {
+	ID              int64
+	Email           string
+	EmailUnverified bool
+	Groups          []string
+	RevokedAt       *time.Time
+}
+
+func (q *Queries) GetPersonalToken(ctx context.Context, hash []byte) (GetPersonalTokenRow, error) {
+	row := q.db.QueryRow(ctx, getPersonalToken, hash)
+	var i GetPersonalTokenRow
+	err := row.Scan(
+		&i.ID,
+		&i.Email,
+		&i.EmailUnverified,
+		&i.Groups,
+		&i.RevokedAt,
+	)
+	return i, err
+}
+
 const getServiceAccount = `-- name: GetServiceAccount :one
 SELECT p.name, t.id AS team_id, t.name AS team
 FROM principals p JOIN added_members m ON m.principal_id = p.id JOIN teams t ON t.id = m.team_id
@@ -125,6 +186,17 @@ func (q *Queries) GetToken(ctx context.Context, hash []byte) (GetTokenRow, error
 	var i GetTokenRow
 	err := row.Scan(&i.PrincipalID, &i.RevokedAt)
 	return i, err
+}
+
+const getUnansweredTerminalLogin = `-- name: GetUnansweredTerminalLogin :one
+SELECT name FROM terminal_logins WHERE code_hash = $1 AND answered_by IS NULL AND expires_at > $2
+`
+
+func (q *Queries) GetUnansweredTerminalLogin(ctx context.Context, codeHash []byte, now time.Time) (string, error) {
+	row := q.db.QueryRow(ctx, getUnansweredTerminalLogin, codeHash, now)
+	var name string
+	err := row.Scan(&name)
+	return name, err
 }
 
 const insertAttempt = `-- name: InsertAttempt :exec
@@ -205,6 +277,50 @@ func (q *Queries) InsertLogin(ctx context.Context, arg InsertLoginParams) error 
 	return err
 }
 
+const insertPersonalToken = `-- name: InsertPersonalToken :one
+INSERT INTO tokens (hash, principal_id, name, created_at) VALUES ($1, $2, $3, $4) RETURNING id
+`
+
+type InsertPersonalTokenParams struct {
+	Hash        []byte
+	PrincipalID int64
+	Name        string
+	CreatedAt   time.Time
+}
+
+func (q *Queries) InsertPersonalToken(ctx context.Context, arg InsertPersonalTokenParams) (int64, error) {
+	row := q.db.QueryRow(ctx, insertPersonalToken,
+		arg.Hash,
+		arg.PrincipalID,
+		arg.Name,
+		arg.CreatedAt,
+	)
+	var id int64
+	err := row.Scan(&id)
+	return id, err
+}
+
+const insertTerminalLogin = `-- name: InsertTerminalLogin :exec
+INSERT INTO terminal_logins (secret_hash, code_hash, name, expires_at) VALUES ($1, $2, $3, $4)
+`
+
+type InsertTerminalLoginParams struct {
+	SecretHash []byte
+	CodeHash   []byte
+	Name       string
+	ExpiresAt  time.Time
+}
+
+func (q *Queries) InsertTerminalLogin(ctx context.Context, arg InsertTerminalLoginParams) error {
+	_, err := q.db.Exec(ctx, insertTerminalLogin,
+		arg.SecretHash,
+		arg.CodeHash,
+		arg.Name,
+		arg.ExpiresAt,
+	)
+	return err
+}
+
 const insertToken = `-- name: InsertToken :exec
 INSERT INTO tokens (hash, principal_id, created_at) VALUES ($1, $2, $3)
 `
@@ -239,6 +355,36 @@ func (q *Queries) ListJoinTokens(ctx context.Context, now time.Time, since time.
 			&i.Used,
 			&i.RevokedAt,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listPersonalTokens = `-- name: ListPersonalTokens :many
+SELECT id, name, created_at FROM tokens WHERE principal_id = $1 AND revoked_at IS NULL ORDER BY id DESC
+`
+
+type ListPersonalTokensRow struct {
+	ID        int64
+	Name      string
+	CreatedAt time.Time
+}
+
+func (q *Queries) ListPersonalTokens(ctx context.Context, principalID int64) ([]ListPersonalTokensRow, error) {
+	rows, err := q.db.Query(ctx, listPersonalTokens, principalID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListPersonalTokensRow
+	for rows.Next() {
+		var i ListPersonalTokensRow
+		if err := rows.Scan(&i.ID, &i.Name, &i.CreatedAt); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -340,6 +486,24 @@ func (q *Queries) LockJoinToken(ctx context.Context, id int64) (JoinToken, error
 	return i, err
 }
 
+const lockTerminalLogin = `-- name: LockTerminalLogin :one
+SELECT secret_hash, code_hash, name, expires_at, answered_by, approved FROM terminal_logins WHERE secret_hash = $1 FOR UPDATE
+`
+
+func (q *Queries) LockTerminalLogin(ctx context.Context, secretHash []byte) (TerminalLogin, error) {
+	row := q.db.QueryRow(ctx, lockTerminalLogin, secretHash)
+	var i TerminalLogin
+	err := row.Scan(
+		&i.SecretHash,
+		&i.CodeHash,
+		&i.Name,
+		&i.ExpiresAt,
+		&i.AnsweredBy,
+		&i.Approved,
+	)
+	return i, err
+}
+
 const pruneAttempts = `-- name: PruneAttempts :exec
 DELETE FROM sign_in_attempts WHERE expires_at <= $1
 `
@@ -364,6 +528,15 @@ DELETE FROM sign_in_problems WHERE at <= $1
 
 func (q *Queries) PruneProblems(ctx context.Context, at time.Time) error {
 	_, err := q.db.Exec(ctx, pruneProblems, at)
+	return err
+}
+
+const pruneTerminalLogins = `-- name: PruneTerminalLogins :exec
+DELETE FROM terminal_logins WHERE expires_at <= $1
+`
+
+func (q *Queries) PruneTerminalLogins(ctx context.Context, expiresAt time.Time) error {
+	_, err := q.db.Exec(ctx, pruneTerminalLogins, expiresAt)
 	return err
 }
 
@@ -409,6 +582,19 @@ UPDATE join_tokens SET revoked_at = $1::timestamptz WHERE id = $2
 func (q *Queries) RevokeJoinToken(ctx context.Context, now time.Time, iD int64) error {
 	_, err := q.db.Exec(ctx, revokeJoinToken, now, iD)
 	return err
+}
+
+const revokePersonalToken = `-- name: RevokePersonalToken :one
+UPDATE tokens SET revoked_at = $1::timestamptz
+WHERE id = $2 AND principal_id = $3 AND revoked_at IS NULL
+RETURNING name
+`
+
+func (q *Queries) RevokePersonalToken(ctx context.Context, now time.Time, iD int64, principalID int64) (string, error) {
+	row := q.db.QueryRow(ctx, revokePersonalToken, now, iD, principalID)
+	var name string
+	err := row.Scan(&name)
+	return name, err
 }
 
 const revokeTokens = `-- name: RevokeTokens :execrows

@@ -27,6 +27,8 @@ type Booking struct {
 	Supervised       bool
 	ColleagueIDs     []int64
 	CheckpointSignal string
+	Outcome          string
+	ExitCode         *int
 	GPUs             int
 	DurationS        *int64
 	FixedStart       *time.Time

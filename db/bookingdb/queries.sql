@@ -14,6 +14,10 @@ UPDATE bookings SET name = $2 WHERE id = $1;
 -- name: SetWorkload :exec
 UPDATE bookings SET workload = $2 WHERE id = $1;
 
+-- name: SetOutcome :execrows
+UPDATE bookings SET outcome = @outcome, exit_code = sqlc.narg(exit_code)
+WHERE id = @id AND (outcome <> @outcome OR exit_code IS DISTINCT FROM sqlc.narg(exit_code));
+
 -- name: SetColleagues :exec
 UPDATE bookings SET colleague_ids = $2 WHERE id = $1;
 
@@ -44,6 +48,7 @@ OFFSET @row_offset::bigint LIMIT @row_limit::bigint;
 -- name: Bookings :many
 SELECT sqlc.embed(bookings), o.name AS owner, t.name AS team, p.name AS pool, c.name AS class,
        coalesce((SELECT id FROM bookings successor WHERE successor.replaces_id = bookings.id), 0)::bigint AS replaced_by,
+       EXISTS (SELECT FROM runs r WHERE r.booking_id = bookings.id AND r.noticed AND NOT r.finished) AS noticed,
        ARRAY(SELECT name FROM principals WHERE id = ANY (bookings.colleague_ids) ORDER BY name)::text[] AS colleagues
 FROM bookings
 JOIN principals o ON o.id = bookings.owner_id

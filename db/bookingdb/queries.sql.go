@@ -59,8 +59,9 @@ func (q *Queries) BookingIDs(ctx context.Context, arg BookingIDsParams) ([]int64
 }
 
 const bookings = `-- name: Bookings :many
-SELECT bookings.id, bookings.created_at, bookings.owner_id, bookings.team_id, bookings.pool_id, bookings.class_id, bookings.name, bookings.project, bookings.workload, bookings.price_factor, bookings.idempotency_key, bookings.request_hash, bookings.series_id, bookings.replaces_id, bookings.wish, bookings.supervised, bookings.colleague_ids, bookings.checkpoint_signal, bookings.gpus, bookings.duration_s, bookings.fixed_start, bookings.start_early, bookings.timezone, bookings.interruptible, bookings.overtime, bookings.state, bookings.used_s, bookings.resumes, bookings.borrowed, bookings.first_started, bookings.promised_start, bookings.ends_at, bookings.expected_start, bookings.reason, o.name AS owner, t.name AS team, p.name AS pool, c.name AS class,
+SELECT bookings.id, bookings.created_at, bookings.owner_id, bookings.team_id, bookings.pool_id, bookings.class_id, bookings.name, bookings.project, bookings.workload, bookings.price_factor, bookings.idempotency_key, bookings.request_hash, bookings.series_id, bookings.replaces_id, bookings.wish, bookings.supervised, bookings.colleague_ids, bookings.checkpoint_signal, bookings.outcome, bookings.exit_code, bookings.gpus, bookings.duration_s, bookings.fixed_start, bookings.start_early, bookings.timezone, bookings.interruptible, bookings.overtime, bookings.state, bookings.used_s, bookings.resumes, bookings.borrowed, bookings.first_started, bookings.promised_start, bookings.ends_at, bookings.expected_start, bookings.reason, o.name AS owner, t.name AS team, p.name AS pool, c.name AS class,
        coalesce((SELECT id FROM bookings successor WHERE successor.replaces_id = bookings.id), 0)::bigint AS replaced_by,
+       EXISTS (SELECT FROM runs r WHERE r.booking_id = bookings.id AND r.noticed AND NOT r.finished) AS noticed,
        ARRAY(SELECT name FROM principals WHERE id = ANY (bookings.colleague_ids) ORDER BY name)::text[] AS colleagues
 FROM bookings
 JOIN principals o ON o.id = bookings.owner_id
@@ -77,6 +78,7 @@ type BookingsRow struct {
 	Pool       string
 	Class      string
 	ReplacedBy int64
+	Noticed    bool
 	Colleagues []string
 }
 
@@ -108,6 +110,8 @@ func (q *Queries) Bookings(ctx context.Context, bookingIds []int64) ([]BookingsR
 			&i.Booking.Supervised,
 			&i.Booking.ColleagueIDs,
 			&i.Booking.CheckpointSignal,
+			&i.Booking.Outcome,
+			&i.Booking.ExitCode,
 			&i.Booking.GPUs,
 			&i.Booking.DurationS,
 			&i.Booking.FixedStart,
@@ -129,6 +133,7 @@ func (q *Queries) Bookings(ctx context.Context, bookingIds []int64) ([]BookingsR
 			&i.Pool,
 			&i.Class,
 			&i.ReplacedBy,
+			&i.Noticed,
 			&i.Colleagues,
 		); err != nil {
 			return nil, err
@@ -544,6 +549,19 @@ UPDATE bookings SET colleague_ids = $2 WHERE id = $1
 func (q *Queries) SetColleagues(ctx context.Context, iD int64, colleagueIDs []int64) error {
 	_, err := q.db.Exec(ctx, setColleagues, iD, colleagueIDs)
 	return err
+}
+
+const setOutcome = `-- name: SetOutcome :execrows
+UPDATE bookings SET outcome = $1, exit_code = $2
+WHERE id = $3 AND (outcome <> $1 OR exit_code IS DISTINCT FROM $2)
+`
+
+func (q *Queries) SetOutcome(ctx context.Context, outcome string, exitCode *int, iD int64) (int64, error) {
+	result, err := q.db.Exec(ctx, setOutcome, outcome, exitCode, iD)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const setWorkload = `-- name: SetWorkload :exec

@@ -49,6 +49,7 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.huma.UseMiddleware(a.authenticate)
 	a.bookingRoutes()
 	a.seriesRoutes()
+	a.terminalRoutes()
 	a.inboxRoutes()
 	a.fleetRoutes()
 	a.historyRoutes()
@@ -82,6 +83,10 @@ type actorKey struct{}
 
 // authenticate runs before a body is read, so that strangers cannot make the portal parse one.
 func (a *api) authenticate(ctx huma.Context, next func(huma.Context)) {
+	if security := ctx.Operation().Security; security != nil && len(security) == 0 {
+		next(ctx)
+		return
+	}
 	actor, err := Authenticate(ctx.Context(), a.All, ctx.Header("Authorization"))
 	if err != nil {
 		_, w := humachi.Unwrap(ctx)
@@ -124,13 +129,19 @@ type route struct {
 	// status is 200 unless it is set.
 	status  int
 	maxBody int64
+	// public routes take no token, and have no actor.
+	public bool
 }
 
 func (r route) operation() huma.Operation {
-	return huma.Operation{
+	operation := huma.Operation{
 		Method: r.method, Path: r.path, OperationID: r.id, Summary: r.summary, DefaultStatus: r.status, MaxBodyBytes: r.maxBody,
 		Tags: []string{strings.Split(r.path, "/")[1]},
 	}
+	if r.public {
+		operation.Security = []map[string][]string{}
+	}
+	return operation
 }
 
 // handle registers a handler that always answers with the route's status.

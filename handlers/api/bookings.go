@@ -42,6 +42,7 @@ func (a *api) listBookings(ctx context.Context, actor access.Actor, in *struct {
 	State []schedule.State `query:"state" doc:"One or more, separated by commas."`
 	Team  string           `query:"team"`
 	Pool  string           `query:"pool"`
+	Mine  bool             `query:"mine" doc:"Only those that the caller owns."`
 	Paging
 },
 ) (wire.List[wire.Booking], error) {
@@ -49,7 +50,11 @@ func (a *api) listBookings(ctx context.Context, actor access.Actor, in *struct {
 	if err != nil {
 		return wire.List[wire.Booking]{}, err
 	}
-	page, next, err := a.Bookings.List(ctx, actor, booking.Filter{States: in.State, Team: in.Team, Pool: in.Pool}, before, in.Limit)
+	filter := booking.Filter{States: in.State, Team: in.Team, Pool: in.Pool}
+	if in.Mine {
+		filter.OwnerID = actor.ID
+	}
+	page, next, err := a.Bookings.List(ctx, actor, filter, before, in.Limit)
 	return listOf(page, next, bookingOut), err
 }
 
@@ -147,6 +152,7 @@ func bookingOut(b booking.Booking) wire.Booking {
 		StartEarly: string(b.StartEarly), Start: b.Start, End: b.End, PromisedStart: b.PromisedStart, ExpectedStart: b.ExpectedStart,
 		Borrowed: b.Borrowed, Reason: reasonOut(b.Reason), Placement: []wire.Placement{}, CreatedAt: b.CreatedAt, Workload: string(b.Workload),
 		Overtime: b.Overtime, Troubled: b.Troubled(), Wish: wishOut(b.Wish), Colleagues: b.Colleagues, CheckpointSignal: b.CheckpointSignal,
+		Noticed: b.Noticed, Outcome: string(b.Result.Outcome), ExitCode: b.Result.ExitCode,
 		SeriesID: idOrEmpty(b.SeriesID), Replaces: idOrEmpty(b.Replaces), ReplacedBy: idOrEmpty(b.ReplacedBy),
 	}
 	for _, on := range b.Placement {

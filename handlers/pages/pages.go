@@ -114,6 +114,10 @@ func New(f *features.All, config Config) http.Handler {
 	r.Post(views.MaintenancePath, p.private(p.planMaintenance))
 	r.Post(views.MaintenancePath+"/{id}/end", p.private(p.endMaintenance))
 	r.Get("/preferences", p.private(p.preferences))
+	r.Get(views.TokensPath, p.private(p.tokens))
+	r.Post(views.TokensPath+"/{id}/revoke", p.private(p.revokeToken))
+	r.Get(auth.TerminalPath, p.private(p.terminalForm))
+	r.Post(auth.TerminalPath, p.private(p.terminalLogin))
 	r.Post("/preferences/zone", p.private(p.setZone))
 	r.Post("/preferences/theme", p.private(p.setTheme))
 	return r

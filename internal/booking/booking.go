@@ -61,6 +61,9 @@ type Booking struct {
 	ExpectedStart *time.Time
 	Reason        *Reason
 	Borrowed      bool
+	// Noticed says that its run will be cut at End.
+	Noticed bool
+	Result  Result
 	// Resumes says that it has been interrupted.
 	Resumes   bool
 	Placement []Placement

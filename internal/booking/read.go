@@ -187,6 +187,7 @@ func bookingFrom(joined bookingdb.BookingsRow, actor access.Actor) (Booking, err
 		Interruptible: row.Interruptible, Borrowed: row.Borrowed, Resumes: row.Resumes,
 		Start: row.FirstStarted, End: row.EndsAt, PromisedStart: row.PromisedStart, Overtime: row.Overtime,
 		Colleagues: joined.Colleagues, CheckpointSignal: row.CheckpointSignal,
+		Noticed: joined.Noticed, Result: Result{Outcome(row.Outcome), row.ExitCode},
 		SeriesID: *cmp.Or(row.SeriesID, new(int64)), Replaces: *cmp.Or(row.ReplacesID, new(int64)), ReplacedBy: joined.ReplacedBy,
 	}
 	wish, err := schedule.DecodeWish(row.Wish)

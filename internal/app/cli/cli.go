@@ -2,15 +2,12 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
-
-	"github.com/berth-gpu/berth/internal/protocol/client"
 )
 
 // Env is the world around a command.
@@ -20,12 +17,6 @@ type Env struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }
-
-// The exit statuses.
-const (
-	exitFailed = 1
-	exitUsage  = 2
-)
 
 // Run runs one command line, and returns its exit status.
 func Run(ctx context.Context, args []string, env Env) int {
@@ -44,6 +35,7 @@ func Run(ctx context.Context, args []string, env Env) int {
 		},
 	}
 	root.AddCommand(serveCommand(env), demoCommand(env), applyCommand(env), exportCommand(env), importCommand(env), simulateCommand(env))
+	addTerminalCommands(root, env)
 	root.SetArgs(args)
 	root.SetIn(env.Stdin)
 	root.SetOut(env.Stdout)
@@ -53,7 +45,11 @@ func Run(ctx context.Context, args []string, env Env) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(env.Stderr, "berth:", err)
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		exit.print(env.Stderr)
+		return exit.status
+	}
+	fmt.Fprintln(env.Stderr, "berth:", plainLines(err.Error()))
 	if !started {
 		fmt.Fprintf(env.Stderr, "See '%s --help'.\n", cmd.CommandPath())
 		return exitUsage
@@ -61,15 +57,3 @@ func Run(ctx context.Context, args []string, env Env) int {
 	return exitFailed
 }
 
-// portal is the client for the portal that the environment names.
-func (env Env) portal() (*client.Client, error) {
-	token := env.Getenv("BERTH_TOKEN")
-	if token == "" {
-		return nil, errors.New("BERTH_TOKEN is not set; an admin's token, such as the portal's BERTH_BOOTSTRAP_TOKEN, will do")
-	}
-	c, err := client.New(cmp.Or(env.Getenv("BERTH_URL"), "http://127.0.0.1:8080"), token)
-	if err != nil {
-		return nil, fmt.Errorf("BERTH_URL or BERTH_TOKEN: %w", err)
-	}
-	return c, nil
-}

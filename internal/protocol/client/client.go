@@ -104,13 +104,13 @@ func call[T any](ctx context.Context, c *Client, r request) (T, error) {
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return out, fmt.Errorf("cannot reach the portal: %w", err)
+		return out, &unreachedError{fmt.Errorf("cannot reach the portal: %w", err)}
 	}
 	defer func() { _ = resp.Body.Close() }()
 
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
 	if err != nil {
-		return out, fmt.Errorf("the answer from %s broke off: %w", req.URL, err)
+		return out, &unreachedError{fmt.Errorf("the answer from %s broke off: %w", req.URL, err)}
 	}
 	switch {
 	case resp.StatusCode >= http.StatusMultipleChoices:

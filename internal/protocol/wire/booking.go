@@ -62,6 +62,9 @@ type Booking struct {
 	PromisedStart    *time.Time  `json:"promised_start" doc:"Null without a promise."`
 	ExpectedStart    *time.Time  `json:"expected_start" doc:"While it waits: an estimate, never later than the promise."`
 	Borrowed         bool        `json:"borrowed"`
+	Noticed          bool        `json:"noticed" doc:"Whether it has had notice that its run will be cut at end."`
+	Outcome          string      `json:"outcome,omitempty" enum:"completed,failed,interrupted,stopped" doc:"How its command ended, if that was recorded."`
+	ExitCode         *int        `json:"exit_code,omitempty"`
 	Reason           *Reason     `json:"reason,omitempty" doc:"While it waits."`
 	Placement        []Placement `json:"placement" doc:"Until the start, GPUs may be exchanged for equal ones."`
 	CreatedAt        time.Time   `json:"created_at"`

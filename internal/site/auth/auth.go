@@ -75,6 +75,8 @@ func lowerASCII(text string) string {
 const (
 	loginPrefix          = "berth_login_"
 	serviceAccountPrefix = "berth_sa_"
+	personalPrefix       = "berth_user_"
+	terminalPrefix       = "berth_terminal_"
 	joinPrefix           = "berth_join_"
 	nodePrefix           = "berth_node_"
 )

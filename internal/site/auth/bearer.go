@@ -15,7 +15,7 @@ import (
 )
 
 // FromBearer is the actor that a bearer token stands for: the bootstrap
-// principal, a service account, a join token or a node.
+// principal, a person, a service account, a join token or a node.
 func (a *Auth) FromBearer(ctx context.Context, token string) (access.Actor, error) {
 	// Comparing hashes gives away neither the token nor its length.
 	bootstrap := a.config.BootstrapToken
@@ -24,6 +24,8 @@ func (a *Auth) FromBearer(ctx context.Context, token string) (access.Actor, erro
 		return org.BootstrapActor(ctx, a.db)
 	case strings.HasPrefix(token, serviceAccountPrefix):
 		return a.fromServiceAccountToken(ctx, token)
+	case strings.HasPrefix(token, personalPrefix):
+		return a.fromPersonalToken(ctx, token)
 	case strings.HasPrefix(token, joinPrefix):
 		return a.fromJoinToken(ctx, token)
 	case strings.HasPrefix(token, nodePrefix):

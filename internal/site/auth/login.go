@@ -115,11 +115,16 @@ func (a *Auth) FromLogin(ctx context.Context, token string) (access.Actor, error
 	if err != nil {
 		return access.Actor{}, fmt.Errorf("load a login: %w", err)
 	}
-	actor, err := org.ActorOf(ctx, a.db, person.ID)
+	return a.person(ctx, person.ID, a.config.makesAdmin(person.Groups, person.Email, person.EmailUnverified))
+}
+
+// person is a person's actor. It stores whether they are an admin, if that has changed.
+func (a *Auth) person(ctx context.Context, id int64, admin bool) (access.Actor, error) {
+	actor, err := org.ActorOf(ctx, a.db, id)
 	if err != nil {
 		return access.Actor{}, err
 	}
-	if admin := a.config.makesAdmin(person.Groups, person.Email, person.EmailUnverified); admin != actor.Admin {
+	if admin != actor.Admin {
 		err := a.db.Do(ctx, access.AsSystem(), "principal.set_admin", func(tx *change.Tx) error {
 			return org.SetAdmin(ctx, tx, actor.ID, admin)
 		})
@@ -158,6 +163,9 @@ func (a *Auth) Prune(ctx context.Context, actor access.Actor) error {
 		}
 		if err := q.PruneAttempts(ctx, tx.Now()); err != nil {
 			return fmt.Errorf("prune sign-in attempts: %w", err)
+		}
+		if err := q.PruneTerminalLogins(ctx, tx.Now()); err != nil {
+			return fmt.Errorf("prune terminal logins: %w", err)
 		}
 		return q.PruneProblems(ctx, tx.Now().Add(-problemLifetime))
 	})
