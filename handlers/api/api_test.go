@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,6 +30,11 @@ func described(p portal) (routes []string) {
 	return routes
 }
 
+// guarded lists the routes that take a token: all but those by which a terminal gets one.
+func guarded(p portal) []string {
+	return slices.DeleteFunc(described(p), func(route string) bool { return route == "POST /logins" || route == "POST /logins/token" })
+}
+
 // try sends a route something well formed, so that only the token decides.
 func try(c caller, route string) reply {
 	c.t.Helper()
@@ -51,6 +57,7 @@ func try(c caller, route string) reply {
 		"PUT /pools/{pool}/rates":                  `{"from": "2026-01-01", "per_gpu_hour": "1"}`,
 		"PUT /pools/{pool}/costs":                  `{"purchase_price": "30000", "lifetime_years": "5"}`,
 		"PUT /budgets":                             `{"team": "vision", "amount": "100"}`,
+		"POST /bookings/{id}/outcome": `{"outcome": "completed"}`,
 		"PUT /billing":                             `{"currency": "EUR"}`,
 	}[route]
 	if path == "/accounting" || path == "/demand" {
@@ -83,7 +90,7 @@ func TestTheOpenAPIDocumentNeedsNoTokenAndDescribesEveryRoute(t *testing.T) {
 func TestEveryRouteNeedsAKnownToken(t *testing.T) {
 	t.Parallel()
 	p := newPortal(t)
-	for _, route := range described(p) {
+	for _, route := range guarded(p) {
 		for _, token := range []string{"", "berth_sa_unknown"} {
 			refused := try(p.admin.as(token), route)
 			refused.problem(http.StatusUnauthorized, "unauthenticated")
@@ -98,7 +105,7 @@ func TestNodeAndJoinTokensAreGoodForOneRouteEach(t *testing.T) {
 	node := p.Node("n1", 2)
 	p.admin.post("/bookings", twoGPUs+"}")
 	for token, own := range map[string]string{node.Token: "POST /agent/reports", tokenOf(p.admin.post("/join-tokens", "")): "POST /agent/enroll"} {
-		for _, route := range described(p) {
+		for _, route := range guarded(p) {
 			if answer := try(p.admin.as(token), route); route == own {
 				assert.Less(t, answer.status, http.StatusMultipleChoices, answer.body)
 			} else {
@@ -120,6 +127,7 @@ func TestAServiceAccountIsOnlyAMemberOfItsTeamUntilRevoked(t *testing.T) {
 	for _, route := range []string{
 		"POST /bookings", "POST /quotes", "PATCH /bookings/{id}", "POST /bookings/{id}/release", "GET /chargeback?team=vision",
 		"GET /audit", "GET /organisation", "PUT /organisation", "POST /join-tokens", "POST /service-accounts",
+		"POST /bookings/{id}/outcome", "GET /tokens", "DELETE /tokens/{id}",
 		"POST /imports/usage", "POST /imports/sacct", "GET /chargeback/export?team=vision",
 		"GET /unix-users/unmapped", "POST /unix-users", "GET /bans", "DELETE /bans/{id}", "PUT /idle-policies", "POST /idle-policies/preview",
 	} {

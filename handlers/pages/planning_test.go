@@ -70,10 +70,12 @@ func TestAQuoteThatWaitsSaysWhatBorrowingWouldGain(t *testing.T) {
 	assert.NotContains(t, rita.get(quote).Text, "interruptible")
 
 	rita.post("/book", request())
-	assert.Regexp(t, "^Starts by today 10:00 UTC .* To start sooner Book as interruptible Starts now on borrowed GPUs", rita.get(quote).Text)
+	assert.Regexp(t, "^Starts by today 10:00 UTC .* Quota left after this 0 of 2 GPUs .* Book as interruptible Starts now on borrowed GPUs.* saves 2 h of waiting", rita.get(quote).Text)
 
 	p.as("omar").post("/book", request("team", "language"))
-	assert.NotContains(t, rita.get(quote).Text, "interruptible")
+	full := rita.get(quote).Text
+	assert.NotContains(t, full, "Book as interruptible")
+	assert.Contains(t, full, "Being interruptible would not start it now")
 }
 
 func TestWishesNarrowWhereABookingRuns(t *testing.T) {
@@ -151,7 +153,7 @@ func TestARefusedExtensionOffersTheLongestThatFitsAndBorrowing(t *testing.T) {
 	const extend = "/bookings/1/extend"
 
 	refused := rita.post(extend, form("extend_by", "4h"))
-	require.Contains(t, refused.Text, "Extend by 1 h The longest that can be promised. Go on as a borrower For up to 4 h more")
+	require.Contains(t, refused.Text, "Extend by 1 h The longest that can be promised. €4.00 Go on as a borrower For up to 4 h more")
 	assert.Contains(t, rita.post(extend, refused.hidden(extend)[1]).Text, "Extended to 3 h in all.")
 
 	refused = rita.post(extend, form("extend_by", "3h"))

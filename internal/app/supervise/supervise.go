@@ -113,7 +113,7 @@ func (s *supervisor) supervise() int {
 // await waits until the command may start, or else gives the status to exit with.
 func (s *supervisor) await() (status int, ready bool) {
 	// A run that has had its notice is too short to start in, and the command may just have left it.
-	for !s.Booking.Active() || s.Booking.Noticed && s.starts > 0 || len(s.Signals) > 0 {
+	for !s.Booking.Active() || s.Booking.Noticed || len(s.Signals) > 0 {
 		if s.Booking.Over() {
 			s.Say("The booking is over, and the command is not done.")
 			return ExitOutOfTime, false
@@ -143,13 +143,14 @@ func (s *supervisor) runOnce() (status int, again bool) {
 		return s.record("failed", ExitCannotRun), false
 	}
 	s.starts++
-	var warned, ending bool
+	var noticed, warned, ending bool
 	for {
-		if s.Booking.Noticed && s.Booking.Interruptible && s.Checkpoint != 0 && !warned {
+		if s.Booking.Noticed && s.Booking.Interruptible && s.Checkpoint != 0 && !noticed {
 			s.Say("Sending the command its checkpoint signal.")
 			p.signal(s.Checkpoint)
+			warned = true
 		}
-		warned = s.Booking.Noticed && s.Booking.Interruptible && s.Checkpoint != 0
+		noticed = s.Booking.Noticed
 		select {
 		case sig := <-s.Signals:
 			ending = ending || asksToEnd(sig)
