@@ -57,7 +57,7 @@ func try(c caller, route string) reply {
 		"PUT /pools/{pool}/rates":                  `{"from": "2026-01-01", "per_gpu_hour": "1"}`,
 		"PUT /pools/{pool}/costs":                  `{"purchase_price": "30000", "lifetime_years": "5"}`,
 		"PUT /budgets":                             `{"team": "vision", "amount": "100"}`,
-		"POST /bookings/{id}/outcome": `{"outcome": "completed"}`,
+		"POST /bookings/{id}/outcome":              `{"outcome": "completed"}`,
 		"PUT /billing":                             `{"currency": "EUR"}`,
 	}[route]
 	if path == "/accounting" || path == "/demand" {

@@ -56,4 +56,3 @@ func Run(ctx context.Context, args []string, env Env) int {
 	}
 	return exitFailed
 }
-
