@@ -64,6 +64,7 @@ func (t *terminal) printAvailability(a wire.Availability) error {
 		say(t.Stdout, "When %s can have GPUs for %s, in the team %s:", t.me.Name, a.Duration, a.Team)
 	}
 	rows := [][]string{{"POOL", "FREE", "1 GPU", "2 GPUS", "4 GPUS", "8 GPUS"}}
+	var notes [][]string
 	for _, pool := range a.Pools {
 		row := []string{pool.Pool, fmt.Sprintf("%d of %d", pool.Free, pool.GPUs)}
 		for _, p := range pool.Prospects {
@@ -74,10 +75,14 @@ func (t *terminal) printAvailability(a wire.Availability) error {
 				row = append(row, t.moment(p.Start))
 			}
 		}
-		if len(pool.Prospects) == 0 {
-			row = append(row, pool.Closed)
+		// A short row would end the columns for those below it.
+		for len(row) < len(rows[0]) {
+			row = append(row, "-")
+		}
+		if pool.Closed != "" {
+			notes = append(notes, []string{pool.Closed})
 		}
 		rows = append(rows, row)
 	}
-	return printRows(t.Stdout, rows)
+	return printRows(t.Stdout, append(rows, notes...))
 }

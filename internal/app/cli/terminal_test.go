@@ -178,7 +178,7 @@ func TestARefusalsAlternativesCanBePasted(t *testing.T) {
 	for _, line := range offered {
 		assert.Equal(t, name, fromJSON[wire.Booking](t, d.run(0, append(paste(t, line), "--json")...)).Name)
 	}
-	assert.Equal(t, "quota", fromJSON[wire.Problem](t, d.do(exitRefused, "quote --gpus 4 --for 1h --at 13:30 --json")).Code)
+	assert.Equal(t, "capacity", fromJSON[wire.Problem](t, d.do(exitRefused, "quote --gpus 4 --for 1h --at 13:30 --json")).Code)
 
 	running := fromJSON[wire.Booking](t, d.do(0, "book --gpus 4 --for 1h --json"))
 	shorter := alternatives(t, d.do(exitRefused, "extend "+running.ID+" --by 8h"))[0]
