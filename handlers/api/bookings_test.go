@@ -30,7 +30,7 @@ func TestABookingIsQuotedMadeEditedReleasedAndCharged(t *testing.T) {
 				"cost": "4.00", "currency": "EUR", "gpu_hours": "4.0000"}}}`)
 	made := bot.post("/bookings", twoGPUs+`, "name": "<b>tuning</b>", "project": "atlas"}`)
 	made.is(http.StatusCreated, `{"id": "1", "state": "active", "name": "<b>tuning</b>", "team": "vision", "project": "atlas",
-		"owner": "bot-vision", "pool": "h100", "gpus": 2, "duration": "2h", "class": "standard", "interruptible": false, "overtime": false, "troubled": false,
+		"owner": "bot-vision", "pool": "h100", "gpus": 2, "duration": "2h", "class": "standard", "interruptible": false, "noticed": false, "overtime": false, "troubled": false,
 		"start_early": "always", "start": "2026-03-02T08:00:00Z", "end": "2026-03-02T10:00:00Z",
 		"promised_start": "2026-03-02T08:00:00Z", "expected_start": null, "borrowed": false, "created_at": "2026-03-02T08:00:00Z",
 		"placement": [{"node": "n1", "gpu_uuids": ["GPU-n1-0", "GPU-n1-1"]}]}`)

@@ -31,7 +31,7 @@ only you can read. BERTH_URL and BERTH_TOKEN, where set, count in their place.`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	cmd.Flags().StringVar(&name, "name", strings.Trim(env.Getenv("USER")+"@"+hostname(), "@"), "what the portal calls this terminal's token")
+	cmd.Flags().StringVar(&name, "name", "", "what the portal calls this terminal's token (default user@host)")
 	pollFlag(cmd, &poll)
 	return withOutput(cmd, env, func(ctx context.Context, out output, args []string) error {
 		if env.credentialsPath() == "" {
@@ -43,6 +43,7 @@ only you can read. BERTH_URL and BERTH_TOKEN, where set, count in their place.`,
 		if err != nil {
 			return exitf(exitUsage, "name the portal, as in 'berth login URL': %w", err)
 		}
+		name = cmp.Or(name, strings.Trim(env.Getenv("USER")+"@"+hostname(), "@"))
 		token, err := awaitApproval(ctx, env, stranger, name, poll)
 		if err != nil {
 			return err
