@@ -49,6 +49,8 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.huma.UseMiddleware(a.authenticate)
 	a.bookingRoutes()
 	a.availabilityRoutes()
+	a.askRoutes()
+	a.searchRoutes()
 	a.seriesRoutes()
 	a.terminalRoutes()
 	a.inboxRoutes()
