@@ -41,7 +41,7 @@ func TestWhatPeopleAndNodesSendStaysTextOnEveryPage(t *testing.T) {
 	for _, path := range []string{"/", "/bookings", "/queue", "/teams/vision", march} {
 		assert.Equal(t, markup, mark.get(path).find(`<a class="clip" href="[^"]*/(?:bookings|lines)/\w+"[^>]*>([^<]*)<`), path)
 	}
-	assert.Regexp(t, `^export CUDA_VISIBLE_DEVICES='[^']*GPU-\$\(reboot\)[^']*'$`, mark.get("/bookings/1").find(`<code>([^<]*)<`))
+	assert.Regexp(t, `^export CUDA_VISIBLE_DEVICES='[^']*GPU-\$\(reboot\)[^']*'$`, mark.get("/bookings/1").find(`<code>(export [^<]*)<`))
 }
 
 func TestEveryoneSeesWhoHoldsWhatButOnlyTheTeamItsMoneyAndProcesses(t *testing.T) {

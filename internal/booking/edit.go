@@ -272,18 +272,8 @@ func otherExtensions(plan *schedule.Plan, b planner.Booking, refused planner.Edi
 		return new(period.FormatDuration(time.Duration(s) * time.Second))
 	}
 	var edits []EditInput
-	// Every success stays in the plan, and the next attempt only asks for more.
-	fits, tooMany := planner.Seconds(0), (min(refused.Duration, schedule.Seconds(furthestStart))-b.Duration+59)/60
-	for edit := refused; tooMany-fits > 1; {
-		minutes := (fits + tooMany) / 2
-		if edit.Duration = b.Duration + 60*minutes; plan.Edit(b.ID, edit) == nil {
-			fits = minutes
-		} else {
-			tooMany = minutes
-		}
-	}
-	if fits > 0 {
-		edits = append(edits, EditInput{Duration: total(b.Duration + 60*fits)})
+	if fits, _ := longestExtension(plan, b, min(refused.Duration, schedule.Seconds(furthestStart))-b.Duration); fits > 0 {
+		edits = append(edits, EditInput{Duration: total(b.Duration + fits)})
 	}
 	if refused.Overtime = true; b.Run != nil && plan.Edit(b.ID, refused) == nil {
 		edits = append(edits, EditInput{Duration: total(refused.Duration), Overtime: true})

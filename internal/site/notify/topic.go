@@ -26,10 +26,11 @@ var Topics = []Topic{
 	{"interruption", "Interruption", "A notice, its withdrawal, or a failed GPU", []string{"noticed", "reprieved", "interrupted", "replaced", "troubled"}, true},
 	{"broken_promise", "Broken promise", "A promised time cannot be kept", []string{"promise_broken"}, true},
 	{"idle", "Idle warning", "Held GPUs do no work, or were reclaimed", []string{"idle", "no_show", "reclaimed"}, true},
+	{"asked", "Someone waits", "They ask whether you could release early", nil, true},
 	{"approval", "Approval", "A request needs one, or has its answer", nil, true},
 	{"budget", "Budget", "It is nearly spent, spent, or will not last", nil, true},
 	{"statement", "Statement ready", "A draft, a closed month, or a dispute", []string{"dispute", "dispute_answered"}, true},
-	{"general", "Everything else", "Ends, questions, findings and digests", nil, false},
+	{"general", "Everything else", "Ends, findings and digests", nil, false},
 }
 
 // TopicOf names the topic of a kind: the one that lists it, or whose name it begins with.
