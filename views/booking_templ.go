@@ -1278,11 +1278,7 @@ func bookingFacts(f ui.Frame, p BookingPage) templ.Component {
 			var templ_7745c5c3_Var59 string
 			templ_7745c5c3_Var59, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.SeriesURL(p.SeriesID)).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-<<<<<<< HEAD
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 247, Col: 54}
-=======
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 248, Col: 54}
->>>>>>> i6c
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var59)
 			if templ_7745c5c3_Err != nil {
@@ -1301,11 +1297,7 @@ func bookingFacts(f ui.Frame, p BookingPage) templ.Component {
 			var templ_7745c5c3_Var60 string
 			templ_7745c5c3_Var60, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.BookingURL(p.Replaces)).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-<<<<<<< HEAD
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 251, Col: 55}
-=======
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 252, Col: 55}
->>>>>>> i6c
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var60)
 			if templ_7745c5c3_Err != nil {
@@ -1318,11 +1310,7 @@ func bookingFacts(f ui.Frame, p BookingPage) templ.Component {
 			var templ_7745c5c3_Var61 string
 			templ_7745c5c3_Var61, templ_7745c5c3_Err = templ.JoinStringErrs(schedule.Title(p.Replaces, ""))
 			if templ_7745c5c3_Err != nil {
-<<<<<<< HEAD
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 251, Col: 90}
-=======
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 252, Col: 90}
->>>>>>> i6c
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var61))
 			if templ_7745c5c3_Err != nil {
@@ -1340,11 +1328,7 @@ func bookingFacts(f ui.Frame, p BookingPage) templ.Component {
 		var templ_7745c5c3_Var62 string
 		templ_7745c5c3_Var62, templ_7745c5c3_Err = templ.JoinStringErrs(period.Spoken(p.Duration))
 		if templ_7745c5c3_Err != nil {
-<<<<<<< HEAD
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 254, Col: 33}
-=======
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 255, Col: 33}
->>>>>>> i6c
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var62))
 		if templ_7745c5c3_Err != nil {
@@ -1362,11 +1346,7 @@ func bookingFacts(f ui.Frame, p BookingPage) templ.Component {
 			var templ_7745c5c3_Var63 string
 			templ_7745c5c3_Var63, templ_7745c5c3_Err = templ.JoinStringErrs(earlyWords[p.StartEarly])
 			if templ_7745c5c3_Err != nil {
-<<<<<<< HEAD
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 257, Col: 33}
-=======
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 258, Col: 33}
->>>>>>> i6c
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var63))
 			if templ_7745c5c3_Err != nil {
@@ -1463,11 +1443,7 @@ func bookingCost(p BookingPage) templ.Component {
 				var templ_7745c5c3_Var65 string
 				templ_7745c5c3_Var65, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Dash)
 				if templ_7745c5c3_Err != nil {
-<<<<<<< HEAD
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 292, Col: 15}
-=======
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 293, Col: 15}
->>>>>>> i6c
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var65))
 				if templ_7745c5c3_Err != nil {
@@ -1481,11 +1457,7 @@ func bookingCost(p BookingPage) templ.Component {
 				var templ_7745c5c3_Var66 string
 				templ_7745c5c3_Var66, templ_7745c5c3_Err = templruntime.NewAttributeExpression(p.chargesURL()).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-<<<<<<< HEAD
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 294, Col: 30}
-=======
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 295, Col: 30}
->>>>>>> i6c
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var66)
 				if templ_7745c5c3_Err != nil {
@@ -1498,11 +1470,7 @@ func bookingCost(p BookingPage) templ.Component {
 				var templ_7745c5c3_Var67 string
 				templ_7745c5c3_Var67, templ_7745c5c3_Err = templ.JoinStringErrs(amount(p.Charges.Currency, p.Charges.Total))
 				if templ_7745c5c3_Err != nil {
-<<<<<<< HEAD
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 294, Col: 78}
-=======
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 295, Col: 78}
->>>>>>> i6c
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var67))
 				if templ_7745c5c3_Err != nil {
@@ -1526,11 +1494,7 @@ func bookingCost(p BookingPage) templ.Component {
 				var templ_7745c5c3_Var68 string
 				templ_7745c5c3_Var68, templ_7745c5c3_Err = templ.JoinStringErrs(hoursNote(p.Charges.Total))
 				if templ_7745c5c3_Err != nil {
-<<<<<<< HEAD
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 302, Col: 33}
-=======
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 303, Col: 33}
->>>>>>> i6c
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var68))
 				if templ_7745c5c3_Err != nil {
@@ -1545,11 +1509,7 @@ func bookingCost(p BookingPage) templ.Component {
 				var templ_7745c5c3_Var69 string
 				templ_7745c5c3_Var69, templ_7745c5c3_Err = templ.JoinStringErrs(postingNote)
 				if templ_7745c5c3_Err != nil {
-<<<<<<< HEAD
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 305, Col: 18}
-=======
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 306, Col: 18}
->>>>>>> i6c
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var69))
 				if templ_7745c5c3_Err != nil {
@@ -1591,11 +1551,7 @@ func bookingExtend(f ui.Frame, p BookingPage) templ.Component {
 			var templ_7745c5c3_Var71 string
 			templ_7745c5c3_Var71, templ_7745c5c3_Err = templ.JoinStringErrs(p.Owner)
 			if templ_7745c5c3_Err != nil {
-<<<<<<< HEAD
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 315, Col: 59}
-=======
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 316, Col: 59}
->>>>>>> i6c
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var71))
 			if templ_7745c5c3_Err != nil {
@@ -1608,11 +1564,7 @@ func bookingExtend(f ui.Frame, p BookingPage) templ.Component {
 			var templ_7745c5c3_Var72 string
 			templ_7745c5c3_Var72, templ_7745c5c3_Err = templ.JoinStringErrs(p.Team)
 			if templ_7745c5c3_Err != nil {
-<<<<<<< HEAD
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 315, Col: 81}
-=======
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 316, Col: 81}
->>>>>>> i6c
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var72))
 			if templ_7745c5c3_Err != nil {
@@ -1640,11 +1592,7 @@ func bookingExtend(f ui.Frame, p BookingPage) templ.Component {
 			var templ_7745c5c3_Var73 string
 			templ_7745c5c3_Var73, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.BookingURL(p.ID) + "/extend").ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-<<<<<<< HEAD
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 322, Col: 84}
-=======
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 323, Col: 84}
->>>>>>> i6c
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var73)
 			if templ_7745c5c3_Err != nil {
@@ -1657,11 +1605,7 @@ func bookingExtend(f ui.Frame, p BookingPage) templ.Component {
 			var templ_7745c5c3_Var74 string
 			templ_7745c5c3_Var74, templ_7745c5c3_Err = templruntime.NewAttributeExpression(period.FormatDuration(p.Duration)).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-<<<<<<< HEAD
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 323, Col: 78}
-=======
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 324, Col: 78}
->>>>>>> i6c
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var74)
 			if templ_7745c5c3_Err != nil {
@@ -1690,11 +1634,7 @@ func bookingExtend(f ui.Frame, p BookingPage) templ.Component {
 			var templ_7745c5c3_Var75 string
 			templ_7745c5c3_Var75, templ_7745c5c3_Err = templ.JoinStringErrs(p.headroomHint(f))
 			if templ_7745c5c3_Err != nil {
-<<<<<<< HEAD
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 329, Col: 58}
-=======
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `booking.templ`, Line: 330, Col: 58}
->>>>>>> i6c
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var75))
 			if templ_7745c5c3_Err != nil {

@@ -489,7 +489,6 @@ func bookingTable(f ui.Frame, bookings []booking.Booking, with columns) templ.Co
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-<<<<<<< HEAD
 				{
 					templ_7745c5c3_ElementWriter := templ_7745c5c3_Buffer
 					templ_7745c5c3_Buffer := templ.GetBuffer()
@@ -525,12 +524,6 @@ func bookingTable(f ui.Frame, bookings []booking.Booking, with columns) templ.Co
 						return templ_7745c5c3_Err
 					}
 					templ.ReleaseBuffer(templ_7745c5c3_Buffer)
-=======
-				var templ_7745c5c3_Var15 string
-				templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(size(b.GPUs, b.Pool))
-				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `bookings.templ`, Line: 131, Col: 31}
->>>>>>> i6c
 				}
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 30, ">")
 				if templ_7745c5c3_Err != nil {
