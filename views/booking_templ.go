@@ -768,7 +768,7 @@ func bookingGPUs(f ui.Frame, p BookingPage) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		active, own := p.State == schedule.Active, f.Actor.In(p.TeamID)
+		active, own := p.State == schedule.Active, f.Actor.Sees(p.TeamID)
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 44, "<section id=\"gpus\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err

@@ -27,7 +27,7 @@ type ChargebackPage struct {
 }
 
 func chargebackHeading(f ui.Frame) ui.Heading {
-	if f.Actor.Admin {
+	if f.Actor.Oversees() {
 		return ui.Heading{Title: "Chargeback", Lead: "What each team owes for the GPUs that it held."}
 	}
 	return ui.Heading{Title: "Chargeback", Lead: "What your teams owe for the GPUs that they held."}
@@ -97,7 +97,7 @@ func Chargeback(f ui.Frame, p ChargebackPage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if f.Actor.Admin {
+				if f.Actor.Oversees() {
 					templ_7745c5c3_Err = closingLink(p).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -177,7 +177,7 @@ func Chargeback(f ui.Frame, p ChargebackPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			switch {
-			case len(p.Teams) == 0 && !f.Actor.Admin && len(f.Actor.Teams) == 0:
+			case len(p.Teams) == 0 && !f.Actor.Oversees() && len(f.Actor.Teams) == 0:
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "<div class=\"panel\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

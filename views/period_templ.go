@@ -111,7 +111,7 @@ func Period(f ui.Frame, p PeriodPage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if p.Status == chargeback.Draft {
+				if p.Status == chargeback.Draft && f.Actor.Admin {
 					templ_7745c5c3_Err = ui.Confirm(p.question()).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

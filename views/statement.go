@@ -124,7 +124,7 @@ func (p StatementPage) heading(f ui.Frame) ui.Heading {
 	}
 	if p.Whole {
 		h.Up = ui.Anchor{Label: "Back", URL: p.url()}
-	} else if f.Actor.Admin || len(f.Actor.Teams) > 1 {
+	} else if f.Actor.Oversees() || len(f.Actor.Teams) > 1 {
 		h.Up = ui.Anchor{Label: "Chargeback", URL: overviewURL(p.Month)}
 	}
 	return h

@@ -54,7 +54,7 @@ func (p *portal) showBooking(v *visit, b booking.Booking, page views.BookingPage
 			return err
 		}
 	}
-	if v.Actor.In(b.TeamID) {
+	if v.Actor.Sees(b.TeamID) {
 		charges, err := p.Chargeback.OfBooking(v.ctx, v.Actor, b.ID)
 		if err != nil {
 			return err

@@ -13,7 +13,7 @@ func (p *portal) chargeback(v *visit) (err error) {
 		return err
 	}
 	// A list of one team would say nothing, so it opens by itself.
-	if !v.Actor.Admin && len(v.Actor.Teams) == 1 {
+	if !v.Actor.Oversees() && len(v.Actor.Teams) == 1 {
 		return v.redirect(chargeback.Link(v.Actor.Teams[0].Team, page.Month), "")
 	}
 	report, err := p.Chargeback.Report(v.ctx, v.Actor, chargeback.Query{From: page.Month.String()})

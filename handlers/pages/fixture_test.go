@@ -34,6 +34,7 @@ var personas = []idp.Persona{
 	{Subject: "leo", Name: "Leo", Groups: []string{"vision", "vision-leads"}},
 	{Subject: "omar", Name: "Omar", Groups: []string{"language"}},
 	{Subject: "ada", Name: "Ada", Groups: []string{"admins"}},
+	{Subject: "finn", Name: "Finn", Groups: []string{"finance"}},
 	{Subject: "nia", Name: "Nia"},
 	{Subject: "mark", Name: markup, Groups: []string{"vision-leads", "admins"}},
 }
@@ -66,7 +67,7 @@ func emptyPortal(t *testing.T, scheme string) *portal {
 	go func() { _ = provider.Serve(t.Context()) }()
 
 	p.Site = sitetest.WithSignIn(t, auth.Config{
-		PublicURL: public, Issuer: provider.Issuer(), ClientID: "berth", ClientSecret: "secret", AdminGroups: []string{"admins"},
+		PublicURL: public, Issuer: provider.Issuer(), ClientID: "berth", ClientSecret: "secret", AdminGroups: []string{"admins"}, AuditorGroups: []string{"finance"},
 	})
 	p.server.Config.Handler = pages.New(p.All, pages.Config{PublicURL: public, Simulated: true, Log: slog.New(slog.NewTextHandler(&p.log, nil))})
 	if scheme == "https" {

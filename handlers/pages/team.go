@@ -43,7 +43,7 @@ func (p *portal) showTeam(v *visit, page views.TeamPage) (err error) {
 	if page.Members, err = p.Org.Members(v.ctx, v.Actor, page.Name); err != nil {
 		return err
 	}
-	if v.Actor.In(page.ID) {
+	if v.Actor.Sees(page.ID) {
 		month, err := p.Chargeback.Report(v.ctx, v.Actor, chargeback.Query{Team: page.Name})
 		if err != nil {
 			return err

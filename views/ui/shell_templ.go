@@ -548,7 +548,7 @@ func side(f Frame) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if f.Actor.Admin {
+		if f.Actor.Oversees() {
 			templ_7745c5c3_Err = navLink(f, navAdmin).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

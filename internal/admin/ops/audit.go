@@ -33,7 +33,7 @@ type AuditEvent struct {
 // Audit returns up to limit events, newest first, from below the id before (zero
 // for the newest). If there are more, next is where they begin.
 func (o *Ops) Audit(ctx context.Context, actor access.Actor, filter AuditFilter, before int64, limit int) (events []AuditEvent, next int64, err error) {
-	if err := cmp.Or(o.db.Check(ctx, actor, "audit.read", actor.RequireAdmin()), problem.CheckText("action", filter.Action),
+	if err := cmp.Or(o.db.Check(ctx, actor, "audit.read", actor.RequireOverseer()), problem.CheckText("action", filter.Action),
 		problem.CheckText("subject", filter.Subject), problem.CheckText("actor", filter.Actor)); err != nil {
 		return nil, 0, err
 	}

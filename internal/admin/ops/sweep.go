@@ -74,7 +74,7 @@ func (o *Ops) RecordSweep(ctx context.Context, actor access.Actor, sweep Sweep, 
 
 // SweepStatuses reports on every sweep.
 func (o *Ops) SweepStatuses(ctx context.Context, actor access.Actor) ([]SweepStatus, error) {
-	if err := o.db.Check(ctx, actor, "sweep.list", actor.RequireAdmin()); err != nil {
+	if err := o.db.Check(ctx, actor, "sweep.list", actor.RequireOverseer()); err != nil {
 		return nil, err
 	}
 	rows, err := opsdb.New(o.db).Sweeps(ctx)

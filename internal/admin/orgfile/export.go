@@ -33,7 +33,7 @@ type exporting struct {
 
 // Export writes the organisation as a file that Apply reads.
 func (o *OrgFile) Export(ctx context.Context, actor access.Actor) ([]byte, error) {
-	if err := o.db.Check(ctx, actor, "org.export", actor.RequireAdmin()); err != nil {
+	if err := o.db.Check(ctx, actor, "org.export", actor.RequireOverseer()); err != nil {
 		return nil, err
 	}
 	var e exporting

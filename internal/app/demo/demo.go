@@ -50,7 +50,8 @@ func Run(ctx context.Context, given server.Settings, options server.Options, out
 	}
 	s.SignIn = auth.Config{
 		Issuer: provider.Issuer(), ClientID: signIn.ClientID, ClientSecret: signIn.ClientSecret,
-		UnixClaim: "preferred_username", AdminGroups: []string{adminGroup}, BootstrapToken: given.SignIn.BootstrapToken,
+		UnixClaim: "preferred_username", AdminGroups: []string{adminGroup}, AuditorGroups: []string{auditorGroup},
+		BootstrapToken: given.SignIn.BootstrapToken,
 	}
 	options.Simulated = true
 	portal, err := server.Open(ctx, s, listener, url, options)

@@ -18,13 +18,17 @@ func orgFile(now time.Time) []byte {
 	return []byte(strings.NewReplacer("YESTERDAY", day(0, -1), "NEXT_MONTH", day(1, 0)).Replace(orgTemplate))
 }
 
-const adminGroup = "/it/gpu-admins"
+const (
+	adminGroup   = "/it/gpu-admins"
+	auditorGroup = "/finance"
+)
 
 // personas are the people as whom a visitor can sign in.
 var personas = []idp.Persona{
 	person("Rita Okafor", "rita", "Researcher in vision", "Books GPUs, and sees when they will start.", "/research/vision"),
 	person("Leo Lindqvist", "leo", "Lead of vision", "Sees the team's quota, members and cost.", "/research/vision", "/research/vision/leads"),
 	person("Ada Moreno", "ada", "Admin", "Looks after nodes, quotas and rates.", adminGroup),
+	person("Finn Adeyemi", "finn", "Auditor in finance", "Reads every statement and record, and changes nothing.", auditorGroup),
 }
 
 // colleagues only ever act by simulation.

@@ -49,6 +49,8 @@ func ReadSettings(getenv func(string) string) (Settings, error) {
 			GroupsClaim:    get("BERTH_OIDC_GROUPS_CLAIM"),
 			UnixClaim:      get("BERTH_OIDC_UNIX_CLAIM"),
 			AdminGroups:    commaList(get("BERTH_ADMIN_GROUPS")),
+			AuditorGroups:  commaList(get("BERTH_AUDITOR_GROUPS")),
+			AuditorEmails:  words(get("BERTH_AUDITOR_EMAILS")),
 			AdminEmails:    words(get("BERTH_ADMIN_EMAILS")),
 			BootstrapToken: get("BERTH_BOOTSTRAP_TOKEN"),
 		},
@@ -80,6 +82,11 @@ func checkSignIn(c auth.Config, wrong func(name, format string, args ...any)) {
 		wrong("BERTH_OIDC_ISSUER", "is required with BERTH_OIDC_CLIENT_ID and BERTH_OIDC_CLIENT_SECRET")
 	case c.Issuer != "" && c.ClientID == "":
 		wrong("BERTH_OIDC_CLIENT_ID", "is required with BERTH_OIDC_ISSUER")
+	}
+	for _, email := range c.AuditorEmails {
+		if !strings.Contains(email, "@") {
+			wrong("BERTH_AUDITOR_EMAILS", "%q is not an email address", email)
+		}
 	}
 	for _, email := range c.AdminEmails {
 		if !strings.Contains(email, "@") {

@@ -43,6 +43,8 @@ type Actor struct {
 	ID    int64
 	Name  string
 	Admin bool
+	// Auditor may read all that an admin may, and change no more than any other person.
+	Auditor bool
 	// Teams has the default team first.
 	Teams []Membership
 	// Zone is the actor's own time zone, or else the organisation's.
@@ -59,7 +61,13 @@ func (a Actor) IsPrincipal() bool {
 	return a.Kind == Person || a.Kind == ServiceAccount || a.Kind == Bootstrap
 }
 
-// In reports whether a may act for a team and see its money and processes.
+// Oversees reports whether a may read everything.
+func (a Actor) Oversees() bool { return a.Admin || a.Auditor }
+
+// Sees reports whether a may see a team's money and processes.
+func (a Actor) Sees(teamID int64) bool { return a.Auditor || a.In(teamID) }
+
+// In reports whether a may act for a team.
 func (a Actor) In(teamID int64) bool {
 	return a.Admin || a.role(teamID) != ""
 }
@@ -95,6 +103,16 @@ func (a Actor) RequireViewer() error {
 // RequireAdmin admits admins.
 func (a Actor) RequireAdmin() error {
 	return a.require(a.Admin, "Only an admin may do this.")
+}
+
+// RequireOverseer admits admins and auditors, for reading.
+func (a Actor) RequireOverseer() error {
+	return a.require(a.Oversees(), "Only an admin or an auditor may see this.")
+}
+
+// RequireInsider admits a team's own people, admins and auditors, for reading.
+func (a Actor) RequireInsider(teamID int64, team string) error {
+	return a.require(a.Sees(teamID), "Only members of the team "+team+" may see this.")
 }
 
 // RequireMember admits a team's own people, and admins.

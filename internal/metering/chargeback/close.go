@@ -37,7 +37,7 @@ type Period struct {
 // Period says, for an admin, how a month's statements stand.
 func (c *Chargeback) Period(ctx context.Context, actor access.Actor, monthText string) (Period, error) {
 	month, err := parseMonth(monthText)
-	if err := cmp.Or(c.db.Check(ctx, actor, "period.read", actor.RequireAdmin()), err); err != nil {
+	if err := cmp.Or(c.db.Check(ctx, actor, "period.read", actor.RequireOverseer()), err); err != nil {
 		return Period{}, err
 	}
 	books, err := loadBooks(ctx, c.db)

@@ -51,7 +51,7 @@ func (c *Chargeback) Disputes(ctx context.Context, actor access.Actor, openOnly 
 
 func listDisputes(ctx context.Context, q ledgerdb.DBTX, actor access.Actor, which chargebackdb.ListDisputesParams) ([]Dispute, error) {
 	if which.AllTeams {
-		which.AllTeams, which.TeamIDs = actor.Admin, actor.TeamIDs()
+		which.AllTeams, which.TeamIDs = actor.Oversees(), actor.TeamIDs()
 	}
 	rows, err := chargebackdb.New(q).ListDisputes(ctx, which)
 	if err != nil {

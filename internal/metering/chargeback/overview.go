@@ -77,7 +77,7 @@ func (c *Chargeback) Overview(ctx context.Context, actor access.Actor, monthText
 	o.Total, o.Unattributed = sumOf(subtotals, everything), sumOf(subtotals, func(s ledger.Subtotal) bool { return s.TeamID == 0 })
 	attributed := slices.DeleteFunc(subtotals, func(s ledger.Subtotal) bool { return s.TeamID == 0 })
 	o.CostCenters = byCostCenter(attributed)
-	if actor.Admin && team == "" {
+	if actor.Oversees() && team == "" {
 		o.Recovery, err = c.recovery(ctx, actor, books, month, attributed)
 	}
 	return o, err

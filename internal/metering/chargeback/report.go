@@ -123,7 +123,7 @@ func (c *Chargeback) selection(ctx context.Context, actor access.Actor, query Qu
 		return which, err
 	}
 	which.TeamID = team.ID
-	return which, actor.RequireMember(team.ID, team.Name)
+	return which, actor.RequireInsider(team.ID, team.Name)
 }
 
 // StatementNumbers returns the numbers of a closed month's statements that the actor may see, by team id.
@@ -131,7 +131,7 @@ func (c *Chargeback) StatementNumbers(ctx context.Context, actor access.Actor, m
 	rows, err := chargebackdb.New(c.db).Statements(ctx, month.First())
 	numbers := map[int64]string{}
 	for _, row := range rows {
-		if row.Number != nil && actor.In(row.TeamID) {
+		if row.Number != nil && actor.Sees(row.TeamID) {
 			numbers[row.TeamID] = *row.Number
 		}
 	}

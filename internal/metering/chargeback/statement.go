@@ -84,7 +84,7 @@ type Driver struct {
 // Statement returns a team's month, for its own people and admins.
 func (c *Chargeback) Statement(ctx context.Context, actor access.Actor, teamName, monthText string) (Statement, error) {
 	team, month, err := lookUp(ctx, c.db, actor, teamName, monthText)
-	if err := c.db.Check(ctx, actor, "statement.read", cmp.Or(err, actor.RequireMember(team.ID, team.Name))); err != nil {
+	if err := c.db.Check(ctx, actor, "statement.read", cmp.Or(err, actor.RequireInsider(team.ID, team.Name))); err != nil {
 		return Statement{}, err
 	}
 	books, err := loadBooks(ctx, c.db)

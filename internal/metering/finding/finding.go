@@ -149,7 +149,7 @@ func findingFrom(joined findingdb.ListFindingsRow, actor access.Actor, rules rul
 		Detail: row.Detail, Since: row.Since, ClosedAt: row.ClosedAt, ReclaimFrom: row.ReclaimFrom, row: row,
 	}
 	open, ownerless, theirs := row.ClosedAt == nil, row.PrincipalID == nil, change.ID(row.PrincipalID) == actor.ID
-	if actor.Admin || theirs || f.BookingID != 0 && actor.In(*joined.TeamID) {
+	if actor.Oversees() || theirs || f.BookingID != 0 && actor.In(*joined.TeamID) {
 		f.Who = cmp.Or(text(joined.Principal), row.UnixUser)
 	}
 	f.Mine = theirs || f.BookingID != 0 && *joined.OwnerID == actor.ID

@@ -128,7 +128,7 @@ const UnmappedFor = 90 * 24 * time.Hour
 
 // Unmapped lists them for an admin, the heaviest first.
 func (f *Findings) Unmapped(ctx context.Context, actor access.Actor) ([]UnmappedUser, error) {
-	if err := f.db.Check(ctx, actor, "unix_user.list", actor.RequireAdmin()); err != nil {
+	if err := f.db.Check(ctx, actor, "unix_user.list", actor.RequireOverseer()); err != nil {
 		return nil, err
 	}
 	rows, err := findingdb.New(f.db).UnmappedUsers(ctx, f.db.Now().Add(-UnmappedFor))
@@ -144,7 +144,7 @@ func (f *Findings) Unmapped(ctx context.Context, actor access.Actor) ([]Unmapped
 
 // Bans lists, for an admin, those who may not borrow at present.
 func (f *Findings) Bans(ctx context.Context, actor access.Actor) (policy.Bans, error) {
-	if err := f.db.Check(ctx, actor, "ban.list", actor.RequireAdmin()); err != nil {
+	if err := f.db.Check(ctx, actor, "ban.list", actor.RequireOverseer()); err != nil {
 		return nil, err
 	}
 	return policy.ListBans(ctx, f.db, f.db.Now())

@@ -73,7 +73,7 @@ func (s *Spans) seenBy(ctx context.Context, actor access.Actor, which Selection)
 	}
 	gpus, err := Look(ctx, s.db, s.db.Now(), which)
 	for i := range gpus {
-		if gpu := &gpus[i]; !actor.Admin && (gpu.Holder == nil || !actor.In(gpu.Holder.TeamID)) {
+		if gpu := &gpus[i]; !actor.Oversees() && (gpu.Holder == nil || !actor.In(gpu.Holder.TeamID)) {
 			gpu.Processes = slices.DeleteFunc(gpu.Processes, func(p Process) bool { return p.Owner.ID != actor.ID })
 		}
 	}

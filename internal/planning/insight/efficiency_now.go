@@ -58,7 +58,7 @@ func (s *survey) findWastes(ctx context.Context, e *Efficiency) error {
 	for _, row := range rows {
 		found := Waste{
 			State: span.State(row.State), Cause: span.Cause(row.Cause), Since: row.Since, Pool: row.Pool,
-			BookingID: row.BookingID, BookingName: row.BookingName, Team: row.Team, Booked: row.Booked, Worth: Worth{Hidden: !s.actor.In(row.TeamID)},
+			BookingID: row.BookingID, BookingName: row.BookingName, Team: row.Team, Booked: row.Booked, Worth: Worth{Hidden: !s.actor.Sees(row.TeamID)},
 		}
 		if row.BookingID == 0 {
 			found.Node = row.Node

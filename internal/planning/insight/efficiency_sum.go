@@ -62,7 +62,7 @@ func (s *survey) addUp(ctx context.Context, e *Efficiency) error {
 
 // worth adds up the cells that fit, as the money of a team, or with zero of the whole site.
 func (s *survey) worth(all cells, teamID int64, fits func(cell) bool) Worth {
-	w := Worth{Hidden: !s.actor.In(teamID)}
+	w := Worth{Hidden: !s.actor.Sees(teamID)}
 	for c, line := range all {
 		if fits(c) {
 			w.Add(line)

@@ -27,7 +27,9 @@ type Config struct {
 	// GroupsClaim defaults to "groups". Without a UnixClaim, people get no Unix name.
 	GroupsClaim, UnixClaim   string
 	AdminGroups, AdminEmails []string
-	BootstrapToken           string
+	// AuditorGroups and AuditorEmails say who may read everything.
+	AuditorGroups, AuditorEmails []string
+	BootstrapToken               string
 }
 
 // Auth has the operations on logins and tokens.
@@ -49,15 +51,19 @@ func (a *Auth) Configured() bool {
 	return a.config.Issuer != "" && a.config.ClientID != ""
 }
 
-func (c Config) makesAdmin(groups []string, email string, emailUnverified bool) bool {
-	inGroup := slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(c.AdminGroups, group) })
-	return inGroup || c.isAdminEmail(email) && !emailUnverified
+// rights are what the settings give a person.
+type rights struct{ admin, auditor bool }
+
+func (c Config) rightsOf(groups []string, email string, emailUnverified bool) rights {
+	named := func(byGroup, byEmail []string) bool {
+		inGroup := slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(byGroup, group) })
+		return inGroup || listsEmail(byEmail, email) && !emailUnverified
+	}
+	return rights{admin: named(c.AdminGroups, c.AdminEmails), auditor: named(c.AuditorGroups, c.AuditorEmails)}
 }
 
-func (c Config) isAdminEmail(email string) bool {
-	return email != "" && slices.ContainsFunc(c.AdminEmails, func(admin string) bool {
-		return lowerASCII(admin) == lowerASCII(email)
-	})
+func listsEmail(list []string, email string) bool {
+	return email != "" && slices.ContainsFunc(list, func(listed string) bool { return lowerASCII(listed) == lowerASCII(email) })
 }
 
 // lowerASCII leaves other letters alone: Unicode folds the Kelvin sign to "k",

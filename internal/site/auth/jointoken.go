@@ -123,7 +123,7 @@ func (in JoinTokenInput) check() (lifetime time.Duration, err error) {
 
 // JoinTokens lists those that work, and the others of the last week, the newest first.
 func (a *Auth) JoinTokens(ctx context.Context, actor access.Actor) ([]JoinToken, error) {
-	if err := actor.RequireAdmin(); err != nil {
+	if err := actor.RequireOverseer(); err != nil {
 		return nil, err
 	}
 	now := a.db.Now()

@@ -70,7 +70,7 @@ func (a *Auth) noteProblems(ctx context.Context, tx *change.Tx, got answer, who 
 		found = append(found, fail(NoGroups, "Neither the ID token nor userinfo has a claim %q with group names, so memberships stay as they were. "+
 			"Check the provider's mapping, BERTH_OIDC_SCOPES and BERTH_OIDC_GROUPS_CLAIM.", claim))
 	}
-	if who.EmailUnverified && a.config.isAdminEmail(who.Email) {
+	if who.EmailUnverified && listsEmail(a.config.AdminEmails, who.Email) {
 		found = append(found, fail(UnverifiedEmail, "The email is in BERTH_ADMIN_EMAILS, but the provider calls it unverified, so it makes nobody an admin. "+
 			"Verify it there, or use BERTH_ADMIN_GROUPS."))
 	}
@@ -115,23 +115,23 @@ func (a *Auth) FromLogin(ctx context.Context, token string) (access.Actor, error
 	if err != nil {
 		return access.Actor{}, fmt.Errorf("load a login: %w", err)
 	}
-	return a.person(ctx, person.ID, a.config.makesAdmin(person.Groups, person.Email, person.EmailUnverified))
+	return a.person(ctx, person.ID, a.config.rightsOf(person.Groups, person.Email, person.EmailUnverified))
 }
 
 // person is a person's actor. It stores whether they are an admin, if that has changed.
-func (a *Auth) person(ctx context.Context, id int64, admin bool) (access.Actor, error) {
+func (a *Auth) person(ctx context.Context, id int64, has rights) (access.Actor, error) {
 	actor, err := org.ActorOf(ctx, a.db, id)
 	if err != nil {
 		return access.Actor{}, err
 	}
-	if admin != actor.Admin {
+	if actor.Auditor = has.auditor; has.admin != actor.Admin {
 		err := a.db.Do(ctx, access.AsSystem(), "principal.set_admin", func(tx *change.Tx) error {
-			return org.SetAdmin(ctx, tx, actor.ID, admin)
+			return org.SetAdmin(ctx, tx, actor.ID, has.admin)
 		})
 		if err != nil {
 			return access.Actor{}, err
 		}
-		actor.Admin = admin
+		actor.Admin = has.admin
 	}
 	return actor, nil
 }

@@ -49,7 +49,7 @@ func (a *Auth) fromPersonalToken(ctx context.Context, token string) (access.Acto
 	case row.RevokedAt != nil:
 		return access.Actor{}, problem.New(problem.Unauthenticated, "This personal token was revoked.")
 	}
-	return a.person(ctx, row.ID, a.config.makesAdmin(row.Groups, row.Email, row.EmailUnverified))
+	return a.person(ctx, row.ID, a.config.rightsOf(row.Groups, row.Email, row.EmailUnverified))
 }
 
 // PersonalTokens lists a person's own tokens that are not revoked, newest first.

@@ -72,7 +72,7 @@ type Problem struct {
 
 // Problems lists recent sign-in problems for an admin, the newest first.
 func (a *Auth) Problems(ctx context.Context, actor access.Actor) ([]Problem, error) {
-	if err := actor.RequireAdmin(); err != nil {
+	if err := actor.RequireOverseer(); err != nil {
 		return nil, err
 	}
 	rows, err := authdb.New(a.db).ListProblems(ctx)

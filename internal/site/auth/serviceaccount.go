@@ -87,7 +87,7 @@ func (a *Auth) ServiceAccounts(ctx context.Context, actor access.Actor, teamName
 	if err != nil {
 		return nil, err
 	}
-	if err := actor.RequireMember(team.ID, team.Name); err != nil {
+	if err := actor.RequireInsider(team.ID, team.Name); err != nil {
 		return nil, err
 	}
 	rows, err := authdb.New(a.db).ListServiceAccounts(ctx, team.ID)

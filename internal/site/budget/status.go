@@ -158,7 +158,7 @@ func (bs *Budgets) Statuses(ctx context.Context, actor access.Actor, teamName st
 	err := actor.RequireViewer()
 	if teamName != "" && err == nil {
 		if team, err = org.FindTeam(ctx, bs.db, teamName); err == nil {
-			err = actor.RequireMember(team.ID, team.Name)
+			err = actor.RequireInsider(team.ID, team.Name)
 		}
 	}
 	if err != nil {
@@ -170,7 +170,7 @@ func (bs *Budgets) Statuses(ctx context.Context, actor access.Actor, teamName st
 	}
 	var statuses []Status
 	var a *account
-	for i, b := range slices.DeleteFunc(budgets, func(b Budget) bool { return !actor.In(b.TeamID) }) {
+	for i, b := range slices.DeleteFunc(budgets, func(b Budget) bool { return !actor.Sees(b.TeamID) }) {
 		if i == 0 || statuses[i-1].TeamID != b.TeamID {
 			if a, err = openAccount(ctx, bs.db, b.TeamID, bs.db.Now()); err != nil {
 				return nil, err

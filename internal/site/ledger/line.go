@@ -126,10 +126,10 @@ type scope struct {
 
 func (b Books) scopeOf(ctx context.Context, q *ledgerdb.Queries, actor access.Actor, which Selection) (scope, error) {
 	months, err := which.months(ctx, q)
-	if err != nil || which.TeamID != 0 && !actor.In(which.TeamID) {
+	if err != nil || which.TeamID != 0 && !actor.Sees(which.TeamID) {
 		return scope{}, err
 	}
-	in := scope{allTeams: actor.Admin, teamIDs: actor.TeamIDs()}
+	in := scope{allTeams: actor.Oversees(), teamIDs: actor.TeamIDs()}
 	if which.TeamID != 0 {
 		in = scope{teamIDs: []int64{which.TeamID}}
 	}

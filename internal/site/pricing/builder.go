@@ -114,7 +114,7 @@ func (p *Pricing) SaveCosts(ctx context.Context, actor access.Actor, poolName st
 
 // Costs returns, for an admin, the saved costs by pool id.
 func (p *Pricing) Costs(ctx context.Context, actor access.Actor) (map[int64]Costs, error) {
-	if err := p.db.Check(ctx, actor, "pool.costs", actor.RequireAdmin()); err != nil {
+	if err := p.db.Check(ctx, actor, "pool.costs", actor.RequireOverseer()); err != nil {
 		return nil, err
 	}
 	rows, err := pricingdb.New(p.db).ListCosts(ctx)
