@@ -46,6 +46,7 @@ func ReadSettings(getenv func(string) string) (Settings, error) {
 			ClientID:       get("BERTH_OIDC_CLIENT_ID"),
 			ClientSecret:   get("BERTH_OIDC_CLIENT_SECRET"),
 			Scopes:         words(get("BERTH_OIDC_SCOPES")),
+			HostedDomains:  words(get("BERTH_OIDC_HOSTED_DOMAINS")),
 			GroupsClaim:    get("BERTH_OIDC_GROUPS_CLAIM"),
 			UnixClaim:      get("BERTH_OIDC_UNIX_CLAIM"),
 			AdminGroups:    commaList(get("BERTH_ADMIN_GROUPS")),

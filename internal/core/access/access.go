@@ -43,7 +43,7 @@ type Actor struct {
 	ID    int64
 	Name  string
 	Admin bool
-	// Auditor may read all that an admin may, and change no more than any other person.
+	// Auditor may read every team's records, and change no more than any other person.
 	Auditor bool
 	// Teams has the default team first.
 	Teams []Membership

@@ -24,6 +24,8 @@ type Config struct {
 	Issuer, ClientID, ClientSecret string
 	// Scopes default to openid, email and profile, and groups if the provider offers it.
 	Scopes []string
+	// HostedDomains, if there are any, admit only those whose ID token has one of them in Google's claim "hd".
+	HostedDomains []string
 	// GroupsClaim defaults to "groups". Without a UnixClaim, people get no Unix name.
 	GroupsClaim, UnixClaim   string
 	AdminGroups, AdminEmails []string
@@ -57,13 +59,14 @@ type rights struct{ admin, auditor bool }
 func (c Config) rightsOf(groups []string, email string, emailUnverified bool) rights {
 	named := func(byGroup, byEmail []string) bool {
 		inGroup := slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(byGroup, group) })
-		return inGroup || listsEmail(byEmail, email) && !emailUnverified
+		return inGroup || listed(byEmail, email) && !emailUnverified
 	}
 	return rights{admin: named(c.AdminGroups, c.AdminEmails), auditor: named(c.AuditorGroups, c.AuditorEmails)}
 }
 
-func listsEmail(list []string, email string) bool {
-	return email != "" && slices.ContainsFunc(list, func(listed string) bool { return lowerASCII(listed) == lowerASCII(email) })
+// listed looks for an email or a domain.
+func listed(list []string, name string) bool {
+	return name != "" && slices.ContainsFunc(list, func(item string) bool { return lowerASCII(item) == lowerASCII(name) })
 }
 
 // lowerASCII leaves other letters alone: Unicode folds the Kelvin sign to "k",

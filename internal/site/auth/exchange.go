@@ -32,6 +32,9 @@ func (p *provider) exchange(ctx context.Context, config Config, code string, att
 	if err != nil {
 		return answer{}, err
 	}
+	if domain := got.claims.text("hd"); len(config.HostedDomains) > 0 && !listed(config.HostedDomains, domain) {
+		return answer{}, fail(BadToken, "The ID token's hd is %.80q, which BERTH_OIDC_HOSTED_DOMAINS does not list.", domain)
+	}
 	if got.claims.complete(config) || p.oidc.UserInfoEndpoint() == "" {
 		return got, nil
 	}

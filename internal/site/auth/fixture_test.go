@@ -52,10 +52,10 @@ type script struct {
 // fakeProvider answers as scripted, rightly or wrongly. A code doubles as its access token.
 type fakeProvider struct {
 	*httptest.Server
-	key     jose.JSONWebKey
 	scripts sync.Map
 
 	mu     sync.Mutex
+	key    jose.JSONWebKey
 	down   bool
 	scopes []string
 }
@@ -64,7 +64,7 @@ func newKey(t *testing.T) jose.JSONWebKey {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
-	return jose.JSONWebKey{Key: key, KeyID: "1"}
+	return jose.JSONWebKey{Key: key, KeyID: rand.Text()}
 }
 
 func newFakeProvider(t *testing.T) *fakeProvider {
@@ -104,8 +104,23 @@ func (p *fakeProvider) discovery(*http.Request) (int, any) {
 	}
 }
 
+// rotate withdraws the signing key, and returns it.
+func (p *fakeProvider) rotate(t *testing.T) (old jose.JSONWebKey) {
+	t.Helper()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	old, p.key = p.key, newKey(t)
+	return old
+}
+
+func (p *fakeProvider) signingKey() *jose.JSONWebKey {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return new(p.key)
+}
+
 func (p *fakeProvider) keys(*http.Request) (int, any) {
-	return http.StatusOK, jose.JSONWebKeySet{Keys: []jose.JSONWebKey{p.key.Public()}}
+	return http.StatusOK, jose.JSONWebKeySet{Keys: []jose.JSONWebKey{p.signingKey().Public()}}
 }
 
 func (p *fakeProvider) script(code string) script {
@@ -124,7 +139,7 @@ func (p *fakeProvider) token(r *http.Request) (int, any) {
 		return http.StatusBadRequest, claims{"error": "invalid_grant"}
 	}
 	if s.key == nil {
-		s.key = &jose.SigningKey{Algorithm: jose.ES256, Key: p.key}
+		s.key = &jose.SigningKey{Algorithm: jose.ES256, Key: p.signingKey()}
 	}
 	signer, err := jose.NewSigner(*s.key, nil)
 	if err != nil {

@@ -70,7 +70,7 @@ func (a *Auth) noteProblems(ctx context.Context, tx *change.Tx, got answer, who 
 		found = append(found, fail(NoGroups, "Neither the ID token nor userinfo has a claim %q with group names, so memberships stay as they were. "+
 			"Check the provider's mapping, BERTH_OIDC_SCOPES and BERTH_OIDC_GROUPS_CLAIM.", claim))
 	}
-	if who.EmailUnverified && listsEmail(a.config.AdminEmails, who.Email) {
+	if who.EmailUnverified && listed(a.config.AdminEmails, who.Email) {
 		found = append(found, fail(UnverifiedEmail, "The email is in BERTH_ADMIN_EMAILS, but the provider calls it unverified, so it makes nobody an admin. "+
 			"Verify it there, or use BERTH_ADMIN_GROUPS."))
 	}

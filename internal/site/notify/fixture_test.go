@@ -3,21 +3,15 @@ package notify_test
 import (
 	"bytes"
 	"context"
-	"crypto/x509"
-	"errors"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/mail"
 	"slices"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/emersion/go-sasl"
-	"github.com/emersion/go-smtp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -25,7 +19,6 @@ import (
 	"github.com/berth-gpu/berth/db/dbtest"
 	"github.com/berth-gpu/berth/internal/app/sitetest"
 	"github.com/berth-gpu/berth/internal/core/access"
-	"github.com/berth-gpu/berth/internal/core/task"
 	"github.com/berth-gpu/berth/internal/site/notify"
 	"github.com/berth-gpu/berth/jobs"
 )
@@ -84,22 +77,6 @@ func (s site) throughRiver() string {
 	return log.String()
 }
 
-// attempt lets a burst end, and tries each batch once without River. It returns the longest wait.
-func (s site) attempt() (wait time.Duration) {
-	s.t.Helper()
-	ctx := s.t.Context()
-	s.Clock.Advance(5 * time.Second)
-	require.NoError(s.t, s.Channels.Dispatch(ctx, access.AsSystem()))
-	var queued []task.Deliver
-	require.NoError(s.t, s.DB.QueryRow(ctx, "SELECT coalesce(jsonb_agg(args ORDER BY id), '[]') FROM river_job WHERE kind = 'deliver'").Scan(&queued))
-	for _, job := range queued {
-		again, err := s.Channels.Deliver(ctx, access.AsSystem(), job)
-		require.NoError(s.t, err)
-		wait = max(wait, again)
-	}
-	return wait
-}
-
 // log is what a server has been sent.
 type log[T any] struct {
 	mu    sync.Mutex
@@ -152,73 +129,4 @@ func newReceiver(t *testing.T, header http.Header, statuses ...int) *receiver {
 	}))
 	t.Cleanup(r.Close)
 	return r
-}
-
-// mailbox is an SMTP server that wants STARTTLS and a password.
-type mailbox struct {
-	log[*mail.Message]
-	recipients log[string]
-	refusals   []int
-	settings   notify.SMTP
-}
-
-// mailbox gives the site an SMTP server, which refuses its first recipients with the codes.
-func (s site) mailbox(refusals ...int) *mailbox {
-	s.t.Helper()
-	// This server is started only for its certificate.
-	lender := httptest.NewTLSServer(nil)
-	lender.Close()
-	roots := x509.NewCertPool()
-	roots.AddCert(lender.Certificate())
-	listener, err := new(net.ListenConfig).Listen(s.t.Context(), "tcp", "127.0.0.1:0")
-	require.NoError(s.t, err)
-	addr, _ := listener.Addr().(*net.TCPAddr)
-	box := &mailbox{refusals: refusals, settings: notify.SMTP{
-		Host: "127.0.0.1", Port: addr.Port, Security: notify.StartTLS, From: "Berth <berth@example.org>", User: "berth", Password: "hunter2", Roots: roots,
-	}}
-	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &session{box: box}, nil }))
-	server.TLSConfig = lender.TLS
-	go func() { _ = server.Serve(listener) }()
-	s.t.Cleanup(func() { _ = server.Close() })
-	s.Channels = notify.NewChannels(s.DB, portalURL, box.settings)
-	return box
-}
-
-type session struct {
-	box      *mailbox
-	signedIn bool
-}
-
-func (*session) AuthMechanisms() []string { return []string{sasl.Plain} }
-func (*session) Reset()                   {}
-func (*session) Logout() error            { return nil }
-
-func (s *session) Auth(string) (sasl.Server, error) {
-	return sasl.NewPlainServer(func(_, user, password string) error {
-		if s.signedIn = user == "berth" && password == "hunter2"; !s.signedIn {
-			return smtp.ErrAuthFailed
-		}
-		return nil
-	}), nil
-}
-
-func (s *session) Mail(string, *smtp.MailOptions) error {
-	if !s.signedIn {
-		return smtp.ErrAuthRequired
-	}
-	return nil
-}
-
-func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
-	if n := s.box.recipients.add(to); n < len(s.box.refusals) {
-		return &smtp.SMTPError{Code: s.box.refusals[n], Message: "not for " + to}
-	}
-	return nil
-}
-
-func (s *session) Data(r io.Reader) error {
-	text, readErr := io.ReadAll(r)
-	m, err := mail.ReadMessage(bytes.NewReader(text))
-	s.box.add(m)
-	return errors.Join(readErr, err)
 }

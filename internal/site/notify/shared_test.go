@@ -52,12 +52,12 @@ messages:
 
 	for _, minutes := range []int{11, 5, 60, 45, 20} {
 		s.remindAfter(time.Duration(minutes) * time.Minute)
-		s.attempt()
+		s.Deliver()
 	}
 	require.NoError(t, s.Budgets.Alert(ctx, s.Admin))
 	s.Clock.Advance(31 * 24 * time.Hour)
 	require.NoError(t, s.Chargeback.SendDrafts(ctx, s.Admin))
-	s.attempt()
+	s.Deliver()
 
 	ofVision := []string{"moved_earlier rita vision", "started rita vision", "idle rita vision", "ending_soon rita vision", "budget vision", "statement vision"}
 	assert.Equal(t, ofVision, heard(t, vision))
@@ -76,12 +76,12 @@ func TestAnInterruptionAndABrokenPromiseAreSentUnderTheirTopics(t *testing.T) {
 
 	assert.Zero(t, s.remindAfter(50*time.Minute), "a run that is cut short resumes, and is not ending")
 	s.PassTo("09:01")
-	s.attempt()
+	s.Deliver()
 	assert.Equal(t, []string{"interruption", "interruption"}, heard(t, r))
 
 	node.Down = true
 	s.PassTo("10:10")
-	s.attempt()
+	s.Deliver()
 	assert.Contains(t, heard(t, r), "broken_promise")
 }
 

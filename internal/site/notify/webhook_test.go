@@ -54,7 +54,7 @@ func TestANameStaysTextInSlack(t *testing.T) {
 	s.hook(notify.ToSlack, r, "started")
 	s.tell(s.rita, "started", "<!channel> & <https://example.org|pay> *@here*")
 
-	s.attempt()
+	s.Deliver()
 
 	require.Len(t, r.all(), 1)
 	assert.JSONEq(t, `{"mrkdwn": false, "unfurl_links": false,
@@ -74,7 +74,7 @@ func TestASteadyTrickleIsSentEveryHalfMinute(t *testing.T) {
 	}
 	require.Equal(t, 1, s.Count("river_job WHERE kind = 'deliver' AND queue = 'messages'"))
 
-	s.attempt()
+	s.Deliver()
 
 	require.Len(t, r.all(), 1)
 	var sent struct{ Text string }
@@ -90,7 +90,7 @@ func TestARedirectIsNotFollowedAndTheOwnerIsToldOnce(t *testing.T) {
 
 	for range 2 {
 		s.tell(s.rita, "started", "Training")
-		assert.Zero(t, s.attempt())
+		assert.Zero(t, s.Deliver())
 	}
 
 	assert.Empty(t, elsewhere.all())
@@ -109,10 +109,10 @@ func TestRetriesBackOffAndEnd(t *testing.T) {
 	s.hook(notify.ToWebhook, r, "started")
 	s.tell(s.rita, "started", "Training")
 
-	assert.Equal(t, time.Hour, s.attempt())
+	assert.Equal(t, time.Hour, s.Deliver())
 	assert.True(t, s.mine()[2].Retrying)
 	var seconds []int
-	for wait := s.attempt(); wait > 0; wait = s.attempt() {
+	for wait := s.Deliver(); wait > 0; wait = s.Deliver() {
 		seconds = append(seconds, int(wait.Seconds()))
 	}
 
