@@ -25,6 +25,7 @@ var audiences = map[string][]string{
 	"owner":    {"member", "lead", "admin"},
 	"member":   {"member"},
 	"lead":     {"lead", "admin"},
+	"planner":  {"outsider", "lead", "auditor", "admin"},
 	"overseer": {"auditor", "admin"},
 	"admin":    {"admin"},
 	"node":     {"node"},

@@ -24,7 +24,8 @@ var table = []string{
 	"internal/app/sitetest", "internal/features",
 
 	"internal/admin/ops", "internal/admin/orgfile", "internal/admin/importer", "internal/admin/impact",
-	"internal/planning/elastic", "internal/planning/capacity", "internal/planning/insight",
+	"internal/planning/review", "internal/planning/elastic", "internal/planning/whatif", "internal/planning/capacity", "internal/planning/experiment",
+	"internal/planning/output", "internal/planning/constraint", "internal/planning/level", "internal/planning/insight",
 	"internal/metering/chargeback", "internal/metering/checkin", "internal/metering/finding", "internal/metering/span",
 	"internal/booking", "internal/booking/schedule", "internal/booking/approval",
 	"internal/site/budget", "internal/site/ledger", "internal/site/pricing", "internal/site/usage",

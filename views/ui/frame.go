@@ -78,9 +78,10 @@ var (
 	navUse = []navItem{
 		{"/", "Home", IconHome}, {"/book", "Book", IconPlus}, {"/timeline", "Timeline", IconBars}, {"/bookings", "Bookings", IconList}, {"/queue", "Queue", IconClock},
 	}
-	navSite  = []navItem{{"/fleet", "Fleet", IconFleet}, {"/teams", "Teams", IconPeople}, {"/chargeback", "Chargeback", IconReceipt}, {"/efficiency", "Efficiency", IconSteps}}
-	navInbox = navItem{"/inbox", "Inbox", IconInbox}
-	navAdmin = navItem{"/admin", "Admin", IconSliders}
+	navSite     = []navItem{{"/fleet", "Fleet", IconFleet}, {"/teams", "Teams", IconPeople}, {"/chargeback", "Chargeback", IconReceipt}, {"/efficiency", "Efficiency", IconSteps}}
+	navPlanning = navItem{"/planning", "Planning", IconTrend}
+	navInbox    = navItem{"/inbox", "Inbox", IconInbox}
+	navAdmin    = navItem{"/admin", "Admin", IconSliders}
 )
 
 func (f Frame) within(item navItem) bool {

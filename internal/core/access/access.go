@@ -2,6 +2,7 @@
 package access
 
 import (
+	"slices"
 	"time"
 
 	"github.com/berth-gpu/berth/internal/core/problem"
@@ -64,6 +65,11 @@ func (a Actor) IsPrincipal() bool {
 // Oversees reports whether a may read everything.
 func (a Actor) Oversees() bool { return a.Admin || a.Auditor }
 
+// Plans reports whether a may read capacity planning, as those may who oversee or who lead any team.
+func (a Actor) Plans() bool {
+	return a.Oversees() || slices.ContainsFunc(a.Teams, func(m Membership) bool { return m.Role == Lead })
+}
+
 // Sees reports whether a may see a team's money and processes.
 func (a Actor) Sees(teamID int64) bool { return a.Auditor || a.In(teamID) }
 
@@ -108,6 +114,11 @@ func (a Actor) RequireAdmin() error {
 // RequireOverseer admits admins and auditors, for reading.
 func (a Actor) RequireOverseer() error {
 	return a.require(a.Oversees(), "Only an admin or an auditor may see this.")
+}
+
+// RequirePlanner admits leads, admins and auditors, for reading.
+func (a Actor) RequirePlanner() error {
+	return a.require(a.Plans(), "Only a lead, an admin or an auditor may see this.")
 }
 
 // RequireInsider admits a team's own people, admins and auditors, for reading.
