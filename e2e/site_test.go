@@ -94,7 +94,7 @@ func (s *site) signIn(page *browser.Page, who idp.Account, path string) {
 func (s *site) addNode(page *browser.Page, name string, nvml *nvmltest.Library) {
 	s.t.Helper()
 	agent := build(s.t, "berth-agent")
-	page.Go(s.url + "/admin")
+	page.Go(s.url + "/admin/nodes")
 	page.Follow("#join form.inline-form button")
 	shown := regexp.MustCompile(`^sudo env (.+) berth-agent run$`).FindStringSubmatch(page.Text(".command code"))
 	require.NotNil(s.t, shown)

@@ -18,7 +18,9 @@ CREATE TABLE settings (
     -- How long a borrower who ignores a notice may not borrow. Zero: they always may.
     borrow_ban_s     bigint  NOT NULL DEFAULT 604800 CHECK (borrow_ban_s >= 0),
     -- A date such as 2026-04-01, before which use is shown and costs nothing; or empty.
-    billing_from     text    NOT NULL DEFAULT ''
+    billing_from     text    NOT NULL DEFAULT '',
+    -- The site means to set no rates, and is not reminded to.
+    without_rates    boolean NOT NULL DEFAULT false
 );
 INSERT INTO settings DEFAULT VALUES;
 

@@ -52,6 +52,9 @@ func noticeTerms(s org.Settings) string {
 	return "If they are needed, it gets " + period.Spoken(s.Notice) + " of notice, and then waits with the rest of its time."
 }
 
+// LabelLines is labels as a form has them.
+func LabelLines(labels planner.Labels) string { return strings.Join(labelList(labels), "\n") }
+
 // labelList is labels as they are typed, in order.
 func labelList(labels planner.Labels) []string {
 	list := slices.Sorted(maps.Keys(labels))

@@ -1,16 +1,16 @@
 -- name: GetSettings :one
 SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
-       keep_readings_s, borrow_ban_s, billing_from
+       keep_readings_s, borrow_ban_s, billing_from, without_rates
 FROM settings;
 
 -- name: LockSettings :one
 SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
-       keep_readings_s, borrow_ban_s, billing_from
+       keep_readings_s, borrow_ban_s, billing_from, without_rates
 FROM settings FOR UPDATE;
 
 -- name: UpdateSettings :exec
 UPDATE settings SET currency = $1, timezone = $2, waiting_promises = $3, working_percent = $4,
-       notice_s = $5, half_life_s = $6, horizon_s = $7, keep_readings_s = $8, borrow_ban_s = $9, billing_from = $10;
+       notice_s = $5, half_life_s = $6, horizon_s = $7, keep_readings_s = $8, borrow_ban_s = $9, billing_from = $10, without_rates = $11;
 
 -- name: GetTeam :one
 SELECT * FROM teams WHERE lower(name) = lower(@name);

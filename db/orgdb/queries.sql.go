@@ -161,7 +161,7 @@ func (q *Queries) GetPrincipal(ctx context.Context, id int64) (GetPrincipalRow, 
 
 const getSettings = `-- name: GetSettings :one
 SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
-       keep_readings_s, borrow_ban_s, billing_from
+       keep_readings_s, borrow_ban_s, billing_from, without_rates
 FROM settings
 `
 
@@ -176,6 +176,7 @@ type GetSettingsRow struct {
 	KeepReadingsS   int64
 	BorrowBanS      int64
 	BillingFrom     string
+	WithoutRates    bool
 }
 
 func (q *Queries) GetSettings(ctx context.Context) (GetSettingsRow, error) {
@@ -192,6 +193,7 @@ func (q *Queries) GetSettings(ctx context.Context) (GetSettingsRow, error) {
 		&i.KeepReadingsS,
 		&i.BorrowBanS,
 		&i.BillingFrom,
+		&i.WithoutRates,
 	)
 	return i, err
 }
@@ -468,7 +470,7 @@ func (q *Queries) LockPerson(ctx context.Context, issuer string, subject string)
 
 const lockSettings = `-- name: LockSettings :one
 SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
-       keep_readings_s, borrow_ban_s, billing_from
+       keep_readings_s, borrow_ban_s, billing_from, without_rates
 FROM settings FOR UPDATE
 `
 
@@ -483,6 +485,7 @@ type LockSettingsRow struct {
 	KeepReadingsS   int64
 	BorrowBanS      int64
 	BillingFrom     string
+	WithoutRates    bool
 }
 
 func (q *Queries) LockSettings(ctx context.Context) (LockSettingsRow, error) {
@@ -499,6 +502,7 @@ func (q *Queries) LockSettings(ctx context.Context) (LockSettingsRow, error) {
 		&i.KeepReadingsS,
 		&i.BorrowBanS,
 		&i.BillingFrom,
+		&i.WithoutRates,
 	)
 	return i, err
 }
@@ -643,7 +647,7 @@ func (q *Queries) UpdatePerson(ctx context.Context, arg UpdatePersonParams) erro
 
 const updateSettings = `-- name: UpdateSettings :exec
 UPDATE settings SET currency = $1, timezone = $2, waiting_promises = $3, working_percent = $4,
-       notice_s = $5, half_life_s = $6, horizon_s = $7, keep_readings_s = $8, borrow_ban_s = $9, billing_from = $10
+       notice_s = $5, half_life_s = $6, horizon_s = $7, keep_readings_s = $8, borrow_ban_s = $9, billing_from = $10, without_rates = $11
 `
 
 type UpdateSettingsParams struct {
@@ -657,6 +661,7 @@ type UpdateSettingsParams struct {
 	KeepReadingsS   int64
 	BorrowBanS      int64
 	BillingFrom     string
+	WithoutRates    bool
 }
 
 func (q *Queries) UpdateSettings(ctx context.Context, arg UpdateSettingsParams) error {
@@ -671,6 +676,7 @@ func (q *Queries) UpdateSettings(ctx context.Context, arg UpdateSettingsParams) 
 		arg.KeepReadingsS,
 		arg.BorrowBanS,
 		arg.BillingFrom,
+		arg.WithoutRates,
 	)
 	return err
 }

@@ -30,7 +30,11 @@ func (a *api) apply(ctx context.Context, actor access.Actor, in *struct {
 ) (wire.Applied, error) {
 	changes, err := a.OrgFile.Apply(ctx, actor, in.Body.YAML, in.DryRun)
 	return wire.Applied{DryRun: in.DryRun, Changes: listOf(changes, 0, func(c orgfile.Change) wire.Change {
-		return wire.Change{What: c.What, Outcome: c.Outcome.String()}
+		out := wire.Change{What: c.What, Outcome: c.Outcome.String()}
+		for _, d := range c.Differences {
+			out.Differences = append(out.Differences, wire.Difference(d))
+		}
+		return out
 	}).Items}, err
 }
 

@@ -1,37 +1,55 @@
 package pages
 
 import (
-	"github.com/berth-gpu/berth/internal/site/auth"
+	"github.com/go-chi/chi/v5"
+
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/views"
 	"github.com/berth-gpu/berth/views/ui"
 )
 
-func (p *portal) admin(v *visit) error { return p.showAdmin(v, views.AdminPage{}) }
+func (p *portal) adminRoutes(r chi.Router) {
+	r.Get("/admin", p.private(p.admin))
+	r.Get(views.SignInProblemsPath, p.private(p.signInProblems))
+	r.Get(views.NewTeamPath, p.private(p.newTeam))
+	r.Post(views.NewTeamPath, p.private(p.createTeam))
+	r.Post(views.WithoutRatesPath, p.private(p.doWithoutRates))
+	r.Get(views.SettingsPath, p.private(p.siteSettings))
+	r.Post(views.SettingsPath, p.private(p.saveSiteSettings))
+	r.Get(views.OrgFilePath, p.private(p.downloadOrgFile))
+	r.Get(views.AdminNodesPath, p.private(p.adminNodes))
+	r.Get(views.AdminNodesPath+"/{node}", p.private(p.labelsForm))
+	r.Post(views.AdminNodesPath+"/{node}", p.private(p.setLabels))
+	r.Post("/admin/join-tokens", p.private(p.createJoinToken))
+	r.Post("/admin/join-tokens/{id}/revoke", p.private(p.revokeJoinToken))
+	r.Get(views.PoolsPath, p.private(p.adminPools))
+	r.Get(views.NewPoolPath, p.private(p.poolForm))
+	r.Post(views.NewPoolPath, p.private(p.savePool))
+	r.Get(views.PoolsPath+"/{pool}", p.private(p.poolForm))
+	r.Post(views.PoolsPath+"/{pool}", p.private(p.savePool))
+	r.Get(views.ClassesPath, p.private(p.adminClasses))
+	r.Get(views.NewClassPath, p.private(p.classForm))
+	r.Post(views.NewClassPath, p.private(p.saveClass))
+	r.Get(views.ClassesPath+"/{class}", p.private(p.classForm))
+	r.Post(views.ClassesPath+"/{class}", p.private(p.saveClass))
+}
 
-// showAdmin completes a page that has only its forms. Its first operation refuses all but admins.
-func (p *portal) showAdmin(v *visit, page views.AdminPage) (err error) {
-	v.standIn("/admin")
-	page.PublicURL = p.PublicURL
+// admin's first operation refuses all but admins and auditors.
+func (p *portal) admin(v *visit) (err error) {
+	var page views.AdminPage
 	if page.Sweeps, err = p.Ops.SweepStatuses(v.ctx, v.Actor); err != nil {
+		return err
+	}
+	if page.FirstStart, err = p.Ops.FirstStart(v.ctx, v.Actor); err != nil {
 		return err
 	}
 	if page.Nodes, err = p.Fleet.Nodes(v.ctx, v.Actor); err != nil {
 		return err
 	}
-	if page.Tokens, err = p.Auth.JoinTokens(v.ctx, v.Actor); err != nil {
+	if page.Pools, err = p.Impact.Pools(v.ctx, v.Actor); err != nil {
 		return err
 	}
 	if page.Problems, err = p.Auth.Problems(v.ctx, v.Actor); err != nil {
-		return err
-	}
-	if page.Settings, err = p.Org.Settings(v.ctx, v.Actor); err != nil {
-		return err
-	}
-	if page.Classes, err = p.Insight.Classes(v.ctx, v.Actor); err != nil {
-		return err
-	}
-	if page.Teams, err = p.Org.Teams(v.ctx, v.Actor); err != nil {
 		return err
 	}
 	if page.Unmapped, err = p.Findings.Unmapped(v.ctx, v.Actor); err != nil {
@@ -40,38 +58,22 @@ func (p *portal) showAdmin(v *visit, page views.AdminPage) (err error) {
 	if page.Bans, err = p.Findings.Bans(v.ctx, v.Actor); err != nil {
 		return err
 	}
-	return v.render(statusOf(page.TokenForm, page.TeamForm), views.Admin(v.Frame, page))
+	return v.show(views.Admin(v.Frame, page))
 }
 
-// createJoinToken answers with the page itself, as the token is kept nowhere.
-func (p *portal) createJoinToken(v *visit) error {
-	in := auth.JoinTokenInput{ExpiresIn: v.field("expires_in")}
-	if v.field("uses") != "" {
-		uses, err := parseCount("uses", v.field("uses"))
-		if err != nil {
-			return p.showAdmin(v, views.AdminPage{TokenForm: v.rejected(err)})
-		}
-		in.Uses = &uses
-	}
-	switch token, err := p.Auth.CreateJoinToken(v.ctx, v.Actor, in); {
-	case err == nil:
-		return p.showAdmin(v, views.AdminPage{NewToken: &token})
-	case mendable(err):
-		return p.showAdmin(v, views.AdminPage{TokenForm: v.rejected(err)})
-	default:
-		return err
-	}
-}
-
-func (p *portal) revokeJoinToken(v *visit) error {
-	id, err := v.id()
+func (p *portal) signInProblems(v *visit) error {
+	problems, err := p.Auth.Problems(v.ctx, v.Actor)
 	if err != nil {
 		return err
 	}
-	if err := p.Auth.RevokeJoinToken(v.ctx, v.Actor, id); err != nil {
+	return v.show(views.SignInProblems(v.Frame, problems))
+}
+
+func (p *portal) newTeam(v *visit) error {
+	if err := v.Actor.RequireAdmin(); err != nil {
 		return err
 	}
-	return v.redirect("/admin", "The join token is revoked.")
+	return v.show(views.NewTeam(v.Frame, ui.Form{}))
 }
 
 func (p *portal) createTeam(v *visit) error {
@@ -83,7 +85,7 @@ func (p *portal) createTeam(v *visit) error {
 	case err == nil:
 		return v.redirect(ui.TeamURL(team.Name), "The team is made. Add its people below.")
 	case mendable(err):
-		return p.showAdmin(v, views.AdminPage{TeamForm: v.rejected(err)})
+		return v.render(statusOf(v.rejected(err)), views.NewTeam(v.Frame, v.rejected(err)))
 	default:
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 
 // idle shows the form and, once it has been sent, what that policy would have done.
 func (p *portal) idle(v *visit) error {
-	if err := v.Actor.RequireAdmin(); err != nil {
+	if err := v.Actor.RequireOverseer(); err != nil {
 		return err
 	}
 	page := views.IdlePage{Form: ui.Form{Values: v.URL.Query()}}
@@ -54,6 +54,13 @@ func (p *portal) setIdlePolicy(v *visit) error {
 	default:
 		return err
 	}
+}
+
+func (p *portal) removeIdlePolicy(v *visit) error {
+	if err := p.Impact.RemoveIdlePolicy(v.ctx, v.Actor, v.Param("pool"), v.Param("class")); err != nil {
+		return err
+	}
+	return v.redirect(views.IdlePath, "The policy is removed.")
 }
 
 // readIdlePolicy ignores the fields that the form hides.

@@ -108,5 +108,7 @@ func TestAdminsSeeAClockThatIsOffAndLiftABan(t *testing.T) {
 	assert.Contains(t, admin.Text, "Its clock is 5 min behind")
 	lift := admin.find(`action="(/admin/bans/[^"]*)"`)
 	assert.Equal(t, http.StatusForbidden, p.as("leo").post(lift, nil).Status)
-	assert.Contains(t, ada.post(lift, nil).Text, "Everyone may borrow")
+	lifted := ada.post(lift, nil).Text
+	assert.Contains(t, lifted, "The ban is lifted.")
+	assert.NotContains(t, lifted, "Borrow bans")
 }

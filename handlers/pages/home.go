@@ -41,6 +41,11 @@ func (p *portal) home(v *visit) error {
 	if page.Findings, err = p.openFindings(v, finding.Filter{}); err != nil {
 		return err
 	}
+	if v.Actor.Admin {
+		if page.FirstStart, err = p.Ops.FirstStart(v.ctx, v.Actor); err != nil {
+			return err
+		}
+	}
 	page.Findings = slices.DeleteFunc(page.Findings, func(f finding.Finding) bool { return !f.Mine })
 	return v.show(views.Home(v.Frame, page))
 }

@@ -14,7 +14,7 @@ import (
 
 // maintenance shows the form and, once it has been sent, whom it would affect.
 func (p *portal) maintenance(v *visit) error {
-	if err := v.Actor.RequireAdmin(); err != nil {
+	if err := v.Actor.RequireOverseer(); err != nil {
 		return err
 	}
 	page := views.MaintenancePage{Form: ui.Form{Values: v.URL.Query()}}

@@ -15,6 +15,7 @@ import (
 var everyPage = []string{
 	"/", "/book", "/bookings", "/bookings/1", "/bookings/1/edit", "/queue", "/fleet", "/fleet/n1", "/fleet/n1/GPU-n1-3", "/findings", "/teams", "/teams/vision", "/chargeback", "/admin", "/preferences",
 	"/inbox", "/admin/maintenance", "/admin/rates", "/admin/rates/h100", "/teams/vision/budget",
+	"/admin/nodes", "/admin/nodes/n1", "/admin/pools", "/admin/pools/h100", "/admin/classes", "/admin/classes/spot", "/admin/settings", "/admin/sign-in",
 }
 
 func TestWhatPeopleAndNodesSendStaysTextOnEveryPage(t *testing.T) {
@@ -99,7 +100,7 @@ func TestTokensAreShownOnceAndWorkUntilRevoked(t *testing.T) {
 	p := emptyPortal(t, "http")
 	ada := p.as("ada")
 	assert.Equal(t, "/teams/vision", ada.post("/admin/teams", form("name", "vision")).URL.Path)
-	for action, home := range map[string]string{"/admin/join-tokens": "/admin", "/teams/vision/service-accounts": "/teams/vision"} {
+	for action, home := range map[string]string{"/admin/join-tokens": "/admin/nodes", "/teams/vision/service-accounts": "/teams/vision"} {
 		token := ada.post(action, form("name", "ci")).find(`(berth_(?:join|sa)_\w+)`)
 		_, err := p.Auth.FromBearer(t.Context(), token)
 		require.NoError(t, err)
@@ -153,7 +154,8 @@ func TestASilentNodeAndAStalledSweepComeFirst(t *testing.T) {
 
 	text := ada.get("/admin").Text
 	assert.Contains(t, text, "Nodes reporting 1 of 2 1 in trouble Sweeps running 10 of 11 Stalled: plans")
-	assert.Contains(t, text, "Last report n1 Silent")
+	assert.Contains(t, text, "Needs attention n1 Silent")
+	assert.Contains(t, ada.get("/admin/nodes").Text, "Last report Labels n1 Silent")
 	text = ada.get("/fleet").Text
 	assert.Contains(t, text, "Needs attention Silent node n1 It has stopped reporting")
 	assert.Contains(t, text, "Unknown 4")

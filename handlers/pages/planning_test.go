@@ -31,7 +31,7 @@ func TestTheFormOffersOnlyTheClassesThatAreOpenToTheTeam(t *testing.T) {
 	service := request("class", "production", "duration", "open")
 	assert.Contains(t, rita.get("/book/quote?"+service.Encode()).Text, "€4,320.00 For the first 30 days.")
 	assert.Contains(t, rita.post("/book", service).Text, "Class production")
-	assert.Regexp(t, `production 30 .* vision × 1.5 .* Notice before an interruption 5 min .* berth apply`, p.as("ada").get("/admin").Text)
+	assert.Regexp(t, `production 30 .* vision × 1.5`, p.as("ada").get("/admin/classes").Text)
 }
 
 func TestABorrowerIsOfferedTheChanceAndToldOfEachStep(t *testing.T) {

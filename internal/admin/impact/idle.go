@@ -18,6 +18,8 @@ import (
 type NamedIdlePolicy struct {
 	policy.IdlePolicy
 	Pool, Class string
+	// Default says that nobody has set it, so it cannot be removed.
+	Default bool
 }
 
 // IdlePolicies lists those in force, the general ones first. The first is for any pool and class, and may be the default.
@@ -37,10 +39,11 @@ func (i *Impact) IdlePolicies(ctx context.Context, actor access.Actor) ([]NamedI
 	if err != nil {
 		return nil, fmt.Errorf("list pools: %w", err)
 	}
+	hasGeneral := len(all) > 0 && all[0].PoolID == 0 && all[0].ClassID == 0
 	all = withPolicy(all, all.For(0, policy.Class{}))
 	named := make([]NamedIdlePolicy, len(all))
 	for n, p := range all {
-		named[n].IdlePolicy = p
+		named[n].IdlePolicy, named[n].Default = p, n == 0 && !hasGeneral
 		if at := slices.IndexFunc(pools, func(pool efficiencydb.PoolNamesRow) bool { return pool.ID == p.PoolID }); at >= 0 {
 			named[n].Pool = pools[at].Name
 		}
@@ -66,6 +69,11 @@ func (i *Impact) SetIdlePolicy(ctx context.Context, actor access.Actor, in polic
 		_, err := policy.PutIdlePolicy(ctx, tx, in)
 		return err
 	})
+}
+
+// RemoveIdlePolicy removes the policy of a pool and class. An empty name stands for any.
+func (i *Impact) RemoveIdlePolicy(ctx context.Context, actor access.Actor, pool, class string) error {
+	return i.db.Do(ctx, actor, "idle_policy.remove", func(tx *change.Tx) error { return policy.RemoveIdlePolicy(ctx, tx, pool, class) })
 }
 
 // IdleTrial is what a policy would have done in the last week.

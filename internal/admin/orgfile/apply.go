@@ -9,13 +9,11 @@ import (
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
-	"github.com/berth-gpu/berth/internal/core/money"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/core/task"
 	"github.com/berth-gpu/berth/internal/site/budget"
 	"github.com/berth-gpu/berth/internal/site/fleet"
-	"github.com/berth-gpu/berth/internal/site/ledger"
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/policy"
 	"github.com/berth-gpu/berth/internal/site/pricing"
@@ -34,6 +32,10 @@ type Change struct {
 	// What is such as "team vision" or "quota of vision in h100".
 	What    string
 	Outcome change.Outcome
+	// Differences are the keys that change. Only a dry run lists them.
+	Differences []Difference
+
+	at place
 }
 
 // Apply creates and updates what a file names, in one transaction, and leaves
@@ -44,12 +46,12 @@ func (o *OrgFile) Apply(ctx context.Context, actor access.Actor, text []byte, dr
 		run = o.db.DryRun
 	}
 	var a *applying
-	err := run(ctx, actor, "org.apply", func(tx *change.Tx) error {
+	var f file
+	err := run(ctx, actor, "org.apply", func(tx *change.Tx) (err error) {
 		if err := actor.RequireAdmin(); err != nil {
 			return err
 		}
-		f, err := parse(text)
-		if err != nil {
+		if f, err = parse(text); err != nil {
 			return err
 		}
 		a = &applying{tx: tx, seen: map[string]bool{}}
@@ -58,7 +60,10 @@ func (o *OrgFile) Apply(ctx context.Context, actor access.Actor, text []byte, dr
 	if err != nil {
 		return nil, err
 	}
-	return a.changes, nil
+	if dryRun {
+		err = o.explain(ctx, actor, f, a.changes)
+	}
+	return a.changes, err
 }
 
 type applying struct {
@@ -77,7 +82,7 @@ func (a *applying) note(at place, what string, outcome change.Outcome, err error
 	}
 	a.seen[strings.ToLower(what)] = true
 	if outcome != change.Unchanged {
-		a.changes = append(a.changes, Change{what, outcome})
+		a.changes = append(a.changes, Change{What: what, Outcome: outcome, at: at})
 	}
 	return nil
 }
@@ -148,44 +153,10 @@ func (a *applying) access(ctx context.Context, p pool) error {
 	return a.note(p.place, "access to "+p.Name, outcome, err)
 }
 
-func (a *applying) settings(ctx context.Context, s settings) error {
-	if err := a.checkCurrency(ctx, s.Currency); err != nil {
-		return s.locate(err)
-	}
-	changed, err := org.PutSettings(ctx, a.tx, org.SettingsInput{
-		Currency: s.Currency, Timezone: s.Timezone, WaitingPromises: s.WaitingPromises, WorkingPercent: s.WorkingPercent,
-		Notice: s.Notice, HalfLife: s.HalfLife, Horizon: s.Horizon, KeepReadings: s.KeepReadings, BorrowBan: s.BorrowBan,
-		BillingFrom: s.BillingFrom,
-	})
-	outcome := change.Unchanged
-	if changed {
-		// Another zone moves the ends of days and months.
-		outcome, err = change.Updated, ledger.MarkCharged(ctx, a.tx, 0)
-	}
-	return a.note(s.place, "settings", outcome, err)
-}
-
-// checkCurrency keeps amounts in the ledger, which have no currency of their own, from changing their meaning.
-func (a *applying) checkCurrency(ctx context.Context, code *string) error {
-	if code == nil {
-		return nil
-	}
-	wanted, err := money.ParseCurrency(*code)
-	if err != nil {
-		return problem.Field("currency", "%v", err)
-	}
-	present, err := org.LoadSettings(ctx, a.tx)
-	if err != nil || present.Currency.Code == wanted.Code {
-		return err
-	}
-	if charged, err := ledger.HasMoney(ctx, a.tx); err != nil || !charged {
-		return err
-	}
-	return problem.Field("currency", "cannot change from %s to %s, since charges have been posted in %[1]s and would not be converted",
-		present.Currency.Code, wanted.Code)
-}
-
 func (a *applying) pool(ctx context.Context, p pool) error {
+	if err := a.rename(ctx, p); err != nil {
+		return err
+	}
 	in := fleet.PoolInput{Name: p.Name, DefaultQuota: p.DefaultQuota, StoppableOnly: p.StoppableOnly, WalkUp: p.WalkUp}
 	if p.Match != nil {
 		in.Match, in.Labels = &p.Match.Model, p.Match.Labels
@@ -200,7 +171,7 @@ func (a *applying) pool(ctx context.Context, p pool) error {
 			return err
 		}
 	}
-	return nil
+	return a.costs(ctx, stored, p.Costs)
 }
 
 func (a *applying) rate(ctx context.Context, p fleet.Pool, r rate) (change.Outcome, error) {

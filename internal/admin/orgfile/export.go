@@ -70,18 +70,7 @@ func (o *OrgFile) Export(ctx context.Context, actor access.Actor) ([]byte, error
 }
 
 func (e exporting) file() file {
-	s := e.settings
-	f := file{Settings: &settings{
-		Currency: &s.Currency.Code, Timezone: new(s.Zone.String()), WaitingPromises: &s.WaitingPromises, WorkingPercent: &s.WorkingPercent,
-		Notice: duration(s.Notice), HalfLife: duration(s.HalfLife), Horizon: duration(s.Horizon),
-		KeepReadings: duration(s.KeepReadings), BorrowBan: new(org.NoBan),
-	}}
-	if !s.BillingFrom.IsZero() {
-		f.Settings.BillingFrom = new(s.BillingFrom.Format(time.DateOnly))
-	}
-	if s.BorrowBan > 0 {
-		f.Settings.BorrowBan = duration(s.BorrowBan)
-	}
+	f := file{Settings: exportSettings(e.settings)}
 	for _, p := range e.idle {
 		entry := idlePolicy{Action: string(p.Action), After: duration(p.After), Grace: duration(p.Grace), Keeps: &p.Keeps}
 		if i := slices.IndexFunc(e.classes, func(c policy.Class) bool { return c.ID == p.ClassID }); i >= 0 {
@@ -137,10 +126,14 @@ func (o *OrgFile) exportPool(ctx context.Context, e exporting, stock fleet.Stock
 	if err != nil {
 		return pool{}, err
 	}
+	saved, err := o.exportCosts(ctx, stock.ID)
+	if err != nil {
+		return pool{}, err
+	}
 	kept, err := policy.LoadAccess(ctx, o.db, stock.ID)
 	p := pool{
 		Name: stock.Name, Match: &match{Model: stock.Match, Labels: stock.Labels}, DefaultQuota: stock.DefaultQuota, Teams: e.teamNames(kept.TeamIDs),
-		Classes: namesOf(e.classes, kept.ClassIDs, func(c policy.Class) (int64, string) { return c.ID, c.Name }),
+		Classes: namesOf(e.classes, kept.ClassIDs, func(c policy.Class) (int64, string) { return c.ID, c.Name }), Costs: saved,
 	}
 	if stock.WalkUp {
 		p.WalkUp = &stock.WalkUp

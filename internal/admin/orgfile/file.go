@@ -29,6 +29,7 @@ type settings struct {
 	KeepReadings    *string `yaml:"keep_readings,omitempty"`
 	BorrowBan       *string `yaml:"borrow_ban,omitempty"`
 	BillingFrom     *string `yaml:"billing_from,omitempty"`
+	WithoutRates    *bool   `yaml:"without_rates,omitempty"`
 }
 
 type node struct {
@@ -40,6 +41,7 @@ type node struct {
 type pool struct {
 	place         `yaml:"-"`
 	Name          string    `yaml:"name"`
+	RenamedFrom   string    `yaml:"renamed_from,omitempty"`
 	Match         *match    `yaml:"match,omitempty,flow"`
 	DefaultQuota  *int      `yaml:"default_quota,omitempty"`
 	Teams         *[]string `yaml:"teams,omitempty,flow"`
@@ -47,6 +49,7 @@ type pool struct {
 	StoppableOnly *bool     `yaml:"lend_only_where_stoppable,omitempty"`
 	WalkUp        *bool     `yaml:"walk_up,omitempty"`
 	Rates         []rate    `yaml:"rates,omitempty"`
+	Costs         *costs    `yaml:"costs,omitempty"`
 }
 
 type match struct {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -80,6 +81,13 @@ func fileName(path string) string {
 func printApplied(out io.Writer, applied wire.Applied) {
 	for _, change := range applied.Changes {
 		fmt.Fprintf(out, "%-8s %s\n", change.Outcome, change.What)
+		for _, d := range change.Differences {
+			if d.Before == "" {
+				fmt.Fprintf(out, "           %s: %s\n", d.Key, d.After)
+			} else {
+				fmt.Fprintf(out, "           %s: %s -> %s\n", d.Key, d.Before, cmp.Or(d.After, "(not set)"))
+			}
+		}
 	}
 	switch {
 	case len(applied.Changes) == 0:

@@ -148,8 +148,9 @@ type Applied struct {
 
 // Change is one thing that was created or updated.
 type Change struct {
-	What    string `json:"what" example:"quota of vision in h100"`
-	Outcome string `json:"outcome" enum:"created,updated"`
+	What        string       `json:"what" example:"quota of vision in h100"`
+	Outcome     string       `json:"outcome" enum:"created,updated"`
+	Differences []Difference `json:"differences,omitempty" doc:"The keys that change. Only a dry run lists them."`
 }
 
 // Event is one step in a booking's history.

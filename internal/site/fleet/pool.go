@@ -110,6 +110,8 @@ type PoolInput struct {
 	Labels                planner.Labels
 	DefaultQuota          *int
 	StoppableOnly, WalkUp *bool
+	// WholePool removes the default quota.
+	WholePool bool
 }
 
 // PutPool creates or updates a pool. A new one takes over a pool that made
@@ -135,13 +137,13 @@ func PutPool(ctx context.Context, tx *change.Tx, in PoolInput) (Pool, change.Out
 	}
 	after.DefaultQuota, after.StoppableOnly = cmp.Or(in.DefaultQuota, before.DefaultQuota), *cmp.Or(in.StoppableOnly, &before.StoppableOnly)
 	after.WalkUp = *cmp.Or(in.WalkUp, &before.WalkUp)
+	if in.WholePool {
+		after.DefaultQuota = nil
+	}
 	if reflect.DeepEqual(after, before) && outcome != change.Created {
 		return after, change.Unchanged, nil
 	}
-	if err := fleetdb.New(tx).UpdatePool(ctx, fleetdb.UpdatePoolParams{
-		ID: after.ID, Name: after.Name, MatchModel: after.Match, Automatic: after.Automatic, DefaultQuota: after.DefaultQuota,
-		MatchLabels: after.Labels, StoppableOnly: after.StoppableOnly, WalkUp: after.WalkUp,
-	}); err != nil {
+	if err := fleetdb.New(tx).UpdatePool(ctx, after.row()); err != nil {
 		return Pool{}, change.Unchanged, fmt.Errorf("store the pool: %w", err)
 	}
 	if err := tx.Enqueue(ctx, task.Replan{PoolID: after.ID}, time.Time{}); err != nil {
@@ -158,6 +160,9 @@ func checkPool(actor access.Actor, in PoolInput) error {
 		return err
 	}
 	if in.DefaultQuota != nil {
+		if in.WholePool {
+			return problem.Field("default_quota", "cannot be given together with whole_pool")
+		}
 		if err := problem.CheckCount("default_quota", *in.DefaultQuota, 0); err != nil {
 			return err
 		}

@@ -41,6 +41,8 @@ type Settings struct {
 	BorrowBan time.Duration
 	// BillingFrom is the date before which use is shown, and costs nothing; zero if there is none.
 	BillingFrom time.Time
+	// WithoutRates says that the site means to set none, and is not reminded to.
+	WithoutRates bool
 }
 
 // SettingsInput changes the settings that are not nil.
@@ -52,7 +54,25 @@ type SettingsInput struct {
 	// These are durations too. A BorrowBan of "none" is none.
 	KeepReadings, BorrowBan *string
 	// BillingFrom is a date, or empty for none.
-	BillingFrom *string
+	BillingFrom  *string
+	WithoutRates *bool
+}
+
+// Input is the settings as they are typed. None of its fields is nil.
+func (s Settings) Input() SettingsInput {
+	duration := func(d time.Duration) *string { return new(period.FormatDuration(cmp.Or(d, period.Open))) }
+	in := SettingsInput{
+		Currency: &s.Currency.Code, Timezone: new(s.Zone.String()), WaitingPromises: &s.WaitingPromises, WorkingPercent: &s.WorkingPercent,
+		Notice: duration(s.Notice), HalfLife: duration(s.HalfLife), Horizon: duration(s.Horizon), KeepReadings: duration(s.KeepReadings),
+		BorrowBan: new(NoBan), BillingFrom: new(""), WithoutRates: &s.WithoutRates,
+	}
+	if s.BorrowBan > 0 {
+		in.BorrowBan = duration(s.BorrowBan)
+	}
+	if !s.BillingFrom.IsZero() {
+		in.BillingFrom = new(s.BillingFrom.Format(time.DateOnly))
+	}
+	return in
 }
 
 // storedSettings is the row, with the names that it has in the audit log.
@@ -67,6 +87,7 @@ type storedSettings struct {
 	KeepReadingsS   int64  `json:"keep_readings_s"`
 	BorrowBanS      int64  `json:"borrow_ban_s"`
 	BillingFrom     string `json:"billing_from"`
+	WithoutRates    bool   `json:"without_rates"`
 }
 
 // Settings gives the organisation's settings to anyone signed in.
@@ -87,6 +108,7 @@ func LoadSettings(ctx context.Context, q orgdb.DBTX) (Settings, error) {
 		WaitingPromises: row.WaitingPromises, WorkingPercent: row.WorkingPercent, Notice: time.Duration(row.NoticeS) * time.Second,
 		HalfLife: time.Duration(row.HalfLifeS) * time.Second, Horizon: time.Duration(row.HorizonS) * time.Second,
 		KeepReadings: time.Duration(row.KeepReadingsS) * time.Second, BorrowBan: time.Duration(row.BorrowBanS) * time.Second,
+		WithoutRates: row.WithoutRates,
 	}
 	if settings.Currency, err = money.ParseCurrency(row.Currency); err != nil {
 		return Settings{}, fmt.Errorf("the stored currency: %w", err)
@@ -155,6 +177,7 @@ func (in SettingsInput) applyTo(s storedSettings) (storedSettings, error) {
 		}
 		s.BillingFrom = *in.BillingFrom
 	}
+	s.WithoutRates = *cmp.Or(in.WithoutRates, &s.WithoutRates)
 	if in.BorrowBan != nil && *in.BorrowBan == NoBan {
 		s.BorrowBanS, in.BorrowBan = 0, nil
 	}

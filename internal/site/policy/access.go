@@ -19,6 +19,16 @@ type Access struct {
 	ClassIDs []int64 `json:"class_ids"`
 }
 
+// AdmitsTeam reports whether the pool is open to a team.
+func (a Access) AdmitsTeam(id int64) bool {
+	return len(a.TeamIDs) == 0 || slices.Contains(a.TeamIDs, id)
+}
+
+// AdmitsClass reports whether the pool is open to a class.
+func (a Access) AdmitsClass(id int64) bool {
+	return len(a.ClassIDs) == 0 || slices.Contains(a.ClassIDs, id)
+}
+
 // LoadAccess says whom a pool is kept for.
 func LoadAccess(ctx context.Context, q policydb.DBTX, poolID int64) (Access, error) {
 	row, err := policydb.New(q).PoolAccess(ctx, poolID)
@@ -35,9 +45,9 @@ func RequireAccess(ctx context.Context, q policydb.DBTX, pool fleet.Pool, team o
 		return err
 	case !class.OpenTo(team.ID):
 		return problem.New(problem.Forbidden, "The class %s has not been granted to the team %s.", class.Name, team.Name)
-	case len(kept.TeamIDs) > 0 && !slices.Contains(kept.TeamIDs, team.ID):
+	case !kept.AdmitsTeam(team.ID):
 		return problem.New(problem.Forbidden, "The pool %s is kept for other teams than %s.", pool.Name, team.Name)
-	case len(kept.ClassIDs) > 0 && !slices.Contains(kept.ClassIDs, class.ID):
+	case !kept.AdmitsClass(class.ID):
 		return problem.New(problem.Forbidden, "The pool %s is kept for other classes than %s.", pool.Name, class.Name)
 	}
 	return nil

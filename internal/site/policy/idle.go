@@ -122,7 +122,7 @@ func PutIdlePolicy(ctx context.Context, tx *change.Tx, in IdleInput) (change.Out
 	if err != nil || slices.Contains(all, p) {
 		return change.Unchanged, err
 	}
-	event := change.Event{Action: "idle_policy.put", Subject: "idle_policy/" + cmp.Or(in.Pool, "*") + "/" + cmp.Or(in.Class, "*"), After: p}
+	event := change.Event{Action: "idle_policy.put", Subject: idleSubject(in.Pool, in.Class), After: p}
 	outcome := change.Created
 	if i := slices.IndexFunc(all, func(old IdlePolicy) bool { return old.PoolID == p.PoolID && old.ClassID == p.ClassID }); i >= 0 {
 		event.Before, outcome = all[i], change.Updated
@@ -133,4 +133,31 @@ func PutIdlePolicy(ctx context.Context, tx *change.Tx, in IdleInput) (change.Out
 		return change.Unchanged, fmt.Errorf("store the idle policy: %w", err)
 	}
 	return outcome, tx.Audit(ctx, event)
+}
+
+// RemoveIdlePolicy removes the policy of a pool and class, whose bookings then follow the next more general one.
+func RemoveIdlePolicy(ctx context.Context, tx *change.Tx, pool, class string) error {
+	if err := tx.Actor.RequireAdmin(); err != nil {
+		return err
+	}
+	p, err := IdleInput{Pool: pool, Class: class, Action: Observe}.Resolve(ctx, tx)
+	if err != nil {
+		return err
+	}
+	all, err := ListIdlePolicies(ctx, tx)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(all, func(old IdlePolicy) bool { return old.PoolID == p.PoolID && old.ClassID == p.ClassID })
+	if i < 0 {
+		return problem.New(problem.NotFound, "No idle policy is set for %s in %s.", cmp.Or(class, "any class"), cmp.Or(pool, "any pool"))
+	}
+	if err := policydb.New(tx).DeleteIdlePolicy(ctx, p.PoolID, p.ClassID); err != nil {
+		return fmt.Errorf("remove the idle policy: %w", err)
+	}
+	return tx.Audit(ctx, change.Event{Action: "idle_policy.remove", Subject: idleSubject(pool, class), Before: all[i]})
+}
+
+func idleSubject(pool, class string) string {
+	return "idle_policy/" + cmp.Or(pool, "*") + "/" + cmp.Or(class, "*")
 }

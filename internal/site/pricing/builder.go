@@ -93,23 +93,40 @@ func (b Built) Of(gpuSeconds int64) decimal.Decimal {
 // SaveCosts keeps a pool's costs, against which its charges are then compared. It sets no rate.
 func (p *Pricing) SaveCosts(ctx context.Context, actor access.Actor, poolName string, costs Costs) error {
 	return p.db.Do(ctx, actor, "pool.costs", func(tx *change.Tx) error {
-		_, invalid := costs.Build()
-		if err := cmp.Or(actor.RequireAdmin(), invalid); err != nil {
+		if err := actor.RequireAdmin(); err != nil {
 			return err
 		}
 		pool, err := fleet.FindPool(ctx, tx, poolName)
-		if err != nil {
-			return err
-		}
-		encoded, err := json.Marshal(costs)
 		if err == nil {
-			err = pricingdb.New(tx).PutCosts(ctx, pool.ID, encoded)
+			_, err = PutCosts(ctx, tx, pool, costs)
 		}
-		if err != nil {
-			return fmt.Errorf("store the pool's costs: %w", err)
-		}
-		return tx.Audit(ctx, change.Event{Subject: "pool/" + pool.Name, After: costs})
+		return err
 	})
+}
+
+// PutCosts is SaveCosts within a transaction. It replaces a pool's costs as a whole.
+func PutCosts(ctx context.Context, tx *change.Tx, pool fleet.Pool, costs Costs) (change.Outcome, error) {
+	_, invalid := costs.Build()
+	if err := cmp.Or(tx.Actor.RequireAdmin(), invalid); err != nil {
+		return change.Unchanged, err
+	}
+	all, err := ListCosts(ctx, tx)
+	before, had := all[pool.ID]
+	if err != nil || before == costs {
+		return change.Unchanged, err
+	}
+	encoded, err := json.Marshal(costs)
+	if err == nil {
+		err = pricingdb.New(tx).PutCosts(ctx, pool.ID, encoded)
+	}
+	if err != nil {
+		return change.Unchanged, fmt.Errorf("store the pool's costs: %w", err)
+	}
+	event, outcome := change.Event{Action: "pool.costs", Subject: "pool/" + pool.Name, After: costs}, change.Created
+	if had {
+		event.Before, outcome = before, change.Updated
+	}
+	return outcome, tx.Audit(ctx, event)
 }
 
 // Costs returns, for an admin, the saved costs by pool id.
@@ -117,7 +134,12 @@ func (p *Pricing) Costs(ctx context.Context, actor access.Actor) (map[int64]Cost
 	if err := p.db.Check(ctx, actor, "pool.costs", actor.RequireOverseer()); err != nil {
 		return nil, err
 	}
-	rows, err := pricingdb.New(p.db).ListCosts(ctx)
+	return ListCosts(ctx, p.db)
+}
+
+// ListCosts is Costs for features that have checked the actor themselves.
+func ListCosts(ctx context.Context, q pricingdb.DBTX) (map[int64]Costs, error) {
+	rows, err := pricingdb.New(q).ListCosts(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list the pools' costs: %w", err)
 	}
