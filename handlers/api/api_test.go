@@ -55,6 +55,8 @@ func try(c caller, route string) reply {
 		"POST /channels":       `{"name": "chat", "kind": "slack", "address": "https://chat.example.org/x", "shared": true}`,
 		"PATCH /channels/{id}": `{}`, "PUT /webhook-hosts": `{"hosts": []}`,
 
+		"PATCH /settings": `{}`, "PUT /classes/{class}": `{}`, "POST /pools": `{}`, "PATCH /pools/{pool}": `{}`, "PUT /nodes/{node}/labels": `{"labels": {}}`,
+
 		"POST /statements/{month}/{team}/moves":    `{"booking_id": "1", "project": "other"}`,
 		"POST /statements/{month}/{team}/disputes": `{"line": "a", "reason": "Too much"}`,
 		"POST /bookings/{id}/asks":                 `{"holder_id": "1"}`,
