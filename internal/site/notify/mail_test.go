@@ -87,7 +87,7 @@ func TestEachPersonChoosesWhatComesWhere(t *testing.T) {
 	sitetest.RequireProblem(t, s.Channels.Update(t.Context(), omar, notify.Edit{ID: email.ID, Topics: &[]string{}}), problem.NotFound)
 	sitetest.RequireProblem(t, s.Channels.Update(t.Context(), s.rita, notify.Edit{ID: email.ID, Address: "eve@example.org"}), problem.Invalid)
 
-	for _, kind := range []string{"ending_soon", "asked", "approval_needed"} {
+	for _, kind := range []string{"ending_soon", "digest", "approval_needed"} {
 		s.tell(s.rita, kind, kind)
 		s.tell(omar, kind, kind)
 	}
@@ -98,7 +98,7 @@ func TestEachPersonChoosesWhatComesWhere(t *testing.T) {
 		subjects[m.Header.Get("To")] = m.Header.Get("Subject")
 	}
 	assert.Equal(t, map[string]string{
-		"<rita@example.org>": "[Berth] asked: It happened", "<omar@example.org>": "[Berth] ending_soon: It happened (and 1 more)",
+		"<rita@example.org>": "[Berth] digest: It happened", "<omar@example.org>": "[Berth] ending_soon: It happened (and 1 more)",
 	}, subjects)
 	assert.Equal(t, []string{"approval_needed"}, s.Told(s.rita))
 	assert.Len(t, s.Told(omar), 3)
