@@ -36,6 +36,9 @@ CREATE TABLE audit_events (
     request_id text   NOT NULL
 );
 CREATE INDEX ON audit_events (subject, id);
+CREATE INDEX ON audit_events (request_id) WHERE request_id <> '';
+CREATE INDEX ON audit_events (id) WHERE denied;
+CREATE INDEX ON audit_events USING brin (at);
 
 -- +goose StatementBegin
 CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -46,22 +46,32 @@ const listEvents = `-- name: ListEvents :many
 SELECT id, at, actor_kind, actor_id, actor_name, action, subject, denied, before, after, request_id FROM audit_events
 WHERE ($1::bigint IS NULL OR id < $1)
   AND ($2::text = '' OR action = $2 OR starts_with(action, $2 || '.'))
-  AND ($3::text = '' OR subject = $3)
-  AND ($4::text = '' OR lower(actor_name) = lower($4))
-  AND ($5::timestamptz IS NULL OR at >= $5)
-  AND ($6::timestamptz IS NULL OR at < $6)
+  AND ($3::text = '' OR subject = $3 OR starts_with(subject, $3 || '/'))
+  AND ($4::text = '' OR actor_kind = $4)
+  AND ($5::text = '' OR request_id = $5 AND request_id <> '')
+  AND ($6::boolean IS NULL OR denied = $6)
+  -- JSON escapes quotes and backslashes, so the text is looked for in that form too.
+  AND ($7::text = '' OR strpos(lower(concat_ws(' ', actor_name, action, subject)), lower($7)) > 0
+       OR strpos(lower(concat_ws(' ', before, after)), lower(left(substr(to_json($7::text)::text, 2), -1))) > 0)
+  AND ($8::text = '' OR lower(actor_name) = lower($8))
+  AND ($9::timestamptz IS NULL OR at >= $9)
+  AND ($10::timestamptz IS NULL OR at < $10)
 ORDER BY id DESC
-LIMIT $7::bigint
+LIMIT $11::bigint
 `
 
 type ListEventsParams struct {
-	BeforeID *int64
-	Action   string
-	Subject  string
-	Actor    string
-	Since    *time.Time
-	Until    *time.Time
-	RowLimit int64
+	BeforeID  *int64
+	Action    string
+	Subject   string
+	ActorKind string
+	RequestID string
+	Denied    *bool
+	Text      string
+	Actor     string
+	Since     *time.Time
+	Until     *time.Time
+	RowLimit  int64
 }
 
 func (q *Queries) ListEvents(ctx context.Context, arg ListEventsParams) ([]AuditEvent, error) {
@@ -69,6 +79,10 @@ func (q *Queries) ListEvents(ctx context.Context, arg ListEventsParams) ([]Audit
 		arg.BeforeID,
 		arg.Action,
 		arg.Subject,
+		arg.ActorKind,
+		arg.RequestID,
+		arg.Denied,
+		arg.Text,
 		arg.Actor,
 		arg.Since,
 		arg.Until,

@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/berth-gpu/berth/db/auditdb"
@@ -40,12 +41,13 @@ func (t *Tx) AuditAs(ctx context.Context, actor access.Actor, e Event) error {
 }
 
 func (d *DB) auditDenial(ctx context.Context, actor access.Actor, action string, denial error) error {
-	row, err := auditRow(ctx, actor, Event{Action: action, After: problem.From(denial).Message})
+	row, err := auditRow(ctx, actor, Event{Action: action, Subject: pathOf(ctx), After: problem.From(denial).Message})
 	if err != nil {
 		return err
 	}
 	row.At, row.Denied = d.Now(), true
-	return auditdb.New(d).InsertEvent(ctx, row)
+	// Hanging up must not keep a denial out of the log.
+	return auditdb.New(d).InsertEvent(context.WithoutCancel(ctx), row)
 }
 
 func auditRow(ctx context.Context, actor access.Actor, e Event) (auditdb.InsertEventParams, error) {
@@ -69,6 +71,9 @@ func asJSON(value any) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode an audit event: %w", err)
 	}
+	if string(encoded) == "null" { // A nil pointer is nothing, too.
+		return nil, nil
+	}
 	return encoded, nil
 }
 
@@ -83,4 +88,30 @@ func WithRequestID(ctx context.Context, id string) context.Context {
 func RequestID(ctx context.Context) string {
 	id, _ := ctx.Value(requestIDKey{}).(string)
 	return id
+}
+
+type pathKey struct{}
+
+// WithPath names the URL path, escaped, that was asked for. It becomes the subject
+// of a denial, which often comes before the operation has looked anything up.
+func WithPath(ctx context.Context, path string) context.Context {
+	return context.WithValue(ctx, pathKey{}, path[:min(len(path), problem.MaxText)])
+}
+
+func pathOf(ctx context.Context) string {
+	path, _ := ctx.Value(pathKey{}).(string)
+	return path
+}
+
+// auditedError is a denial that is in the log.
+type auditedError struct{ error }
+
+func (e auditedError) Unwrap() error { return e.error }
+
+// CheckOnce is Check for an error that may have been through it already.
+func (d *DB) CheckOnce(ctx context.Context, actor access.Actor, action string, err error) error {
+	if _, audited := errors.AsType[auditedError](err); audited {
+		return err
+	}
+	return d.Check(ctx, actor, action, err)
 }

@@ -155,7 +155,7 @@ func (d *DB) Snapshot(ctx context.Context, fn func(pgx.Tx) error) error {
 // have no transaction of their own to do that.
 func (d *DB) Check(ctx context.Context, actor access.Actor, action string, err error) error {
 	if problem.Is(err, problem.Forbidden) {
-		return errors.Join(err, d.auditDenial(ctx, actor, action, err))
+		return auditedError{errors.Join(err, d.auditDenial(ctx, actor, action, err))}
 	}
 	return err
 }

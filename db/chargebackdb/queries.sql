@@ -55,6 +55,13 @@ SELECT joules FROM team_energy WHERE team_id = @team_id AND day >= @month::date 
 SELECT DISTINCT c.pool_id, c.day, b.team_id FROM charges c JOIN bookings b ON b.id = c.booking_id
 WHERE b.id = @booking_id AND c.month = @month::date AND c.corrects IS NULL AND c.dispute_id IS NULL;
 
+-- name: ProjectInMonth :one
+SELECT coalesce(m.project, b.project)::text FROM bookings b LEFT JOIN project_moves m ON m.booking_id = b.id AND m.month = @month::date
+WHERE b.id = @booking_id;
+
+-- name: SignedAmount :one
+SELECT signed_amount FROM statements WHERE month = $1 AND team_id = $2;
+
 -- name: MoveProject :exec
 INSERT INTO project_moves (booking_id, month, project) VALUES ($1, $2, $3)
 ON CONFLICT (booking_id, month) DO UPDATE SET project = excluded.project;

@@ -387,6 +387,18 @@ func (q *Queries) NumberStatements(ctx context.Context, month time.Time, nextMon
 	return items, nil
 }
 
+const projectInMonth = `-- name: ProjectInMonth :one
+SELECT coalesce(m.project, b.project)::text FROM bookings b LEFT JOIN project_moves m ON m.booking_id = b.id AND m.month = $1::date
+WHERE b.id = $2
+`
+
+func (q *Queries) ProjectInMonth(ctx context.Context, month time.Time, bookingID int64) (string, error) {
+	row := q.db.QueryRow(ctx, projectInMonth, month, bookingID)
+	var column_1 string
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const signStatement = `-- name: SignStatement :exec
 INSERT INTO statements (month, team_id, signed_at, signed_by, signed_amount) VALUES ($1, $2, $3, $4, $5)
 ON CONFLICT (month, team_id) DO UPDATE SET signed_at = excluded.signed_at, signed_by = excluded.signed_by, signed_amount = excluded.signed_amount
@@ -409,6 +421,17 @@ func (q *Queries) SignStatement(ctx context.Context, arg SignStatementParams) er
 		arg.SignedAmount,
 	)
 	return err
+}
+
+const signedAmount = `-- name: SignedAmount :one
+SELECT signed_amount FROM statements WHERE month = $1 AND team_id = $2
+`
+
+func (q *Queries) SignedAmount(ctx context.Context, month time.Time, teamID int64) (*decimal.Decimal, error) {
+	row := q.db.QueryRow(ctx, signedAmount, month, teamID)
+	var signed_amount *decimal.Decimal
+	err := row.Scan(&signed_amount)
+	return signed_amount, err
 }
 
 const statements = `-- name: Statements :many

@@ -8,3 +8,10 @@ ON CONFLICT (name) DO UPDATE SET failed_at = excluded.failed_at, failure = exclu
 
 -- name: Sweeps :many
 SELECT * FROM sweeps;
+
+-- name: FailingChannels :many
+SELECT c.id, c.name, c.kind, coalesce(p.name, '')::text AS person, coalesce(t.name, '')::text AS team, c.failure, c.tried_at, c.gave_up,
+       (SELECT count(*) FROM outbox o WHERE o.channel_id = c.id) AS waiting
+FROM channels c LEFT JOIN principals p ON p.id = c.principal_id LEFT JOIN teams t ON t.id = c.team_id
+WHERE c.failure <> ''
+ORDER BY c.tried_at DESC, c.id;

@@ -8,6 +8,56 @@ import (
 	"time"
 )
 
+const failingChannels = `-- name: FailingChannels :many
+SELECT c.id, c.name, c.kind, coalesce(p.name, '')::text AS person, coalesce(t.name, '')::text AS team, c.failure, c.tried_at, c.gave_up,
+       (SELECT count(*) FROM outbox o WHERE o.channel_id = c.id) AS waiting
+FROM channels c LEFT JOIN principals p ON p.id = c.principal_id LEFT JOIN teams t ON t.id = c.team_id
+WHERE c.failure <> ''
+ORDER BY c.tried_at DESC, c.id
+`
+
+type FailingChannelsRow struct {
+	ID      int64
+	Name    string
+	Kind    string
+	Person  string
+	Team    string
+	Failure string
+	TriedAt *time.Time
+	GaveUp  bool
+	Waiting int64
+}
+
+func (q *Queries) FailingChannels(ctx context.Context) ([]FailingChannelsRow, error) {
+	rows, err := q.db.Query(ctx, failingChannels)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []FailingChannelsRow
+	for rows.Next() {
+		var i FailingChannelsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.Kind,
+			&i.Person,
+			&i.Team,
+			&i.Failure,
+			&i.TriedAt,
+			&i.GaveUp,
+			&i.Waiting,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const sweepFailed = `-- name: SweepFailed :exec
 INSERT INTO sweeps (name, failed_at, failure) VALUES ($1, $2, $3)
 ON CONFLICT (name) DO UPDATE SET failed_at = excluded.failed_at, failure = excluded.failure

@@ -41,6 +41,9 @@ FROM members m JOIN teams t ON t.id = m.team_id
 WHERE m.principal_id = $1
 ORDER BY t.id;
 
+-- name: AddedAsLead :one
+SELECT lead FROM added_members WHERE team_id = $1 AND principal_id = $2;
+
 -- name: PutAddedMember :execrows
 INSERT INTO added_members (team_id, principal_id, lead) VALUES ($1, $2, $3)
 ON CONFLICT (principal_id, team_id) DO UPDATE SET lead = excluded.lead WHERE added_members.lead <> excluded.lead;

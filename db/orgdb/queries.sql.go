@@ -10,6 +10,17 @@ import (
 	"github.com/shopspring/decimal"
 )
 
+const addedAsLead = `-- name: AddedAsLead :one
+SELECT lead FROM added_members WHERE team_id = $1 AND principal_id = $2
+`
+
+func (q *Queries) AddedAsLead(ctx context.Context, teamID int64, principalID int64) (bool, error) {
+	row := q.db.QueryRow(ctx, addedAsLead, teamID, principalID)
+	var lead bool
+	err := row.Scan(&lead)
+	return lead, err
+}
+
 const arrive = `-- name: Arrive :execrows
 UPDATE principals SET issuer = $1::text, subject = $2::text
 WHERE kind = 'person' AND issuer IS NULL AND lower(email) = lower($3)

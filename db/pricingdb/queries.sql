@@ -11,6 +11,9 @@ ON CONFLICT (pool_id, from_date) DO UPDATE SET per_gpu_hour = excluded.per_gpu_h
 -- name: ListCosts :many
 SELECT * FROM pool_costs;
 
+-- name: GetCosts :one
+SELECT costs FROM pool_costs WHERE pool_id = $1;
+
 -- name: PutCosts :exec
 INSERT INTO pool_costs (pool_id, costs) VALUES ($1, $2) ON CONFLICT (pool_id) DO UPDATE SET costs = excluded.costs;
 

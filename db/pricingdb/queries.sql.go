@@ -19,6 +19,17 @@ func (q *Queries) DeleteRate(ctx context.Context, poolID int64, fromDate time.Ti
 	return err
 }
 
+const getCosts = `-- name: GetCosts :one
+SELECT costs FROM pool_costs WHERE pool_id = $1
+`
+
+func (q *Queries) GetCosts(ctx context.Context, poolID int64) ([]byte, error) {
+	row := q.db.QueryRow(ctx, getCosts, poolID)
+	var costs []byte
+	err := row.Scan(&costs)
+	return costs, err
+}
+
 const listCosts = `-- name: ListCosts :many
 SELECT pool_id, costs FROM pool_costs
 `

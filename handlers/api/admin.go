@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/berth-gpu/berth/internal/admin/ops"
 	"github.com/berth-gpu/berth/internal/admin/orgfile"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
@@ -20,7 +19,6 @@ func (a *api) adminRoutes() {
 	handle(a, route{method: http.MethodDelete, path: "/service-accounts/{id}", id: "revoke-service-account", summary: "Revoke a service account"}, onID("service account", a.Auth.RevokeServiceAccount))
 	handle(a, route{method: http.MethodPost, path: "/join-tokens", id: "create-join-token", summary: "Make a token with which nodes enrol", status: http.StatusCreated}, a.createJoinToken)
 	handle(a, route{method: http.MethodDelete, path: "/join-tokens/{id}", id: "revoke-join-token", summary: "Revoke a join token"}, onID("join token", a.Auth.RevokeJoinToken))
-	handle(a, route{method: http.MethodGet, path: "/audit", id: "list-audit-events", summary: "Search the audit log, newest first"}, a.audit)
 }
 
 func (a *api) apply(ctx context.Context, actor access.Actor, in *struct {
@@ -50,29 +48,6 @@ type Done struct{}
 func (a *api) createJoinToken(ctx context.Context, actor access.Actor, in *struct{ Body *wire.JoinTokenRequest }) (wire.JoinToken, error) {
 	token, err := a.Auth.CreateJoinToken(ctx, actor, auth.JoinTokenInput(*cmp.Or(in.Body, &wire.JoinTokenRequest{})))
 	return wire.JoinToken{ID: idOut(token.ID), Token: token.Token, ExpiresAt: token.ExpiresAt, Uses: token.Uses}, err
-}
-
-func (a *api) audit(ctx context.Context, actor access.Actor, in *struct {
-	Action  string    `query:"action" doc:"Whole, such as booking.create, or its first word."`
-	Subject string    `query:"subject" example:"booking/42"`
-	Actor   string    `query:"actor"`
-	From    time.Time `query:"from"`
-	To      time.Time `query:"to"`
-	Paging
-},
-) (wire.List[wire.AuditEvent], error) {
-	before, err := in.position()
-	if err != nil {
-		return wire.List[wire.AuditEvent]{}, err
-	}
-	filter := ops.AuditFilter{Action: in.Action, Subject: in.Subject, Actor: in.Actor, From: given(in.From), To: given(in.To)}
-	events, next, err := a.Ops.Audit(ctx, actor, filter, before, in.Limit)
-	return listOf(events, next, func(e ops.AuditEvent) wire.AuditEvent {
-		return wire.AuditEvent{
-			ID: idOut(e.ID), At: e.At, Actor: e.Actor, ActorKind: string(e.ActorKind), Action: e.Action, Subject: e.Subject,
-			Denied: e.Denied, Before: e.Before, After: e.After, RequestID: e.RequestID,
-		}
-	}), err
 }
 
 // given is nil for a time that the query left out.

@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 	"github.com/go-chi/chi/v5"
 
+	"github.com/berth-gpu/berth/internal/admin/ops"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/features"
@@ -57,6 +58,9 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.channelRoutes()
 	a.fleetRoutes()
 	a.historyRoutes()
+	a.auditRoutes()
+	a.custodyRoutes()
+	a.systemRoutes()
 	a.timelineRoutes()
 	a.maintenanceRoutes()
 	a.policyRoutes()
@@ -98,6 +102,8 @@ func (a *api) authenticate(ctx huma.Context, next func(huma.Context)) {
 		writeProblem(w, a.present(ctx.Context(), err))
 		return
 	}
+	r, _ := humachi.Unwrap(ctx)
+	ctx = huma.WithContext(ctx, ops.WithPath(ctx.Context(), r.URL.EscapedPath()))
 	next(huma.WithValue(ctx, actorKey{}, actor))
 }
 
@@ -163,7 +169,7 @@ func handleFully[In, Out any](a *api, r route, handler func(context.Context, acc
 		actor, _ := ctx.Value(actorKey{}).(access.Actor)
 		out, err := handler(ctx, actor, in)
 		if err != nil {
-			return nil, a.present(ctx, err)
+			return nil, a.present(ctx, a.Ops.NoteDenial(ctx, actor, "api.request", err))
 		}
 		return out, nil
 	})

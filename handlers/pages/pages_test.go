@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth-gpu/berth/internal/admin/ops"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
@@ -140,19 +139,16 @@ func TestANewSiteOffersTheNextStep(t *testing.T) {
 	}
 }
 
-func TestASilentNodeAndAStalledSweepComeFirst(t *testing.T) {
+func TestASilentNodeComesFirst(t *testing.T) {
 	t.Parallel()
 	p, node := newPortal(t)
 	ada := p.as("ada")
 	p.Node("a-healthy", 1)
 	node.Down = true
 	p.Pass(10 * time.Minute)
-	for _, sweep := range ops.Sweeps[1:] {
-		require.NoError(t, p.Ops.RecordSweep(t.Context(), p.Admin, sweep, nil))
-	}
 
 	text := ada.get("/admin").Text
-	assert.Contains(t, text, "Nodes reporting 1 of 2 1 in trouble Sweeps running 10 of 11 Stalled: plans")
+	assert.Contains(t, text, "Nodes reporting 1 of 2 1 in trouble")
 	assert.Contains(t, text, "Last report n1 Silent")
 	text = ada.get("/fleet").Text
 	assert.Contains(t, text, "Needs attention Silent node n1 It has stopped reporting")

@@ -12,6 +12,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
+	"github.com/berth-gpu/berth/internal/admin/ops"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/views"
 	"github.com/berth-gpu/berth/views/ui"
@@ -34,13 +35,13 @@ func (p *portal) public(serve handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		// Pages hold tokens and money, and must not come back after signing out.
 		w.Header().Set("Cache-Control", "no-store")
-		v := &visit{ctx: r.Context(), w: w, r: r, cookies: p.cookies}
+		v := &visit{ctx: ops.WithPath(r.Context(), r.URL.EscapedPath()), w: w, r: r, cookies: p.cookies}
 		err := p.prepare(v)
 		if err == nil {
 			err = serve(v)
 		}
 		if err != nil {
-			p.fail(v, err)
+			p.fail(v, p.Ops.NoteDenial(v.ctx, v.Actor, "page.request", err))
 		}
 	}
 }

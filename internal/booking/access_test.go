@@ -98,5 +98,5 @@ func TestEveryChangeIsAuditedUnderWhoeverMadeIt(t *testing.T) {
 	edits, _, err := s.Ops.Audit(t.Context(), s.Admin, subject, 0, 1)
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"start": "2026-03-02T09:00:00Z", "duration": "1h", "gpus": 1, "name": "", "workload": "", "colleagues": []}`, string(edits[0].Before))
-	assert.JSONEq(t, `{"extend_by": "1h"}`, string(edits[0].After))
+	assert.JSONEq(t, `{"start": "2026-03-02T09:00:00Z", "duration": "1h", "extend_by": "1h", "gpus": 1, "name": "", "workload": "", "colleagues": []}`, string(edits[0].After))
 }

@@ -51,11 +51,8 @@ func (b *Bookings) Edit(ctx context.Context, actor access.Actor, id int64, in Ed
 				return err
 			}
 		}
-		before := EditInput{
-			Colleagues: &was.Colleagues, Start: was.FixedStart, Duration: new(period.FormatDuration(was.Duration)), GPUs: &was.GPUs,
-			Name: &was.Name, Workload: new(string(was.Workload)),
-		}
-		return tx.Audit(ctx, change.Event{Subject: schedule.Subject(id), Before: before, After: in})
+		before, after := in.sides(was)
+		return tx.Audit(ctx, change.Event{Subject: schedule.Subject(id), Before: before, After: after})
 	})
 	if refusal, refused := errors.AsType[*Refusal](err); refused && len(refusal.Edits) > 0 {
 		return Booking{}, b.withExtensions(ctx, actor, id, refusal)
@@ -88,12 +85,12 @@ func relabel(ctx context.Context, tx *change.Tx, id int64, in EditInput) error {
 
 // Release ends a booking that has run, and cancels one that has not. Doing it again changes nothing.
 func (b *Bookings) Release(ctx context.Context, actor access.Actor, id int64) (Booking, error) {
-	return b.change(ctx, actor, "booking.release", id, func(tx *change.Tx, plan *schedule.Plan, _ Booking) error {
+	return b.change(ctx, actor, "booking.release", id, func(tx *change.Tx, plan *schedule.Plan, was Booking) error {
 		if _, live := plan.Booking(planner.BookingID(id)); !live {
 			return nil
 		}
 		plan.Release(planner.BookingID(id))
-		return tx.Audit(ctx, change.Event{Subject: schedule.Subject(id)})
+		return tx.Audit(ctx, change.Event{Subject: schedule.Subject(id), Before: was.standing()})
 	})
 }
 
@@ -105,7 +102,7 @@ func (b *Bookings) Replace(ctx context.Context, actor access.Actor, id int64) (B
 			return problem.New(problem.Conflict, "Only a booking that runs on a failed GPU or a silent node can be replaced.")
 		}
 		plan.Requeue(planner.BookingID(id))
-		return tx.Audit(ctx, change.Event{Subject: schedule.Subject(id)})
+		return tx.Audit(ctx, change.Event{Subject: schedule.Subject(id), Before: was.standing()})
 	})
 }
 

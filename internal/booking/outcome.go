@@ -69,6 +69,6 @@ func (b *Bookings) RecordOutcome(ctx context.Context, actor access.Actor, id int
 		if err := schedule.Note(ctx, tx, id, "outcome", "The outcome of its command: "+in.Words()+"."); err != nil {
 			return err
 		}
-		return tx.Audit(ctx, change.Event{Subject: schedule.Subject(id), After: in})
+		return tx.Audit(ctx, change.Event{Subject: schedule.Subject(id), Before: was.Result, After: in})
 	})
 }

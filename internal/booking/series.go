@@ -226,13 +226,15 @@ func (b *Bookings) CancelSeries(ctx context.Context, actor access.Actor, id int6
 		if err != nil {
 			return err
 		}
+		cancelled := map[string]standing{}
 		for _, occurrence := range was.Bookings {
 			if now, live := plan.Booking(planner.BookingID(occurrence.ID)); live && now.Run == nil && !now.Resumes {
 				plan.ActOn(now.ID, actor)
 				plan.Release(now.ID)
+				cancelled[schedule.Subject(occurrence.ID)] = occurrence.standing()
 			}
 		}
-		if err := errors.Join(plan.Save(ctx, tx), tx.Audit(ctx, change.Event{Subject: seriesSubject(id)})); err != nil {
+		if err := errors.Join(plan.Save(ctx, tx), tx.Audit(ctx, change.Event{Subject: seriesSubject(id), Before: cancelled})); err != nil {
 			return err
 		}
 		series, err = getSeries(ctx, tx, actor, id)

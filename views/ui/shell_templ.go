@@ -108,7 +108,7 @@ func document(f Frame, title string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, sheet := range []string{"tokens.css", "shell.css", "parts.css", "pages.css", "efficiency.css", "fleet.css", "chargeback.css", "jump.css", "messages.css"} {
+		for _, sheet := range []string{"tokens.css", "shell.css", "parts.css", "pages.css", "efficiency.css", "fleet.css", "audit.css", "chargeback.css", "jump.css", "messages.css"} {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<link rel=\"stylesheet\" href=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -120,7 +120,7 @@ func closeMonth(ctx context.Context, tx *change.Tx, books ledger.Books, month pe
 			return err
 		}
 	}
-	return tx.Audit(ctx, change.Event{Subject: "period/" + month.String()})
+	return tx.Audit(ctx, change.Event{Subject: "period/" + month.String(), Before: "open", After: "closed"})
 }
 
 // postUpTo posts the dirty days of a month, and the day on either side.

@@ -63,12 +63,16 @@ func (c *Chargeback) Sign(ctx context.Context, actor access.Actor, teamName, mon
 		if err := checkSeen(seen, amount, books.Currency(month)); err != nil {
 			return err
 		}
+		event := change.Event{Subject: statementSubject(team.Name, month), After: amount}
+		if event.Before, err = chargebackdb.New(tx).SignedAmount(ctx, month.First(), team.ID); err != nil && !change.IsMissing(err) {
+			return fmt.Errorf("load the last signature: %w", err)
+		}
 		if err := chargebackdb.New(tx).SignStatement(ctx, chargebackdb.SignStatementParams{
 			Month: month.First(), TeamID: team.ID, SignedAt: new(tx.Now()), SignedBy: actor.Name, SignedAmount: &amount,
 		}); err != nil {
 			return fmt.Errorf("sign the statement: %w", err)
 		}
-		return tx.Audit(ctx, change.Event{Subject: statementSubject(team.Name, month), After: amount})
+		return tx.Audit(ctx, event)
 	})
 }
 
@@ -106,6 +110,10 @@ func (c *Chargeback) Move(ctx context.Context, actor access.Actor, teamName, mon
 		if len(days) == 0 || days[0].TeamID != team.ID {
 			return problem.Field("booking_id", "booking %d has no time on this statement", bookingID)
 		}
+		was, err := q.ProjectInMonth(ctx, month.First(), bookingID)
+		if err != nil {
+			return fmt.Errorf("find the booking's project: %w", err)
+		}
 		if err := q.MoveProject(ctx, bookingID, month.First(), project); err != nil {
 			return fmt.Errorf("store the move: %w", err)
 		}
@@ -121,6 +129,6 @@ func (c *Chargeback) Move(ctx context.Context, actor access.Actor, teamName, mon
 			BookingID int64  `json:"booking_id"`
 			Project   string `json:"project"`
 		}
-		return tx.Audit(ctx, change.Event{Subject: statementSubject(team.Name, month), After: move{bookingID, project}})
+		return tx.Audit(ctx, change.Event{Subject: statementSubject(team.Name, month), Before: move{bookingID, was}, After: move{bookingID, project}})
 	})
 }

@@ -115,10 +115,13 @@ func (f *Findings) Keep(ctx context.Context, actor access.Actor, id int64) error
 		case !found.MayKeep:
 			return problem.New(problem.Forbidden, "Only its owner, a lead of the team %s or an admin may keep this booking.", found.Team)
 		}
+		type keeps struct {
+			Left int `json:"keeps_left"`
+		}
 		q := findingdb.New(tx)
 		return errors.Join(
 			q.InsertKeep(ctx, found.BookingID, tx.Now().Add(found.rule.After)), q.CloseFindings(ctx, new(tx.Now()), []int64{id}),
 			schedule.Note(ctx, tx, found.BookingID, "kept", "Kept although idle, for "+period.Spoken(found.rule.After)+" more."),
-			tx.Audit(ctx, change.Event{Subject: schedule.Subject(found.BookingID)}))
+			tx.Audit(ctx, change.Event{Subject: schedule.Subject(found.BookingID), Before: keeps{found.KeepsLeft}, After: keeps{found.KeepsLeft - 1}}))
 	})
 }

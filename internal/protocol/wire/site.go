@@ -98,6 +98,7 @@ type AuditEvent struct {
 	At        time.Time       `json:"at"`
 	Actor     string          `json:"actor"`
 	ActorKind string          `json:"actor_kind"`
+	ActorID   string          `json:"actor_id" doc:"That of the principal, the node or the join token; 0 for the system."`
 	Action    string          `json:"action"`
 	Subject   string          `json:"subject"`
 	Denied    bool            `json:"denied"`

@@ -155,7 +155,7 @@ func (a *Auth) RevokeJoinToken(ctx context.Context, actor access.Actor, id int64
 		if err := q.RevokeJoinToken(ctx, tx.Now(), id); err != nil {
 			return fmt.Errorf("revoke join token %d: %w", id, err)
 		}
-		return tx.Audit(ctx, change.Event{Subject: joinTokenSubject(id)})
+		return tx.Audit(ctx, change.Event{Subject: joinTokenSubject(id), Before: "valid", After: "revoked"})
 	})
 }
 

@@ -114,7 +114,7 @@ func (cs *Calendars) Revoke(ctx context.Context, actor access.Actor, id int64) e
 		case gone == 0:
 			return problem.New(problem.NotFound, "You have no calendar feed %d.", id)
 		}
-		return tx.Audit(ctx, change.Event{Subject: feedSubject(id)})
+		return tx.Audit(ctx, change.Event{Subject: feedSubject(id), Before: "valid", After: "revoked"})
 	})
 }
 

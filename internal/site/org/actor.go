@@ -46,11 +46,15 @@ func (o *Org) SetZone(ctx context.Context, actor access.Actor, name string) erro
 		if _, err := period.LoadZone(name); err != nil && name != "" {
 			return problem.Field("timezone", "%v", err)
 		}
+		was, err := orgdb.New(tx).GetPrincipal(ctx, actor.ID)
+		if err != nil {
+			return fmt.Errorf("load the time zone: %w", err)
+		}
 		changed, err := orgdb.New(tx).SetTimezone(ctx, name, actor.ID)
 		if err != nil || changed == 0 {
 			return err
 		}
-		return tx.Audit(ctx, change.Event{Subject: PrincipalSubject(actor.ID), After: name})
+		return tx.Audit(ctx, change.Event{Subject: PrincipalSubject(actor.ID), Before: was.Timezone, After: name})
 	})
 }
 

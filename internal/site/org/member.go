@@ -84,11 +84,17 @@ func (o *Org) AddMember(ctx context.Context, actor access.Actor, in MemberInput)
 		if err != nil {
 			return err
 		}
+		event := change.Event{Subject: team.subject(), After: auditedMember{person.ID, person.Name, role(in.Lead)}}
+		if lead, err := orgdb.New(tx).AddedAsLead(ctx, team.ID, person.ID); err == nil {
+			event.Before = auditedMember{person.ID, person.Name, role(lead)}
+		} else if !change.IsMissing(err) {
+			return fmt.Errorf("load the membership: %w", err)
+		}
 		changed, err := orgdb.New(tx).PutAddedMember(ctx, team.ID, person.ID, in.Lead)
 		if err != nil || changed == 0 {
 			return err
 		}
-		return tx.Audit(ctx, change.Event{Subject: team.subject(), After: auditedMember{person.ID, person.Name, role(in.Lead)}})
+		return tx.Audit(ctx, event)
 	})
 }
 

@@ -64,6 +64,11 @@ func Lift(ctx context.Context, tx *change.Tx, principalID int64) error {
 	if err := tx.Actor.RequireAdmin(); err != nil {
 		return err
 	}
+	bans, err := ListBans(ctx, tx, tx.Now())
+	if err != nil {
+		return err
+	}
+	was, _ := bans.Of(principalID)
 	switch changed, err := policydb.New(tx).LiftBan(ctx, tx.Now(), principalID); {
 	case err != nil:
 		return fmt.Errorf("lift the ban: %w", err)
@@ -73,5 +78,5 @@ func Lift(ctx context.Context, tx *change.Tx, principalID int64) error {
 	if err := tx.Enqueue(ctx, task.Replan{}, time.Time{}); err != nil {
 		return err
 	}
-	return tx.Audit(ctx, change.Event{Subject: org.PrincipalSubject(principalID)})
+	return tx.Audit(ctx, change.Event{Subject: org.PrincipalSubject(principalID), Before: was.Until})
 }

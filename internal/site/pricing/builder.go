@@ -101,6 +101,10 @@ func (p *Pricing) SaveCosts(ctx context.Context, actor access.Actor, poolName st
 		if err != nil {
 			return err
 		}
+		was, err := pricingdb.New(tx).GetCosts(ctx, pool.ID)
+		if err != nil && !change.IsMissing(err) {
+			return fmt.Errorf("load the pool's costs: %w", err)
+		}
 		encoded, err := json.Marshal(costs)
 		if err == nil {
 			err = pricingdb.New(tx).PutCosts(ctx, pool.ID, encoded)
@@ -108,7 +112,7 @@ func (p *Pricing) SaveCosts(ctx context.Context, actor access.Actor, poolName st
 		if err != nil {
 			return fmt.Errorf("store the pool's costs: %w", err)
 		}
-		return tx.Audit(ctx, change.Event{Subject: "pool/" + pool.Name, After: costs})
+		return tx.Audit(ctx, change.Event{Subject: "pool/" + pool.Name, Before: json.RawMessage(was), After: costs})
 	})
 }
 
