@@ -1,0 +1,14 @@
+package e2e
+
+import "testing"
+
+func TestScreenshotsOfOversight(t *testing.T) {
+	a := openAlbum(t)
+	url := demo(t)
+	a.become(url, "ada")
+	a.visit(url+"/admin/audit", "audit")
+	a.visit(url+"/admin/audit?action=pool", "audit-search")
+	a.visit(url+"/admin/who-had", "who-had-empty")
+	a.visit(url+"/admin/who-had?person=rita", "who-had")
+	a.visit(url+"/admin/system", "system")
+}

@@ -1,0 +1,62 @@
+package api_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth-gpu/berth/internal/app/sitetest"
+	"github.com/berth-gpu/berth/internal/booking"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
+)
+
+func TestEachDenialIsAuditedOnceWithItsPathAndCanBeExported(t *testing.T) {
+	t.Parallel()
+	p := newPortal(t, sitetest.Basic)
+	member := p.member("vision")
+	paths := []string{"/audit", "/audit/export", "/who-had", "/who-had/export", "/system"}
+	for _, path := range paths {
+		member.get(path).problem(http.StatusForbidden, "forbidden")
+	}
+	// No operation stands behind this route.
+	p.enrol("n1").get("/me").problem(http.StatusForbidden, "forbidden")
+	for _, path := range append(paths, "/me") {
+		assert.Equal(t, 1, p.Count("audit_events WHERE denied AND subject = '/api/v1"+path+"'"), path)
+	}
+
+	file := p.admin.get("/audit/export?outcome=denied&actor_kind=service_account")
+	require.Equal(t, http.StatusOK, file.status)
+	assert.Equal(t, "application/jsonl; charset=utf-8", file.header.Get("Content-Type"))
+	assert.Equal(t, len(paths), strings.Count(file.body, "\n"))
+	assert.Len(t, all[wire.AuditEvent](p.admin, "/audit?limit=2&text=AUDITOR+may"), len(paths))
+	p.admin.get("/audit/export?outcome=maybe").blames("outcome")
+}
+
+func TestWhoHadAndTheSystemAreToldAsJSON(t *testing.T) {
+	t.Parallel()
+	p := newPortal(t, sitetest.Basic)
+	node := p.Node("n1", 1)
+	p.Book(p.Person("rita", "vision"), booking.Input{GPUs: 1, Duration: "1h"})
+	node.Run(0, "rita", 90)
+	p.Pass(10 * time.Minute)
+
+	had := decode[wire.WhoHad](p.admin.get("/who-had?gpu=GPU-n1-0"), http.StatusOK)
+	require.Len(t, had.Runs, 1)
+	require.Len(t, had.Processes, 1)
+	assert.Equal(t, "rita", had.Runs[0].Owner)
+	assert.Equal(t, new("1"), had.Processes[0].BookingID)
+	assert.EqualValues(t, 600, had.Users[0].Seconds)
+	assert.Contains(t, p.admin.get("/who-had/export?team=vision").body, "\nrun,2026-03-02T08:00:00Z,2026-03-02T08:10:00Z,n1,0,GPU-n1-0,")
+	p.admin.get("/who-had").blames("gpu")
+
+	p.enrol("mute")
+	system := decode[wire.System](p.admin.get("/system"), http.StatusOK)
+	assert.Equal(t, []wire.SilentNode{{Node: "mute"}}, system.SilentNodes)
+	assert.True(t, system.Sweeps[0].Stalled)
+	assert.Greater(t, system.DatabaseBytes, system.Tables[0].Bytes)
+	assert.Positive(t, system.Tables[0].Bytes)
+}
