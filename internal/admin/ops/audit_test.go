@@ -141,6 +141,7 @@ func TestAChangeKeepsWhatStoodBefore(t *testing.T) {
 		require.Len(t, changed, 1, action)
 		assert.Equal(t, want, [2]string{changed[0].Before, changed[0].After}, action)
 	}
+	assert.Nil(t, search(t, s, ops.AuditFilter{Action: "pool.put"})[0].Before, "what is made has no before")
 	released, _ := search(t, s, ops.AuditFilter{Action: "booking.release"})[0].Difference()
 	assert.Contains(t, released, ops.Value{Name: "state", Before: "active"})
 }

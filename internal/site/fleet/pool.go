@@ -147,7 +147,12 @@ func PutPool(ctx context.Context, tx *change.Tx, in PoolInput) (Pool, change.Out
 	if err := tx.Enqueue(ctx, task.Replan{PoolID: after.ID}, time.Time{}); err != nil {
 		return Pool{}, change.Unchanged, err
 	}
-	return after, outcome, tx.Audit(ctx, change.Event{Action: "pool.put", Subject: "pool/" + after.Name, Before: before, After: after})
+	event := change.Event{Action: "pool.put", Subject: "pool/" + after.Name, After: after}
+	// A new pool has a before only if it takes over one that made itself.
+	if outcome != change.Created || before.Automatic {
+		event.Before = before
+	}
+	return after, outcome, tx.Audit(ctx, event)
 }
 
 func checkPool(actor access.Actor, in PoolInput) error {
