@@ -1,6 +1,6 @@
+// Package opsdb has the queries on the portal's own state. Those in this file are
+// written by hand, since sqlc knows neither River's tables nor Postgres's own.
 package opsdb
-
-// These queries are written by hand, since sqlc knows neither River's tables nor Postgres's own.
 
 import (
 	"context"
