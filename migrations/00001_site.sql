@@ -97,6 +97,14 @@ CREATE TABLE added_members (
     PRIMARY KEY (principal_id, team_id)
 );
 
+-- Bookings and charges hold a project's name as text, so that they outlive its row.
+CREATE TABLE projects (
+    team_id bigint  NOT NULL REFERENCES teams,
+    name    text    NOT NULL,
+    closed  boolean NOT NULL
+);
+CREATE UNIQUE INDEX ON projects (team_id, lower(name));
+
 CREATE VIEW members AS
 SELECT team_id, principal_id, bool_or(lead)::boolean AS lead, bool_or(by_hand)::boolean AS by_hand
 FROM (
@@ -242,12 +250,18 @@ CREATE TABLE quotas (
     gpus         integer NOT NULL CHECK (gpus >= 0),
     -- Null: no limit.
     borrow_limit integer CHECK (borrow_limit >= 0),
-    -- Null: one person may have all of the quota.
-    person_cap   integer CHECK (person_cap > 0),
     PRIMARY KEY (pool_id, team_id)
 );
 
 -- Dates are in the organisation's zone, and both are included.
+-- How many of a pool's GPUs may be promised to one person of a team. Leads set it, with or without a quota.
+CREATE TABLE person_caps (
+    pool_id bigint  NOT NULL REFERENCES pools,
+    team_id bigint  NOT NULL REFERENCES teams,
+    gpus    integer NOT NULL CHECK (gpus > 0),
+    PRIMARY KEY (pool_id, team_id)
+);
+
 CREATE TABLE boosts (
     pool_id    bigint  NOT NULL,
     team_id    bigint  NOT NULL,

@@ -29,10 +29,15 @@ type Class struct {
 	Restricted  bool
 }
 
+type PersonCap struct {
+	PoolID int64
+	TeamID int64
+	GPUs   int
+}
+
 type Quota struct {
 	PoolID      int64
 	TeamID      int64
 	GPUs        int
 	BorrowLimit *int
-	PersonCap   *int
 }

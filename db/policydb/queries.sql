@@ -1,6 +1,19 @@
 -- name: PutQuota :exec
-INSERT INTO quotas (pool_id, team_id, gpus, borrow_limit, person_cap) VALUES ($1, $2, $3, $4, $5)
-ON CONFLICT (pool_id, team_id) DO UPDATE SET gpus = excluded.gpus, borrow_limit = excluded.borrow_limit, person_cap = excluded.person_cap;
+INSERT INTO quotas (pool_id, team_id, gpus, borrow_limit) VALUES ($1, $2, $3, $4)
+ON CONFLICT (pool_id, team_id) DO UPDATE SET gpus = excluded.gpus, borrow_limit = excluded.borrow_limit;
+
+-- name: DeleteQuota :exec
+DELETE FROM quotas WHERE pool_id = $1 AND team_id = $2;
+
+-- name: ListPersonCaps :many
+SELECT * FROM person_caps WHERE @pool_id::bigint IN (0, pool_id);
+
+-- name: PutPersonCap :exec
+INSERT INTO person_caps (pool_id, team_id, gpus) VALUES ($1, $2, $3)
+ON CONFLICT (pool_id, team_id) DO UPDATE SET gpus = excluded.gpus;
+
+-- name: DeletePersonCap :exec
+DELETE FROM person_caps WHERE pool_id = $1 AND team_id = $2;
 
 -- name: ListQuotas :many
 SELECT * FROM quotas WHERE @pool_id::bigint IN (0, pool_id) ORDER BY team_id, pool_id;

@@ -44,6 +44,24 @@ func (q *Queries) DeleteBoosts(ctx context.Context, poolID int64, teamID int64) 
 	return err
 }
 
+const deletePersonCap = `-- name: DeletePersonCap :exec
+DELETE FROM person_caps WHERE pool_id = $1 AND team_id = $2
+`
+
+func (q *Queries) DeletePersonCap(ctx context.Context, poolID int64, teamID int64) error {
+	_, err := q.db.Exec(ctx, deletePersonCap, poolID, teamID)
+	return err
+}
+
+const deleteQuota = `-- name: DeleteQuota :exec
+DELETE FROM quotas WHERE pool_id = $1 AND team_id = $2
+`
+
+func (q *Queries) DeleteQuota(ctx context.Context, poolID int64, teamID int64) error {
+	_, err := q.db.Exec(ctx, deleteQuota, poolID, teamID)
+	return err
+}
+
 const insertBoost = `-- name: InsertBoost :exec
 INSERT INTO boosts (pool_id, team_id, gpus, from_date, until_date) VALUES ($1, $2, $3, $4, $5)
 `
@@ -223,8 +241,32 @@ func (q *Queries) ListIdlePolicies(ctx context.Context) ([]ListIdlePoliciesRow, 
 	return items, nil
 }
 
+const listPersonCaps = `-- name: ListPersonCaps :many
+SELECT pool_id, team_id, gpus FROM person_caps WHERE $1::bigint IN (0, pool_id)
+`
+
+func (q *Queries) ListPersonCaps(ctx context.Context, poolID int64) ([]PersonCap, error) {
+	rows, err := q.db.Query(ctx, listPersonCaps, poolID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PersonCap
+	for rows.Next() {
+		var i PersonCap
+		if err := rows.Scan(&i.PoolID, &i.TeamID, &i.GPUs); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listQuotas = `-- name: ListQuotas :many
-SELECT pool_id, team_id, gpus, borrow_limit, person_cap FROM quotas WHERE $1::bigint IN (0, pool_id) ORDER BY team_id, pool_id
+SELECT pool_id, team_id, gpus, borrow_limit FROM quotas WHERE $1::bigint IN (0, pool_id) ORDER BY team_id, pool_id
 `
 
 func (q *Queries) ListQuotas(ctx context.Context, poolID int64) ([]Quota, error) {
@@ -241,7 +283,6 @@ func (q *Queries) ListQuotas(ctx context.Context, poolID int64) ([]Quota, error)
 			&i.TeamID,
 			&i.GPUs,
 			&i.BorrowLimit,
-			&i.PersonCap,
 		); err != nil {
 			return nil, err
 		}
@@ -335,9 +376,19 @@ func (q *Queries) PutIdlePolicy(ctx context.Context, arg PutIdlePolicyParams) er
 	return err
 }
 
+const putPersonCap = `-- name: PutPersonCap :exec
+INSERT INTO person_caps (pool_id, team_id, gpus) VALUES ($1, $2, $3)
+ON CONFLICT (pool_id, team_id) DO UPDATE SET gpus = excluded.gpus
+`
+
+func (q *Queries) PutPersonCap(ctx context.Context, poolID int64, teamID int64, gPUs int) error {
+	_, err := q.db.Exec(ctx, putPersonCap, poolID, teamID, gPUs)
+	return err
+}
+
 const putQuota = `-- name: PutQuota :exec
-INSERT INTO quotas (pool_id, team_id, gpus, borrow_limit, person_cap) VALUES ($1, $2, $3, $4, $5)
-ON CONFLICT (pool_id, team_id) DO UPDATE SET gpus = excluded.gpus, borrow_limit = excluded.borrow_limit, person_cap = excluded.person_cap
+INSERT INTO quotas (pool_id, team_id, gpus, borrow_limit) VALUES ($1, $2, $3, $4)
+ON CONFLICT (pool_id, team_id) DO UPDATE SET gpus = excluded.gpus, borrow_limit = excluded.borrow_limit
 `
 
 type PutQuotaParams struct {
@@ -345,7 +396,6 @@ type PutQuotaParams struct {
 	TeamID      int64
 	GPUs        int
 	BorrowLimit *int
-	PersonCap   *int
 }
 
 func (q *Queries) PutQuota(ctx context.Context, arg PutQuotaParams) error {
@@ -354,7 +404,6 @@ func (q *Queries) PutQuota(ctx context.Context, arg PutQuotaParams) error {
 		arg.TeamID,
 		arg.GPUs,
 		arg.BorrowLimit,
-		arg.PersonCap,
 	)
 	return err
 }

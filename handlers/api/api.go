@@ -60,6 +60,8 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.timelineRoutes()
 	a.maintenanceRoutes()
 	a.policyRoutes()
+	a.teamRoutes()
+	a.quotaRoutes()
 	a.findingRoutes()
 	a.ownerRoutes()
 	a.chargebackRoutes()

@@ -121,7 +121,7 @@ func requestIn(r wire.BookingRequest) booking.Input {
 	return booking.Input{
 		Team: r.Team, Pool: r.Pool, GPUs: r.GPUs, Duration: r.Duration, Start: r.Start, Class: r.Class, Interruptible: r.Interruptible,
 		Supervised: r.Supervised, StartEarly: schedule.Early(r.StartEarly), Name: r.Name, Project: r.Project, Workload: booking.Workload(r.Workload),
-		Colleagues: r.Colleagues, CheckpointSignal: r.CheckpointSignal, DataNodes: r.DataNodes,
+		Colleagues: r.Colleagues, CheckpointSignal: r.CheckpointSignal, DataNodes: r.DataNodes, Owner: r.Owner,
 		Wish: schedule.Wish{WholeNodes: r.WholeNodes, Nodes: r.Nodes, GPUUUIDs: r.GPUUUIDs, Labels: r.Labels, MinCUDA: r.MinCUDA},
 	}
 }
@@ -130,7 +130,7 @@ func requestOut(in booking.Input) wire.BookingRequest {
 	return wire.BookingRequest{
 		Team: in.Team, Pool: in.Pool, GPUs: in.GPUs, Duration: in.Duration, Start: in.Start, Class: in.Class, Interruptible: in.Interruptible,
 		Supervised: in.Supervised, StartEarly: string(in.StartEarly), Name: in.Name, Project: in.Project, Wish: wishOut(in.Wish),
-		Colleagues: in.Colleagues, CheckpointSignal: in.CheckpointSignal, Workload: string(in.Workload), DataNodes: in.DataNodes,
+		Colleagues: in.Colleagues, CheckpointSignal: in.CheckpointSignal, Workload: string(in.Workload), DataNodes: in.DataNodes, Owner: in.Owner,
 	}
 }
 

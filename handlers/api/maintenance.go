@@ -26,9 +26,7 @@ func (a *api) planMaintenance(ctx context.Context, actor access.Actor, in *struc
 		Kind: fleet.MaintenanceKind(r.Kind), Target: fleet.Target(r.Target), Start: r.Start, Duration: r.Duration, Reason: r.Reason,
 	}, in.DryRun)
 	out := maintenanceOut(planned.Maintenance)
-	out.Effects = listOf(planned.Effects, 0, func(e impact.Effect) wire.Effect {
-		return wire.Effect{BookingID: idOut(e.Booking.ID), Owner: e.Booking.Owner, Team: e.Booking.Team, Kind: string(e.Kind), Text: e.Text}
-	}).Items
+	out.Effects = listOf(planned.Effects, 0, effectOut).Items
 	return createdOrFound(!in.DryRun, out), err
 }
 
@@ -44,4 +42,8 @@ func maintenanceOut(m fleet.Maintenance) wire.Maintenance {
 	return wire.Maintenance{
 		ID: idOrEmpty(m.ID), Kind: string(m.Kind), Target: wire.Target(m.Target), Start: m.Start, End: m.End, Reason: m.Reason, CreatedBy: m.CreatedBy,
 	}
+}
+
+func effectOut(e impact.Effect) wire.Effect {
+	return wire.Effect{BookingID: idOut(e.Booking.ID), Owner: e.Booking.Owner, Team: e.Booking.Team, Kind: string(e.Kind), Text: e.Text}
 }

@@ -90,6 +90,9 @@ func (p *portal) showBookForm(v *visit, values url.Values, failure error) error 
 		if page.Classes, err = p.classesFor(v, page, failure == nil); err != nil {
 			return err
 		}
+		if err := p.offerTeamsChoices(v, &page, failure == nil); err != nil {
+			return err
+		}
 		if page.Answer, err = p.answer(v, page.Form.Values); err != nil {
 			return err
 		}

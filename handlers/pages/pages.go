@@ -80,6 +80,7 @@ func New(f *features.All, config Config) http.Handler {
 	r.Post(views.FindingsPath+"/{id}/keep", p.private(answerFinding(p.Findings.Keep, "Kept. It is not reclaimed for now.")))
 	r.Get("/teams", p.private(p.teams))
 	r.Get("/teams/{name}", p.private(p.team))
+	p.teamRoutes(r)
 	r.Get("/teams/{name}/budget", p.private(p.budgetForm))
 	r.Post("/teams/{name}/budget", p.private(p.setBudget))
 	r.Post("/teams/{name}/budget/remove", p.private(p.removeBudget))

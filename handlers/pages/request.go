@@ -30,7 +30,7 @@ func readBooking(values url.Values, zone *time.Location) (in booking.Input, note
 		Team: values.Get("team"), Pool: values.Get("pool"), Duration: values.Get("duration"),
 		StartEarly: cmp.Or(schedule.Early(values.Get("start_early")), schedule.EarlyDaytime),
 		Name:       values.Get("name"), Project: values.Get("project"), Workload: booking.Workload(values.Get("workload")),
-		Class: values.Get("class"), Interruptible: values.Get("interruptible") != "",
+		Owner: values.Get("owner"), Class: values.Get("class"), Interruptible: values.Get("interruptible") != "",
 		Colleagues: splitNames(values.Get("colleagues")), CheckpointSignal: values.Get("checkpoint_signal"),
 	}
 	// An offer to run anywhere holds for one booking, and leaves the field to be remembered.

@@ -43,6 +43,9 @@ func (p *portal) showTeam(v *visit, page views.TeamPage) (err error) {
 	if page.Members, err = p.Org.Members(v.ctx, v.Actor, page.Name); err != nil {
 		return err
 	}
+	if page.Projects, err = p.Org.Projects(v.ctx, v.Actor, page.Name); err != nil {
+		return err
+	}
 	if v.Actor.Sees(page.ID) {
 		month, err := p.Chargeback.Report(v.ctx, v.Actor, chargeback.Query{Team: page.Name})
 		if err != nil {
@@ -61,18 +64,18 @@ func (p *portal) showTeam(v *visit, page views.TeamPage) (err error) {
 			return err
 		}
 	}
-	return v.render(statusOf(page.MemberForm, page.UnixForm, page.AccountForm), views.Team(v.Frame, page))
+	return v.render(statusOf(page.ProjectForm, page.CapForm, page.MemberForm, page.UnixForm, page.AccountForm), views.Team(v.Frame, page))
 }
 
 func (p *portal) addMember(v *visit) error {
 	// Whatever is not a number is nobody, which AddMember says once it has checked who asks.
 	id, _ := parseCount("person", v.field("person"))
-	in := org.MemberInput{Team: v.segment("name"), PrincipalID: int64(id), Lead: v.field("role") == string(access.Lead)}
+	in := org.MemberInput{Team: v.segment("name"), PrincipalID: int64(id), Email: v.field("email"), Lead: v.field("role") == string(access.Lead)}
 	err := p.Org.AddMember(v.ctx, v.Actor, in)
 	switch {
 	case err == nil:
 		return v.redirect(ui.TeamURL(in.Team), "Added to the team.")
-	case mendable(err) && id == 0:
+	case mendable(err) && id == 0 && in.Email == "":
 		return p.showTeam(v, views.TeamPage{MemberForm: v.rejected(problem.Field("person", "is required"))})
 	case mendable(err):
 		return p.showTeam(v, views.TeamPage{MemberForm: v.rejected(err)})

@@ -98,10 +98,10 @@ func enter(ctx context.Context, tx *change.Tx, plan *schedule.Plan, r request, t
 		return 0, err
 	}
 	id, err := bookingdb.New(tx).InsertBooking(ctx, bookingdb.InsertBookingParams{
-		CreatedAt: tx.Now(), OwnerID: r.actor.ID, TeamID: r.team.ID, PoolID: r.pool.ID, ClassID: r.class.ID, PriceFactor: r.class.PriceFactor,
+		CreatedAt: tx.Now(), OwnerID: r.owner.ID, TeamID: r.team.ID, PoolID: r.pool.ID, ClassID: r.class.ID, PriceFactor: r.class.PriceFactor,
 		Name: r.Name, Project: r.Project, Workload: string(r.Workload), IdempotencyKey: tag.key, RequestHash: tag.hash, SeriesID: tag.seriesID,
 		GPUs: r.GPUs, DurationS: schedule.StoredSeconds(planned.Duration), FixedStart: schedule.TimeOrNil(planned.Start),
-		StartEarly: string(r.StartEarly), Timezone: r.actor.Zone.String(), Interruptible: r.Interruptible,
+		StartEarly: string(r.StartEarly), Timezone: r.owner.Zone.String(), Interruptible: r.Interruptible,
 		Wish: wish, Supervised: r.Supervised, ColleagueIDs: r.colleagueIDs, CheckpointSignal: r.CheckpointSignal,
 		State: string(schedule.WaitingState(planned)),
 	})
@@ -114,6 +114,9 @@ func enter(ctx context.Context, tx *change.Tx, plan *schedule.Plan, r request, t
 	planned.ID = planner.BookingID(id)
 	if reason := plan.Book(planned); reason != nil {
 		return 0, r.scene().refuse(*reason, tx.Now())
+	}
+	if err := r.recordBehalf(ctx, tx, id, tag.seriesID == nil); err != nil {
+		return 0, err
 	}
 	return id, tx.Audit(ctx, change.Event{Action: "booking.create", Subject: schedule.Subject(id), After: r.Input})
 }
@@ -129,7 +132,7 @@ func findRepeat(ctx context.Context, tx *change.Tx, r request, repeat *Repeat, k
 	if err != nil {
 		return tag{}, nil, err
 	}
-	switch earlier, err := bookingdb.New(tx).ByIdempotencyKey(ctx, r.actor.ID, &key); {
+	switch earlier, err := bookingdb.New(tx).ByIdempotencyKey(ctx, r.owner.ID, &key); {
 	case change.IsMissing(err):
 		return tag{key: &key, hash: hash}, nil, nil
 	case err != nil:

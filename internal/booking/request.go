@@ -40,6 +40,8 @@ type Input struct {
 	Name          string         `json:"name,omitempty"`
 	Project       string         `json:"project,omitempty"`
 	Workload      Workload       `json:"workload,omitempty"`
+	// Owner is the member for whom a lead books, by email, Unix name or id; empty for the actor.
+	Owner string `json:"owner,omitempty"`
 	// Supervised says that something stops the work when it is given notice.
 	Supervised bool `json:"supervised,omitempty"`
 	// Colleagues, by email or Unix name, may use its GPUs too.
@@ -54,7 +56,9 @@ type Input struct {
 // request is an Input that has been checked, and whose names have been looked up.
 type request struct {
 	Input
-	actor        access.Actor
+	actor access.Actor
+	// owner is the actor, unless a lead books on a member's behalf.
+	owner        access.Actor
 	team         org.Team
 	pool         fleet.Pool
 	class        policy.Class
@@ -75,6 +79,12 @@ func resolve(ctx context.Context, q bookingdb.DBTX, actor access.Actor, in Input
 		return r, err
 	}
 	if err := actor.RequireMember(r.team.ID, r.team.Name); err != nil {
+		return r, err
+	}
+	if r.owner, err = resolveOwner(ctx, q, actor, r.team, in.Owner); err != nil {
+		return r, err
+	}
+	if r.Project, err = org.BookableProject(ctx, q, r.team, r.Project); err != nil {
 		return r, err
 	}
 	if r.pool, err = fleet.FindPool(ctx, q, in.Pool); err != nil {
@@ -155,16 +165,15 @@ func (r request) in(plan *schedule.Plan) (planned planner.Request, err error) {
 	planned = planner.Request{
 		ID: quoteID, Team: planner.TeamID(r.team.ID), Class: r.class.ToPlanner(),
 		GPUs: r.GPUs, Duration: schedule.Seconds(r.duration), Wish: r.wish.ToPlanner(), Supervised: r.Supervised,
-		Early: r.StartEarly.ToPlanner(), Zone: r.actor.Zone, Interruptible: r.Interruptible,
+		Early: r.StartEarly.ToPlanner(), Zone: r.owner.Zone, Interruptible: r.Interruptible,
 	}
-	planned.Users = schedule.IDs[planner.PersonID](append(slices.Clip(r.colleagueIDs), r.actor.ID))
-	ban, banned := plan.Bans.Of(r.actor.ID)
+	planned.Users = schedule.IDs[planner.PersonID](append(slices.Clip(r.colleagueIDs), r.owner.ID))
+	ban, banned := plan.Bans.Of(r.owner.ID)
 	if planned.Banned = banned; banned && !r.class.Promise {
-		return planned, problem.New(problem.Forbidden, "A run of yours went on after its notice, so you may not borrow until %s.",
-			schedule.Moment(ban.Until, plan.Now().UTC(), r.actor.Zone))
+		return planned, r.mayNotBorrow(schedule.Moment(ban.Until, plan.Now().UTC(), r.actor.Zone))
 	}
-	if r.actor.Kind == access.Person {
-		planned.Person = planner.PersonID(r.actor.ID)
+	if r.owner.Kind == access.Person {
+		planned.Person = planner.PersonID(r.owner.ID)
 	}
 	if r.Start != nil {
 		planned.Start, err = fixedStart(*r.Start, plan)

@@ -129,6 +129,9 @@ func createSeries(ctx context.Context, tx *change.Tx, r request, repeat Repeat, 
 	if len(clashes) == len(starts) || len(clashes) > 0 && !repeat.SkipClashes {
 		return Series{}, false, refuseSeries(r, clashes, len(starts), tx.Now())
 	}
+	if err := r.tellOwner(ctx, tx, cmp.Or(r.Name, "A series of bookings"), fmt.Sprintf("/series/%d", id)); err != nil {
+		return Series{}, false, err
+	}
 	if err := errors.Join(plan.Save(ctx, tx), tx.Audit(ctx, change.Event{Subject: seriesSubject(id), After: repeat})); err != nil {
 		return Series{}, false, err
 	}

@@ -28,9 +28,13 @@ const (
 	AtRisk EffectKind = "at_risk"
 	// RunsOn: it is on the GPUs, and is left alone.
 	RunsOn EffectKind = "runs_on"
+	// Stands: its promise is beyond a lowered quota, and is kept.
+	Stands EffectKind = "stands"
+	// Unpromised: it has no promise, and no longer fits its team's quota.
+	Unpromised EffectKind = "unpromised"
 )
 
-var gravity = []EffectKind{Stopped, Delayed, Replaced, AtRisk, Moved, RunsOn}
+var gravity = []EffectKind{Stopped, Delayed, Unpromised, Replaced, AtRisk, Moved, Stands, RunsOn}
 
 // Effect is what a change does to one booking.
 type Effect struct {
@@ -40,7 +44,12 @@ type Effect struct {
 	Text    string
 }
 
-func effects(ctx context.Context, tx *change.Tx, before, after []planner.Booking, c comparison) ([]Effect, error) {
+// judge says what a change does to one booking, or has no kind for it.
+type judge interface {
+	effect(was, is planner.Booking) (EffectKind, string)
+}
+
+func effects(ctx context.Context, tx *change.Tx, before, after []planner.Booking, c judge) ([]Effect, error) {
 	now := make(map[planner.BookingID]planner.Booking, len(after))
 	for _, b := range after {
 		now[b.ID] = b

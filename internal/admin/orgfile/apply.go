@@ -10,7 +10,6 @@ import (
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/money"
-	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/core/task"
 	"github.com/berth-gpu/berth/internal/site/budget"
@@ -230,7 +229,7 @@ func (a *applying) team(ctx context.Context, t team) error {
 			return err
 		}
 	}
-	return nil
+	return a.leadsPart(ctx, t)
 }
 
 func (a *applying) budget(ctx context.Context, t team, b teamBudget) (change.Outcome, error) {
@@ -245,26 +244,27 @@ func (a *applying) quota(ctx context.Context, t org.Team, q quota) (change.Outco
 	if err != nil {
 		return change.Unchanged, err
 	}
+	capped := change.Unchanged
+	if q.PersonCap != nil {
+		// Leads set it too, so an entry without one leaves theirs alone.
+		if capped, err = policy.PutPersonCap(ctx, a.tx, t, p, q.PersonCap); err != nil || q.onlyCaps() {
+			return capped, err
+		}
+	}
 	if q.GPUs == nil {
 		return change.Unchanged, problem.Field("gpus", "is required")
 	}
-	stored := policy.Quota{GPUs: *q.GPUs, BorrowLimit: q.BorrowLimit, PersonCap: q.PersonCap}
+	stored := policy.Quota{GPUs: *q.GPUs, BorrowLimit: q.BorrowLimit}
 	for _, b := range q.Boosts {
-		from, badFrom := parseDate("from", b.From)
-		until, badUntil := parseDate("until", b.Until)
-		next := policy.Boost{GPUs: b.GPUs, From: from, Until: until}
-		if err := cmp.Or(badFrom, badUntil, next.Check()); err != nil {
+		next, err := policy.ParseBoost(b.GPUs, b.From, b.Until)
+		if err != nil {
 			return change.Unchanged, b.locate(err)
 		}
 		stored.Boosts = append(stored.Boosts, next)
 	}
-	return policy.PutQuota(ctx, a.tx, t, p, stored)
-}
-
-func parseDate(field, text string) (time.Time, error) {
-	date, err := period.ParseDate(text)
-	if err != nil {
-		return date, problem.Field(field, "%v", err)
+	outcome, err := policy.PutQuota(ctx, a.tx, t, p, stored)
+	if outcome == change.Unchanged {
+		return capped, err
 	}
-	return date, nil
+	return outcome, err
 }

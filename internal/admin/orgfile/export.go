@@ -58,7 +58,10 @@ func (o *OrgFile) Export(ctx context.Context, actor access.Actor) ([]byte, error
 		}
 		f.Pools = append(f.Pools, p)
 	}
-	var err error
+	err := o.exportLeadsParts(ctx, e, f.Teams)
+	if err != nil {
+		return nil, err
+	}
 	if f.Messages, err = o.exportMessages(ctx); err != nil {
 		return nil, err
 	}
@@ -184,7 +187,7 @@ func (e exporting) team(s org.Team) team {
 			continue
 		}
 		stored := e.quotas[i]
-		q := quota{Pool: p.Name, GPUs: &stored.GPUs, BorrowLimit: stored.BorrowLimit, PersonCap: stored.PersonCap}
+		q := quota{Pool: p.Name, GPUs: &stored.GPUs, BorrowLimit: stored.BorrowLimit}
 		for _, b := range stored.Boosts {
 			q.Boosts = append(q.Boosts, boost{GPUs: b.GPUs, From: b.From.Format(time.DateOnly), Until: b.Until.Format(time.DateOnly)})
 		}

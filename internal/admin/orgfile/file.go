@@ -75,6 +75,8 @@ type team struct {
 	Budgets        []teamBudget `yaml:"budgets,omitempty"`
 	Weight         *string      `yaml:"weight,omitempty"`
 	Quotas         []quota      `yaml:"quotas,omitempty"`
+	Members        []member     `yaml:"members,omitempty"`
+	Projects       []project    `yaml:"projects,omitempty"`
 }
 
 type teamBudget struct {
@@ -89,7 +91,7 @@ type teamBudget struct {
 type quota struct {
 	place       `yaml:"-"`
 	Pool        string  `yaml:"pool"`
-	GPUs        *int    `yaml:"gpus"`
+	GPUs        *int    `yaml:"gpus,omitempty"`
 	BorrowLimit *int    `yaml:"borrow_limit,omitempty"`
 	PersonCap   *int    `yaml:"person_cap,omitempty"`
 	Boosts      []boost `yaml:"boosts,omitempty"`

@@ -22,6 +22,7 @@ func quoteCommand(env Env) *cobra.Command {
 	}
 	flags.add(cmd, env)
 	flags.addWish(cmd)
+	flags.addOwner(cmd)
 	return withPortal(cmd, env, func(ctx context.Context, t *terminal, _ []string) error {
 		r, err := t.request(ctx, flags)
 		if err != nil {
@@ -82,6 +83,7 @@ A refusal names its cause, and the commands that would be accepted.`,
 	}
 	flags.add(cmd, env)
 	flags.addWish(cmd)
+	flags.addOwner(cmd)
 	cmd.Flags().StringVar(&key, "idempotency-key", "", "a `key` with which repeating this command books nothing more")
 	return withPortal(cmd, env, func(ctx context.Context, t *terminal, _ []string) error {
 		r, err := t.request(ctx, flags)

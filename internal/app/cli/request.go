@@ -56,6 +56,11 @@ func (r *requestFlags) addWish(cmd *cobra.Command) {
 	flags.StringVar(&r.MinCUDA, "min-cuda", "", "the least CUDA `version`")
 }
 
+// addOwner is not for run, whose command is the caller's own.
+func (r *requestFlags) addOwner(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&r.Owner, "owner", "", "for a lead: the `member` who shall own it, by email or Unix name")
+}
+
 func workloads() (kinds []string) {
 	for _, kind := range booking.Workloads {
 		kinds = append(kinds, string(kind))
@@ -208,6 +213,7 @@ func (t *terminal) flagsOf(r wire.BookingRequest) []string {
 	}
 	add("team", r.Team)
 	add("pool", r.Pool)
+	add("owner", r.Owner)
 	add("name", r.Name)
 	add("project", r.Project)
 	add("workload", r.Workload)

@@ -59,6 +59,9 @@ func (p *Plan) saveEvents(ctx context.Context, tx *change.Tx, events []planner.E
 	for i, planned := range events {
 		id := int64(planned.Booking)
 		e := Event{At: planned.At.UTC(), Kind: planned.Kind, Was: TimeOrNil(planned.Was), Is: TimeOrNil(planned.Is), Cause: string(planned.Cause)}
+		if e.Kind == planner.Ended || e.Kind == planner.Cancelled {
+			e.Cause = p.stored[planned.Booking].actedOnBy
+		}
 		rows[i] = scheduledb.InsertEventsParams{BookingID: id, At: e.At, Kind: string(e.Kind), Was: e.Was, Becomes: e.Is, Cause: e.Cause}
 		if err := tx.AuditAs(ctx, access.AsSystem(), change.Event{Action: "booking." + string(e.Kind), Subject: Subject(id), After: e}); err != nil {
 			return err
@@ -141,14 +144,22 @@ func (e Event) Tell(zone *time.Location) string {
 	case planner.Replaced:
 		return "It is losing its GPUs, so a replacement starts " + is + ", and this booking ends " + was + "."
 	case planner.Cancelled:
-		return "Cancelled."
+		return e.releasedOr("Cancelled", "Cancelled.")
 	case Troubled:
 		return troubleCauses[e.Cause] + " You can stay, or have the rest of the time on other GPUs."
 	case planner.Ended:
-		return "Ended."
+		return e.releasedOr("Released", "Ended.")
 	default:
 		return e.Cause
 	}
+}
+
+// releasedOr words an end, whose cause names whoever brought it about in the owner's place.
+func (e Event) releasedOr(verb, plain string) string {
+	if e.Cause == "" {
+		return plain
+	}
+	return verb + " by " + e.Cause + "."
 }
 
 var (

@@ -37,6 +37,8 @@ type stored struct {
 	name                        string
 	// watched says that its owner is looking on, and needs no message about what happens now.
 	watched bool
+	// actedOnBy names whoever is changing it in its owner's place.
+	actedOnBy string
 }
 
 // Book enters a request whose row has just been inserted by its owner.
@@ -49,6 +51,9 @@ func (p *Plan) Book(r planner.Request) *planner.Reason {
 func (p *Plan) ActOn(id planner.BookingID, actor access.Actor) {
 	if b := p.stored[id]; b != nil {
 		b.watched = b.ownerID == actor.ID
+		if _, live := p.Booking(id); live && !b.watched && actor.IsPrincipal() {
+			b.actedOnBy = actor.Name
+		}
 	}
 }
 

@@ -110,6 +110,10 @@ func (p *Plan) loadTeams(ctx context.Context, db scheduledb.DBTX, defaultQuota *
 	if err != nil {
 		return nil, err
 	}
+	caps, err := policy.ListPersonCaps(ctx, db, p.poolID)
+	if err != nil {
+		return nil, err
+	}
 	unlimited := new(planner.Unlimited)
 	teams := make([]planner.Team, len(rows))
 	for i, row := range rows {
@@ -119,7 +123,7 @@ func (p *Plan) loadTeams(ctx context.Context, db scheduledb.DBTX, defaultQuota *
 		}
 		teams[i] = planner.Team{
 			ID: planner.TeamID(row.ID), Quota: quota.GPUs, Weight: row.Weight,
-			BorrowLimit: *cmp.Or(quota.BorrowLimit, unlimited), PersonCap: *cmp.Or(quota.PersonCap, new(0)),
+			BorrowLimit: *cmp.Or(quota.BorrowLimit, unlimited), PersonCap: *cmp.Or(caps.Of(row.ID, p.poolID), new(0)),
 			Borrowing: planner.Borrowing{GPUSeconds: row.BorrowedSeconds, At: planner.At(row.BorrowedAt)},
 		}
 		for _, boost := range quota.Boosts {

@@ -161,6 +161,10 @@ func (i *Insight) emptyPools(ctx context.Context, actor access.Actor) ([]Pool, e
 	if err != nil {
 		return nil, err
 	}
+	caps, err := policy.ListPersonCaps(ctx, i.db, 0)
+	if err != nil {
+		return nil, err
+	}
 	settings, err := org.LoadSettings(ctx, i.db)
 	if err != nil {
 		return nil, err
@@ -174,7 +178,7 @@ func (i *Insight) emptyPools(ctx context.Context, actor access.Actor) ([]Pool, e
 		}
 		pool := Pool{Stock: stock, States: map[span.State]int{}, Rate: rates.On(today)}
 		for _, team := range teams {
-			share := Share{TeamID: team.ID, Team: team.Name, Quota: stock.GPUs, Weight: team.Weight}
+			share := Share{TeamID: team.ID, Team: team.Name, Quota: stock.GPUs, Weight: team.Weight, PersonCap: caps.Of(team.ID, stock.ID)}
 			if stock.DefaultQuota != nil {
 				share.Quota, share.Limited = *stock.DefaultQuota, true
 			}
@@ -182,7 +186,7 @@ func (i *Insight) emptyPools(ctx context.Context, actor access.Actor) ([]Pool, e
 		}
 		for _, quota := range quotas {
 			if share := pool.share(quota.TeamID); quota.PoolID == stock.ID {
-				share.Quota, share.Limited, share.BorrowLimit, share.PersonCap = quota.On(today), true, quota.BorrowLimit, quota.PersonCap
+				share.Quota, share.Limited, share.BorrowLimit = quota.On(today), true, quota.BorrowLimit
 				share.Boost = share.Quota - quota.GPUs
 			}
 		}

@@ -15,6 +15,7 @@ type BookingRequest struct {
 	StartEarly       string     `json:"start_early,omitempty" doc:"When it may start ahead of its promise: always (the default), daytime or never."`
 	Name             string     `json:"name,omitempty"`
 	Project          string     `json:"project,omitempty"`
+	Owner            string     `json:"owner,omitempty" example:"rita@example.org" doc:"For a lead: the member who shall own it, by email, Unix name or id."`
 	Workload         string     `json:"workload,omitempty" example:"training" doc:"training, fine_tuning, batch_inference, online_inference, evaluation or development."`
 	Colleagues       []string   `json:"colleagues,omitempty" doc:"Who else may use its GPUs, by email or Unix name."`
 	CheckpointSignal string     `json:"checkpoint_signal,omitempty" example:"USR1" doc:"What an enforcing agent sends its processes with a notice."`

@@ -78,7 +78,7 @@ type Effect struct {
 	BookingID string `json:"booking_id"`
 	Owner     string `json:"owner"`
 	Team      string `json:"team"`
-	Kind      string `json:"kind" enum:"stopped,delayed,replaced,at_risk,moved,runs_on"`
+	Kind      string `json:"kind" enum:"stopped,delayed,replaced,at_risk,moved,runs_on,stands,unpromised"`
 	Text      string `json:"text"`
 }
 

@@ -27,6 +27,7 @@ var Topics = []Topic{
 	{"broken_promise", "Broken promise", "A promised time cannot be kept", []string{"promise_broken"}, true},
 	{"idle", "Idle warning", "Held GPUs do no work, or were reclaimed", []string{"idle", "no_show", "reclaimed"}, true},
 	{"asked", "Someone waits", "They ask whether you could release early", nil, true},
+	{"booked_for", "Booked for you", "A lead has booked on your behalf", nil, true},
 	{"approval", "Approval", "A request needs one, or has its answer", nil, true},
 	{"budget", "Budget", "It is nearly spent, spent, or will not last", nil, true},
 	{"statement", "Statement ready", "A draft, a closed month, or a dispute", []string{"dispute", "dispute_answered"}, true},

@@ -30,7 +30,9 @@ type Person struct {
 
 // MemberInput adds a person to a team, or changes the role given by hand.
 type MemberInput struct {
-	Team        string
+	Team string
+	// Email names the person, who need not have signed in yet. PrincipalID does instead, if it is set.
+	Email       string
 	PrincipalID int64
 	Lead        bool
 }
@@ -80,16 +82,49 @@ func (o *Org) Members(ctx context.Context, actor access.Actor, teamName string) 
 // AddMember puts a person in a team by hand, for a lead or an admin.
 func (o *Org) AddMember(ctx context.Context, actor access.Actor, in MemberInput) error {
 	return o.db.Do(ctx, actor, "team.add_member", func(tx *change.Tx) error {
-		team, person, err := teamAndPerson(ctx, tx, in.Team, in.PrincipalID)
-		if err != nil {
-			return err
-		}
-		changed, err := orgdb.New(tx).PutAddedMember(ctx, team.ID, person.ID, in.Lead)
-		if err != nil || changed == 0 {
-			return err
-		}
-		return tx.Audit(ctx, change.Event{Subject: team.subject(), After: auditedMember{person.ID, person.Name, role(in.Lead)}})
+		_, err := PutMember(ctx, tx, in)
+		return err
 	})
+}
+
+// PutMember is AddMember for features that compose it.
+func PutMember(ctx context.Context, tx *change.Tx, in MemberInput) (_ change.Outcome, err error) {
+	if in.PrincipalID == 0 && in.Email != "" {
+		if _, err := LedTeam(ctx, tx, in.Team); err != nil {
+			return change.Unchanged, err
+		}
+		if in.PrincipalID, err = (Mapping{Email: in.Email}).principal(ctx, tx); err != nil {
+			return change.Unchanged, err
+		}
+	}
+	team, person, err := teamAndPerson(ctx, tx, in.Team, in.PrincipalID)
+	if err != nil {
+		return change.Unchanged, err
+	}
+	q, outcome := orgdb.New(tx), change.Created
+	event := change.Event{Action: "team.add_member", Subject: team.subject(), After: auditedMember{person.ID, person.Name, role(in.Lead)}}
+	if lead, err := q.GetAddedMember(ctx, team.ID, person.ID); err == nil {
+		event.Before, outcome = auditedMember{person.ID, person.Name, role(lead)}, change.Updated
+	} else if !change.IsMissing(err) {
+		return change.Unchanged, fmt.Errorf("load the membership: %w", err)
+	}
+	if changed, err := q.PutAddedMember(ctx, team.ID, person.ID, in.Lead); err != nil || changed == 0 {
+		return change.Unchanged, err
+	}
+	return outcome, tx.Audit(ctx, event)
+}
+
+// AddedMembers lists the people who were added to a team by hand, and whom an email names.
+func AddedMembers(ctx context.Context, q orgdb.DBTX, team Team) ([]MemberInput, error) {
+	rows, err := orgdb.New(q).ListAddedByEmail(ctx, team.ID)
+	if err != nil {
+		return nil, fmt.Errorf("list the members of %s: %w", team.Name, err)
+	}
+	members := make([]MemberInput, len(rows))
+	for i, row := range rows {
+		members[i] = MemberInput{Team: team.Name, Email: row.Email, Lead: row.Lead}
+	}
+	return members, nil
 }
 
 // RemoveMember undoes AddMember. What a person has through a group stays.
@@ -113,11 +148,8 @@ func (o *Org) RemoveMember(ctx context.Context, actor access.Actor, teamName str
 
 // teamAndPerson finds both sides of a membership that the actor may change.
 func teamAndPerson(ctx context.Context, tx *change.Tx, teamName string, principalID int64) (Team, Person, error) {
-	team, err := teamFor(ctx, tx, tx.Actor, teamName)
+	team, err := LedTeam(ctx, tx, teamName)
 	if err != nil {
-		return Team{}, Person{}, err
-	}
-	if err := tx.Actor.RequireLead(team.ID, team.Name); err != nil {
 		return Team{}, Person{}, err
 	}
 	row, err := orgdb.New(tx).GetPrincipal(ctx, principalID)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shopspring/decimal"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/money"
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/core/task"
 )
 
 // Team is who pays. The tags are its names in the audit log.
@@ -46,7 +48,12 @@ func (o *Org) Teams(ctx context.Context, actor access.Actor) ([]Team, error) {
 	if err := actor.RequireViewer(); err != nil {
 		return nil, err
 	}
-	rows, err := orgdb.New(o.db).ListTeams(ctx)
+	return ListTeams(ctx, o.db, actor)
+}
+
+// ListTeams is Teams for features that have checked the actor themselves.
+func ListTeams(ctx context.Context, q orgdb.DBTX, actor access.Actor) ([]Team, error) {
+	rows, err := orgdb.New(q).ListTeams(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list teams: %w", err)
 	}
@@ -78,6 +85,34 @@ func (o *Org) CreateTeam(ctx context.Context, actor access.Actor, in TeamInput) 
 		return nil
 	})
 	return team, err
+}
+
+// UpdateTeam changes a team that exists, for an admin.
+func (o *Org) UpdateTeam(ctx context.Context, actor access.Actor, in TeamInput) (team Team, err error) {
+	err = o.db.Do(ctx, actor, "team.update", func(tx *change.Tx) error {
+		if err := actor.RequireAdmin(); err != nil {
+			return err
+		}
+		if _, err := teamFor(ctx, tx, actor, in.Name); err != nil {
+			return err
+		}
+		put, outcome, err := PutTeam(ctx, tx, in)
+		if team = put; err != nil || outcome == change.Unchanged {
+			return err
+		}
+		// Its weight decides who gets spare GPUs.
+		return tx.Enqueue(ctx, task.Replan{}, time.Time{})
+	})
+	return team, err
+}
+
+// LedTeam finds a team that the transaction's actor may manage.
+func LedTeam(ctx context.Context, tx *change.Tx, name string) (Team, error) {
+	team, err := teamFor(ctx, tx, tx.Actor, name)
+	if err != nil {
+		return Team{}, err
+	}
+	return team, tx.Actor.RequireLead(team.ID, team.Name)
 }
 
 // FindTeam resolves the input field "team", in any letter case. It hides
@@ -259,7 +294,7 @@ func (t Team) equal(other Team) bool {
 }
 
 func (t Team) seenBy(actor access.Actor) Team {
-	if !actor.In(t.ID) {
+	if !actor.Sees(t.ID) {
 		t.MonthlyBudget = nil
 	}
 	return t

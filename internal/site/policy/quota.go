@@ -23,10 +23,8 @@ type Quota struct {
 	// GPUs may be promised to the team at any instant.
 	GPUs int `json:"gpus"`
 	// BorrowLimit is how many it may borrow on top; nil for no limit.
-	BorrowLimit *int `json:"borrow_limit"`
-	// PersonCap is how many may be promised to one person; nil for all.
-	PersonCap *int    `json:"person_cap"`
-	Boosts    []Boost `json:"boosts"`
+	BorrowLimit *int    `json:"borrow_limit"`
+	Boosts      []Boost `json:"boosts"`
 }
 
 // Boost raises a quota between two dates, both included.
@@ -34,6 +32,18 @@ type Boost struct {
 	GPUs  int       `json:"gpus"`
 	From  time.Time `json:"from"`
 	Until time.Time `json:"until"`
+}
+
+// ParseBoost reads a boost whose dates are text, and checks it.
+func ParseBoost(gpus int, from, until string) (b Boost, err error) {
+	b.GPUs = gpus
+	if b.From, err = period.ParseDate(from); err != nil {
+		return b, problem.Field("from", "%v", err)
+	}
+	if b.Until, err = period.ParseDate(until); err != nil {
+		return b, problem.Field("until", "%v", err)
+	}
+	return b, b.Check()
 }
 
 // In is the boost's interval in the organisation's zone.
@@ -60,11 +70,15 @@ func (q Quota) On(date time.Time) int {
 	return gpus
 }
 
+const maxBoosts = 100
+
 func (q Quota) check() error {
+	if len(q.Boosts) > maxBoosts {
+		return problem.Field("boosts", "may have at most %d entries", maxBoosts)
+	}
 	err := cmp.Or(
 		problem.CheckCount("gpus", q.GPUs, 0),
-		problem.CheckCount("borrow_limit", *cmp.Or(q.BorrowLimit, new(0)), 0),
-		problem.CheckCount("person_cap", *cmp.Or(q.PersonCap, new(1)), 1))
+		problem.CheckCount("borrow_limit", *cmp.Or(q.BorrowLimit, new(0)), 0))
 	for _, boost := range q.Boosts {
 		err = cmp.Or(err, problem.About("boosts", boost.Check()))
 	}
@@ -83,7 +97,7 @@ func PutQuota(ctx context.Context, tx *change.Tx, team org.Team, pool fleet.Pool
 	if err != nil {
 		return change.Unchanged, err
 	}
-	event := change.Event{Action: "quota.put", Subject: "quota/" + team.Name + "/" + pool.Name, After: quota}
+	event := change.Event{Action: "quota.put", Subject: quotaSubject(team, pool), After: quota}
 	outcome := change.Created
 	if i := slices.IndexFunc(quotas, func(q TeamQuota) bool { return q.TeamID == team.ID }); i >= 0 {
 		if reflect.DeepEqual(quotas[i].Quota, quota) {
@@ -100,9 +114,39 @@ func PutQuota(ctx context.Context, tx *change.Tx, team org.Team, pool fleet.Pool
 	return outcome, tx.Audit(ctx, event)
 }
 
+// RemoveQuota leaves a team with the pool's default quota, and no boosts. Promises already given stand.
+func RemoveQuota(ctx context.Context, tx *change.Tx, team org.Team, pool fleet.Pool) error {
+	if err := tx.Actor.RequireAdmin(); err != nil {
+		return err
+	}
+	quotas, err := ListQuotas(ctx, tx, pool.ID)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(quotas, func(q TeamQuota) bool { return q.TeamID == team.ID })
+	if i < 0 {
+		return problem.New(problem.NotFound, "The team %s has no quota of its own in %s.", team.Name, pool.Name)
+	}
+	q := policydb.New(tx)
+	if err := q.DeleteBoosts(ctx, pool.ID, team.ID); err != nil {
+		return fmt.Errorf("remove the boosts: %w", err)
+	}
+	if err := q.DeleteQuota(ctx, pool.ID, team.ID); err != nil {
+		return fmt.Errorf("remove the quota: %w", err)
+	}
+	if err := tx.Enqueue(ctx, task.Replan{PoolID: pool.ID}, time.Time{}); err != nil {
+		return err
+	}
+	return tx.Audit(ctx, change.Event{Action: "quota.remove", Subject: quotaSubject(team, pool), Before: quotas[i].Quota})
+}
+
+func quotaSubject(team org.Team, pool fleet.Pool) string {
+	return "quota/" + team.Name + "/" + pool.Name
+}
+
 func storeQuota(ctx context.Context, q *policydb.Queries, quota TeamQuota) error {
 	if err := q.PutQuota(ctx, policydb.PutQuotaParams{
-		PoolID: quota.PoolID, TeamID: quota.TeamID, GPUs: quota.GPUs, BorrowLimit: quota.BorrowLimit, PersonCap: quota.PersonCap,
+		PoolID: quota.PoolID, TeamID: quota.TeamID, GPUs: quota.GPUs, BorrowLimit: quota.BorrowLimit,
 	}); err != nil {
 		return err
 	}
@@ -138,7 +182,7 @@ func ListQuotas(ctx context.Context, db policydb.DBTX, poolID int64) ([]TeamQuot
 	}
 	quotas := make([]TeamQuota, len(rows))
 	for i, row := range rows {
-		quota := Quota{GPUs: row.GPUs, BorrowLimit: row.BorrowLimit, PersonCap: row.PersonCap}
+		quota := Quota{GPUs: row.GPUs, BorrowLimit: row.BorrowLimit}
 		for _, b := range boosts {
 			if b.PoolID == row.PoolID && b.TeamID == row.TeamID {
 				quota.Boosts = append(quota.Boosts, Boost{GPUs: b.GPUs, From: b.FromDate, Until: b.UntilDate})
