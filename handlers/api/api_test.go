@@ -55,6 +55,10 @@ func try(c caller, route string) reply {
 		"POST /channels":       `{"name": "chat", "kind": "slack", "address": "https://chat.example.org/x", "shared": true}`,
 		"PATCH /channels/{id}": `{}`, "PUT /webhook-hosts": `{"hosts": []}`,
 
+		"POST /teams": `{"name": "audio"}`, "PATCH /teams/{team}": `{}`, "PUT /teams/{team}/members": `{"email": "eve@example.org"}`,
+		"PUT /teams/{team}/projects":      `{"name": "atlas"}`,
+		"PUT /teams/{team}/quotas/{pool}": `{"gpus": 1}`, "PUT /teams/{team}/quotas/{pool}/person-cap": `{"person_cap": 1}`,
+
 		"POST /statements/{month}/{team}/moves":    `{"booking_id": "1", "project": "other"}`,
 		"POST /statements/{month}/{team}/disputes": `{"line": "a", "reason": "Too much"}`,
 		"POST /bookings/{id}/asks":                 `{"holder_id": "1"}`,
@@ -67,6 +71,9 @@ func try(c caller, route string) reply {
 	}[route]
 	if path == "/accounting" || path == "/demand" {
 		path += "?from=2026-03-01T00:00:00Z&to=2026-03-02T00:00:00Z"
+	}
+	if route == "DELETE /teams/{team}/projects" {
+		path += "?name=atlas"
 	}
 	return c.send(method, path, body)
 }

@@ -53,12 +53,12 @@ func TestMembersProjectsAndCapsGoThroughTheOrganisationFile(t *testing.T) {
 	require.NoError(t, err)
 
 	other := newPortal(t, string(text))
-	members := all[wire.Member](other.admin, "/teams/vision/members")
+	members := all[wire.Member](other.admin, "/teams/vision/members?limit=1")
 	require.Len(t, members, 1)
 	assert.Equal(t, []string{"new@example.org", "lead"}, []string{members[0].Email, members[0].Role})
-	assert.Equal(t, []wire.Project{{Name: "old: one", Closed: true}}, all[wire.Project](other.admin, "/teams/vision/projects"))
+	assert.Equal(t, []wire.Project{{Name: "old: one", Closed: true}}, all[wire.Project](other.admin, "/teams/vision/projects?limit=1"))
 	assert.Equal(t, []wire.TeamQuota{{Team: "vision", Pool: "h100", Default: true, PersonCap: wire.PersonCap{GPUs: new(2)}}},
-		all[wire.TeamQuota](other.admin, "/teams/vision/quotas"))
+		all[wire.TeamQuota](other.admin, "/teams/vision/quotas?limit=1"))
 	changes, err := other.OrgFile.Apply(t.Context(), other.Admin, text, true)
 	require.NoError(t, err)
 	assert.Empty(t, changes)
