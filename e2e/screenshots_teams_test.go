@@ -10,5 +10,7 @@ func TestScreenshotsOfTeams(t *testing.T) {
 	a.visit(url+"/admin/teams/vision/quotas/h100?gpus=8", "teams-quota")
 	a.visit(url+"/teams/vision", "teams-team")
 	a.visit(url+"/book?team=vision", "teams-book")
-	a.visit(url+"/admin/quotas", "teams-review")
+	a.page.Go(url + "/admin/quotas")
+	a.page.ReloadUntil("Preview")
+	a.take("teams-review")
 }

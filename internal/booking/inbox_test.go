@@ -27,7 +27,7 @@ func TestTheInboxHasWhatHappensToOnesBookingsButNotWhatOneDid(t *testing.T) {
 	s.Release(omars)
 
 	assert.Empty(t, s.inbox(s.rita))
-	assert.Equal(t, []string{"moved_up: Moved up from Mon 10:00 UTC to Mon 09:00 UTC.", "started: Started.", "ended: Ended."}, s.inbox(s.omar))
+	assert.Equal(t, []string{"moved_up: Moved up from Mon 10:00 UTC to Mon 09:00 UTC.", "started: Started.", "ended: Released by bootstrap."}, s.inbox(s.omar))
 
 	newest, next, err := s.Inbox.List(ctx, s.omar, 0, 2)
 	require.NoError(t, err)

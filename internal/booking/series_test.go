@@ -133,7 +133,7 @@ func TestOneOccurrenceOrAllThatHaveNotStartedCanBeCancelled(t *testing.T) {
 	_, err = s.Bookings.CancelSeries(t.Context(), s.omar, series.ID)
 	sitetest.RequireProblem(t, err, problem.Forbidden)
 	assert.Equal(t, []schedule.State{schedule.Active, schedule.Cancelled, schedule.Cancelled}, states(s.Bookings.CancelSeries(t.Context(), s.rita, series.ID)))
-	assert.Equal(t, []string{"started: Started.", "cancelled: Cancelled."}, s.inbox(s.rita), "nothing of what she did herself")
+	assert.Equal(t, []string{"started: Started.", "cancelled: Cancelled by bootstrap."}, s.inbox(s.rita), "nothing of what she did herself")
 }
 
 func TestASeriesSentTwiceIsBookedOnce(t *testing.T) {

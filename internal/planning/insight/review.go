@@ -40,7 +40,7 @@ type Review struct {
 	UsedSeconds, BorrowedSeconds int64
 	// Peak is the greatest need of any day, and Days counts those that had one.
 	Peak, Days int
-	// Waited and Refused count requests, of which ByQuota met the team's quota.
+	// Waited and Refused count requests, and ByQuota those of them whose cause was the team's quota.
 	Waited, Refused, ByQuota int
 	MeanWait                 time.Duration
 	// Suggested is nil if there is too little history.

@@ -118,7 +118,7 @@ type TeamReview struct {
 	DaysOfUse        int    `json:"days_of_use"`
 	Waited           int    `json:"waited" doc:"Requests that had to wait."`
 	Refused          int    `json:"refused"`
-	ByQuota          int    `json:"by_quota" doc:"Those of both that met the team's quota."`
+	ByQuota          int    `json:"by_quota" doc:"Those of both whose cause was the team's quota."`
 	MeanWaitS        int64  `json:"mean_wait_s"`
 	Suggested        *int   `json:"suggested" doc:"Null if there is too little history."`
 }
