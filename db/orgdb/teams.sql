@@ -8,9 +8,6 @@ ON CONFLICT (team_id, lower(name)) DO UPDATE SET closed = excluded.closed;
 -- name: DeleteProject :exec
 DELETE FROM projects WHERE team_id = $1 AND name = $2;
 
--- name: GetAddedMember :one
-SELECT lead FROM added_members WHERE team_id = $1 AND principal_id = $2;
-
 -- name: ListAddedByEmail :many
 SELECT p.email, m.lead FROM added_members m JOIN principals p ON p.id = m.principal_id
 WHERE m.team_id = $1 AND p.kind = 'person' AND p.email <> '' AND NOT p.email_unverified

@@ -16,17 +16,6 @@ func (q *Queries) DeleteProject(ctx context.Context, teamID int64, name string) 
 	return err
 }
 
-const getAddedMember = `-- name: GetAddedMember :one
-SELECT lead FROM added_members WHERE team_id = $1 AND principal_id = $2
-`
-
-func (q *Queries) GetAddedMember(ctx context.Context, teamID int64, principalID int64) (bool, error) {
-	row := q.db.QueryRow(ctx, getAddedMember, teamID, principalID)
-	var lead bool
-	err := row.Scan(&lead)
-	return lead, err
-}
-
 const listAddedByEmail = `-- name: ListAddedByEmail :many
 SELECT p.email, m.lead FROM added_members m JOIN principals p ON p.id = m.principal_id
 WHERE m.team_id = $1 AND p.kind = 'person' AND p.email <> '' AND NOT p.email_unverified

@@ -103,7 +103,7 @@ func PutMember(ctx context.Context, tx *change.Tx, in MemberInput) (_ change.Out
 	}
 	q, outcome := orgdb.New(tx), change.Created
 	event := change.Event{Action: "team.add_member", Subject: team.subject(), After: auditedMember{person.ID, person.Name, role(in.Lead)}}
-	if lead, err := q.GetAddedMember(ctx, team.ID, person.ID); err == nil {
+	if lead, err := q.AddedAsLead(ctx, team.ID, person.ID); err == nil {
 		event.Before, outcome = auditedMember{person.ID, person.Name, role(lead)}, change.Updated
 	} else if !change.IsMissing(err) {
 		return change.Unchanged, fmt.Errorf("load the membership: %w", err)
