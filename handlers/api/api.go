@@ -66,6 +66,8 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.policyRoutes()
 	a.setupRoutes()
 	a.poolRoutes()
+	a.teamRoutes()
+	a.quotaRoutes()
 	a.findingRoutes()
 	a.ownerRoutes()
 	a.chargebackRoutes()

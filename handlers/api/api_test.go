@@ -56,6 +56,9 @@ func try(c caller, route string) reply {
 		"PATCH /channels/{id}": `{}`, "PUT /webhook-hosts": `{"hosts": []}`,
 
 		"PATCH /settings": `{}`, "PUT /classes/{class}": `{}`, "POST /pools": `{}`, "PATCH /pools/{pool}": `{}`, "PUT /nodes/{node}/labels": `{"labels": {}}`,
+		"POST /teams": `{"name": "audio"}`, "PATCH /teams/{team}": `{}`, "PUT /teams/{team}/members": `{"email": "eve@example.org"}`,
+		"PUT /teams/{team}/projects":      `{"name": "atlas"}`,
+		"PUT /teams/{team}/quotas/{pool}": `{"gpus": 1}`, "PUT /teams/{team}/quotas/{pool}/person-cap": `{"person_cap": 1}`,
 
 		"POST /statements/{month}/{team}/moves":    `{"booking_id": "1", "project": "other"}`,
 		"POST /statements/{month}/{team}/disputes": `{"line": "a", "reason": "Too much"}`,
@@ -69,6 +72,9 @@ func try(c caller, route string) reply {
 	}[route]
 	if path == "/accounting" || path == "/demand" {
 		path += "?from=2026-03-01T00:00:00Z&to=2026-03-02T00:00:00Z"
+	}
+	if route == "DELETE /teams/{team}/projects" {
+		path += "?name=atlas"
 	}
 	return c.send(method, path, body)
 }
