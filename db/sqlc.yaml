@@ -51,6 +51,7 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: ledgerdb, gen: {go: {<<: *go, out: ledgerdb}}}
   - {engine: postgresql, schema: ../migrations, queries: scheduledb, gen: {go: {<<: *go, out: scheduledb}}}
   - {engine: postgresql, schema: ../migrations, queries: bookingdb, gen: {go: {<<: *go, out: bookingdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: approvaldb, gen: {go: {<<: *go, out: approvaldb}}}
   - {engine: postgresql, schema: ../migrations, queries: checkindb, gen: {go: {<<: *go, out: checkindb}}}
   - {engine: postgresql, schema: ../migrations, queries: spandb, gen: {go: {<<: *go, out: spandb}}}
   - {engine: postgresql, schema: ../migrations, queries: chargebackdb, gen: {go: {<<: *go, out: chargebackdb}}}

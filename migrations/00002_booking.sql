@@ -76,7 +76,7 @@ CREATE TABLE bookings (
 
     UNIQUE (owner_id, idempotency_key)
 );
-CREATE INDEX bookings_live ON bookings (pool_id, id) WHERE state IN ('scheduled', 'queued', 'active');
+CREATE INDEX bookings_live ON bookings (pool_id, id) WHERE state IN ('pending_approval', 'scheduled', 'queued', 'active');
 CREATE INDEX ON bookings (team_id, id);
 CREATE INDEX ON bookings (owner_id, id);
 CREATE INDEX ON bookings (series_id) WHERE series_id IS NOT NULL;

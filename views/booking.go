@@ -60,6 +60,12 @@ func (p BookingPage) standing(f ui.Frame) string {
 		return fmt.Sprintf("Its GPUs were given back %s.", f.Ago(*p.End))
 	case p.State.Over():
 		return "It never started, and costs nothing."
+	case p.State == schedule.PendingApproval && p.PromisedStart == nil:
+		return "It cannot start until it is approved, and no place is held for it."
+	case p.State == schedule.PendingApproval && p.PromisedStart.After(f.Now):
+		return fmt.Sprintf("Its place is held. Once approved, it starts by %s.", f.Moment(*p.PromisedStart))
+	case p.State == schedule.PendingApproval:
+		return "Its place is held, and it costs nothing until it is approved."
 	case p.Resumes && p.PromisedStart != nil:
 		return fmt.Sprintf("Interrupted%s. Goes on by %s.", p.timeLeft(), f.Moment(*p.PromisedStart))
 	case p.Resumes:

@@ -29,7 +29,7 @@ GROUP BY month, corrects, project, payer_id, unix_user, charges.booking_id, pool
 -- name: Commitments :many
 WITH open AS (
     SELECT * FROM bookings b WHERE b.team_id = @team_id::bigint
-      AND (b.state IN ('scheduled', 'queued', 'active') OR b.state = 'ended' AND b.ends_at > sqlc.arg(now)::timestamptz - interval '20 minutes')
+      AND (b.state IN ('pending_approval', 'scheduled', 'queued', 'active') OR b.state = 'ended' AND b.ends_at > sqlc.arg(now)::timestamptz - interval '20 minutes')
 ), parts AS (
     SELECT r.booking_id, r.starts_at, r.ends_at, r.borrowed, count(*)::integer AS gpus
     FROM open JOIN runs r ON r.booking_id = open.id GROUP BY r.booking_id, r.starts_at, r.ends_at, r.borrowed

@@ -59,7 +59,7 @@ func (q *Queries) Budgets(ctx context.Context, teamID int64) ([]BudgetsRow, erro
 const commitments = `-- name: Commitments :many
 WITH open AS (
     SELECT id, created_at, owner_id, team_id, pool_id, class_id, name, project, workload, price_factor, idempotency_key, request_hash, series_id, replaces_id, wish, supervised, colleague_ids, checkpoint_signal, outcome, exit_code, gpus, duration_s, fixed_start, start_early, timezone, interruptible, overtime, state, used_s, resumes, borrowed, first_started, promised_start, ends_at, expected_start, reason FROM bookings b WHERE b.team_id = $1::bigint
-      AND (b.state IN ('scheduled', 'queued', 'active') OR b.state = 'ended' AND b.ends_at > $2::timestamptz - interval '20 minutes')
+      AND (b.state IN ('pending_approval', 'scheduled', 'queued', 'active') OR b.state = 'ended' AND b.ends_at > $2::timestamptz - interval '20 minutes')
 ), parts AS (
     SELECT r.booking_id, r.starts_at, r.ends_at, r.borrowed, count(*)::integer AS gpus
     FROM open JOIN runs r ON r.booking_id = open.id GROUP BY r.booking_id, r.starts_at, r.ends_at, r.borrowed

@@ -32,7 +32,7 @@ WITH gone AS (DELETE FROM class_grants WHERE class_id = @class_id::bigint AND te
 INSERT INTO class_grants (class_id, team_id) SELECT @class_id, unnest(@team_ids::bigint[]) ON CONFLICT DO NOTHING;
 
 -- name: ClassInUse :one
-SELECT EXISTS (SELECT FROM bookings WHERE class_id = $1 AND state IN ('scheduled', 'queued', 'active'));
+SELECT EXISTS (SELECT FROM bookings WHERE class_id = $1 AND state IN ('pending_approval', 'scheduled', 'queued', 'active'));
 
 -- name: PoolAccess :one
 SELECT ARRAY(SELECT team_id FROM pool_teams t WHERE t.pool_id = @pool_id::bigint ORDER BY 1)::bigint[] AS team_ids,

@@ -25,7 +25,7 @@ func (q *Queries) Ban(ctx context.Context, principalID int64, until time.Time, i
 }
 
 const classInUse = `-- name: ClassInUse :one
-SELECT EXISTS (SELECT FROM bookings WHERE class_id = $1 AND state IN ('scheduled', 'queued', 'active'))
+SELECT EXISTS (SELECT FROM bookings WHERE class_id = $1 AND state IN ('pending_approval', 'scheduled', 'queued', 'active'))
 `
 
 func (q *Queries) ClassInUse(ctx context.Context, classID int64) (bool, error) {

@@ -124,9 +124,11 @@ const liveBookings = `-- name: LiveBookings :many
 SELECT b.id, b.team_id, b.owner_id, (o.kind = 'person')::boolean AS by_person, b.class_id, b.name,
        b.gpus, b.duration_s, b.fixed_start, b.start_early, b.timezone, b.interruptible, b.overtime, b.wish, b.supervised, b.colleague_ids,
        b.state, b.used_s, b.resumes, b.first_started, b.promised_start,
+       coalesce(CASE WHEN b.state = 'pending_approval' THEN
+           (SELECT max(expires_at) FROM approval_requests WHERE booking_ids @> ARRAY[b.id]) END, 'epoch')::timestamptz AS pending_until,
        EXISTS (SELECT FROM bookings successor WHERE successor.replaces_id = b.id) AS replaced
 FROM bookings b JOIN principals o ON o.id = b.owner_id
-WHERE b.pool_id = $1 AND b.state IN ('scheduled', 'queued', 'active')
+WHERE b.pool_id = $1 AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
 ORDER BY b.id
 `
 
@@ -152,6 +154,7 @@ type LiveBookingsRow struct {
 	Resumes       bool
 	FirstStarted  *time.Time
 	PromisedStart *time.Time
+	PendingUntil  time.Time
 	Replaced      bool
 }
 
@@ -186,6 +189,7 @@ func (q *Queries) LiveBookings(ctx context.Context, poolID int64) ([]LiveBooking
 			&i.Resumes,
 			&i.FirstStarted,
 			&i.PromisedStart,
+			&i.PendingUntil,
 			&i.Replaced,
 		); err != nil {
 			return nil, err

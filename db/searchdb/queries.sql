@@ -4,8 +4,8 @@
 SELECT b.id, b.name, b.state, b.gpus, pools.name AS pool, p.name AS owner
 FROM bookings b JOIN pools ON pools.id = b.pool_id JOIN principals p ON p.id = b.owner_id
 WHERE b.id = @id::bigint OR strpos(lower(b.name), lower(@text::text)) > 0
-  AND (b.state IN ('scheduled', 'queued', 'active') OR b.id > (SELECT max(newest.id) FROM bookings newest) - @newest::bigint)
-ORDER BY b.id = @id DESC, b.state IN ('scheduled', 'queued', 'active') DESC, b.owner_id = @reader_id DESC, b.id DESC
+  AND (b.state IN ('pending_approval', 'scheduled', 'queued', 'active') OR b.id > (SELECT max(newest.id) FROM bookings newest) - @newest::bigint)
+ORDER BY b.id = @id DESC, b.state IN ('pending_approval', 'scheduled', 'queued', 'active') DESC, b.owner_id = @reader_id DESC, b.id DESC
 LIMIT @most;
 
 -- name: Nodes :many

@@ -12,8 +12,8 @@ const bookings = `-- name: Bookings :many
 SELECT b.id, b.name, b.state, b.gpus, pools.name AS pool, p.name AS owner
 FROM bookings b JOIN pools ON pools.id = b.pool_id JOIN principals p ON p.id = b.owner_id
 WHERE b.id = $1::bigint OR strpos(lower(b.name), lower($2::text)) > 0
-  AND (b.state IN ('scheduled', 'queued', 'active') OR b.id > (SELECT max(newest.id) FROM bookings newest) - $3::bigint)
-ORDER BY b.id = $1 DESC, b.state IN ('scheduled', 'queued', 'active') DESC, b.owner_id = $4 DESC, b.id DESC
+  AND (b.state IN ('pending_approval', 'scheduled', 'queued', 'active') OR b.id > (SELECT max(newest.id) FROM bookings newest) - $3::bigint)
+ORDER BY b.id = $1 DESC, b.state IN ('pending_approval', 'scheduled', 'queued', 'active') DESC, b.owner_id = $4 DESC, b.id DESC
 LIMIT $5
 `
 

@@ -64,7 +64,7 @@ SELECT id, team_id, total FROM (
            row_number() OVER (PARTITION BY team_id ORDER BY owner_id <> @reader_id::bigint, state <> 'active',
                abs(date_part('epoch', coalesce(first_started, least(expected_start, promised_start)) - @now::timestamptz)), id) AS place
     FROM bookings
-    WHERE pool_id = @pool_id AND state IN ('scheduled', 'queued', 'active', 'ended')
+    WHERE pool_id = @pool_id AND state IN ('pending_approval', 'scheduled', 'queued', 'active', 'ended')
       AND coalesce(first_started, least(expected_start, promised_start)) < @to_at::timestamptz AND (ends_at IS NULL OR ends_at > @from_at::timestamptz)
 ) ranked
 WHERE place <= @most::integer ORDER BY team_id, place;

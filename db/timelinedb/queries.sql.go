@@ -440,7 +440,7 @@ SELECT id, team_id, total FROM (
            row_number() OVER (PARTITION BY team_id ORDER BY owner_id <> $1::bigint, state <> 'active',
                abs(date_part('epoch', coalesce(first_started, least(expected_start, promised_start)) - $2::timestamptz)), id) AS place
     FROM bookings
-    WHERE pool_id = $3 AND state IN ('scheduled', 'queued', 'active', 'ended')
+    WHERE pool_id = $3 AND state IN ('pending_approval', 'scheduled', 'queued', 'active', 'ended')
       AND coalesce(first_started, least(expected_start, promised_start)) < $4::timestamptz AND (ends_at IS NULL OR ends_at > $5::timestamptz)
 ) ranked
 WHERE place <= $6::integer ORDER BY team_id, place

@@ -50,6 +50,7 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.bookingRoutes()
 	a.availabilityRoutes()
 	a.askRoutes()
+	a.approvalRoutes()
 	a.searchRoutes()
 	a.seriesRoutes()
 	a.terminalRoutes()

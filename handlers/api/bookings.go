@@ -155,6 +155,9 @@ func bookingOut(b booking.Booking) wire.Booking {
 		Noticed: b.Noticed, Outcome: string(b.Result.Outcome), ExitCode: b.Result.ExitCode,
 		SeriesID: idOrEmpty(b.SeriesID), Replaces: idOrEmpty(b.Replaces), ReplacedBy: idOrEmpty(b.ReplacedBy),
 	}
+	if b.Approval != nil {
+		out.Approval = new(approvalOut(*b.Approval))
+	}
 	for _, on := range b.Placement {
 		placement := wire.Placement{Node: on.Node}
 		for _, gpu := range on.GPUs {
@@ -169,7 +172,7 @@ func quoteOut(q booking.Quote) wire.Quote {
 	out := wire.Quote{
 		Start: q.Start, End: q.End, PromisedStart: q.PromisedStart, Borrowed: q.Borrowed, Currency: q.Currency.Code,
 		GPUHours: money.GPUHours(q.GPUSeconds).StringFixed(hourPlaces), Reason: reasonOut(q.Reason),
-		Quota: (*wire.Allowance)(q.Quota), PersonCap: (*wire.Allowance)(q.PersonCap), DataNodes: q.DataNodes,
+		Quota: (*wire.Allowance)(q.Quota), PersonCap: (*wire.Allowance)(q.PersonCap), DataNodes: q.DataNodes, Approval: needOut(q.Approval),
 	}
 	if q.Budget != nil {
 		out.Budget = new(budgetOut(*q.Budget))

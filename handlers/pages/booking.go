@@ -122,7 +122,7 @@ func (p *portal) extend(v *visit) error {
 	}
 	switch {
 	case err == nil:
-		return v.redirect(ui.BookingURL(b.ID), "Extended to "+period.Spoken(longer.Duration)+" in all.")
+		return v.redirect(ui.BookingURL(b.ID), savedUnlessAsked(b.Approval, longer.Approval, "Extended to "+period.Spoken(longer.Duration)+" in all."))
 	case mendable(err) && !b.State.Over():
 		page := views.BookingPage{Extend: v.rejected(err)}
 		if refusal, refused := errors.AsType[*booking.Refusal](err); refused {

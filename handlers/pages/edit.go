@@ -41,12 +41,13 @@ func (p *portal) edit(v *visit) error {
 		return err
 	}
 	in, note, err := readEdit(v)
+	var edited booking.Booking
 	if err == nil {
-		_, err = p.Bookings.Edit(v.ctx, v.Actor, b.ID, in)
+		edited, err = p.Bookings.Edit(v.ctx, v.Actor, b.ID, in)
 	}
 	switch {
 	case err == nil:
-		return v.redirect(ui.BookingURL(b.ID), strings.TrimSpace("Saved. "+note))
+		return v.redirect(ui.BookingURL(b.ID), strings.TrimSpace(savedUnlessAsked(b.Approval, edited.Approval, "Saved.")+" "+note))
 	case mendable(err):
 		var offered []booking.Extension
 		if refusal, refused := errors.AsType[*booking.Refusal](err); refused {

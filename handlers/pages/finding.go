@@ -58,6 +58,9 @@ func (p *portal) bookFinding(v *visit) error {
 	if err != nil {
 		return err
 	}
+	if made.AwaitsApproval() {
+		return v.redirect(ui.BookingURL(made.ID), "This needs approval. Until then, your use still counts as unbooked.")
+	}
 	return v.redirect(ui.BookingURL(made.ID), "Booked. Your process stays where it is.")
 }
 

@@ -27,6 +27,10 @@ func (p *portal) queue(v *visit) error {
 	if page.Scheduled, err = p.liveBookings(v, filter); err != nil {
 		return err
 	}
+	filter.States = []schedule.State{schedule.PendingApproval}
+	if page.Pending, err = p.liveBookings(v, filter); err != nil {
+		return err
+	}
 	if page.Pools, err = p.Fleet.Pools(v.ctx, v.Actor); err != nil {
 		return err
 	}

@@ -90,7 +90,7 @@ func (p *portal) answerSeries(v *visit, values url.Values, repeat booking.Repeat
 	if err != nil {
 		return err
 	}
-	quote.Budget = series.Budget
+	quote.Budget, quote.Approval = series.Budget, series.Approval
 	answer.Quote, answer.Occurrences, answer.Clashes, answer.Rest = &quote, len(series.Bookings), series.Skipped, maps.Clone(values)
 	answer.Rest.Set("skip_clashes", "on")
 	return nil

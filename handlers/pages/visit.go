@@ -75,6 +75,9 @@ func (p *portal) prepare(v *visit) (err error) {
 		if v.Unread, err = p.Inbox.Unread(v.ctx, v.Actor); err != nil {
 			return err
 		}
+		if v.Approvals, err = p.Approvals.Tally(v.ctx, v.Actor); err != nil {
+			return err
+		}
 	}
 	err = v.r.ParseForm()
 	if tooLarge, is := errors.AsType[*http.MaxBytesError](err); is {

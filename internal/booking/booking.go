@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/internal/booking/approval"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/problem"
@@ -67,6 +68,8 @@ type Booking struct {
 	// Resumes says that it has been interrupted.
 	Resumes   bool
 	Placement []Placement
+	// Approval is its latest request for one; nil if it never needed any.
+	Approval *approval.Request
 }
 
 // Placement is a booking's GPUs on one node.

@@ -68,10 +68,16 @@ func create(ctx context.Context, tx *change.Tx, r request, key string) (id int64
 	if earlier != nil {
 		return earlier.ID, false, plan.Save(ctx, tx)
 	}
+	if err := r.gate(ctx, tx); err != nil {
+		return 0, false, err
+	}
 	if id, err = enter(ctx, tx, plan, r, tag); err != nil {
 		return 0, false, err
 	}
 	if err := plan.Save(ctx, tx); err != nil {
+		return id, true, err
+	}
+	if err := r.askApproval(ctx, tx, id); err != nil {
 		return id, true, err
 	}
 	if err := guardBudget(ctx, tx, r.team.ID, id); err != nil || r.Start == nil {

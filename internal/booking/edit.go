@@ -38,9 +38,11 @@ type EditInput struct {
 }
 
 // Edit changes a booking as a whole, or fails with a *Refusal and leaves it as it was.
+// A change of time or size that needs approval is only asked for.
 func (b *Bookings) Edit(ctx context.Context, actor access.Actor, id int64, in EditInput) (Booking, error) {
 	booking, err := b.change(ctx, actor, "booking.edit", id, func(tx *change.Tx, plan *schedule.Plan, was Booking) error {
-		if err := replan(ctx, tx, plan, was, in); err != nil {
+		in, err := gateEdit(ctx, tx, plan, was, in)
+		if err != nil {
 			return err
 		}
 		if err := relabel(ctx, tx, id, in); err != nil {

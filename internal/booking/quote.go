@@ -9,6 +9,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/berth-gpu/berth/internal/booking/approval"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/money"
@@ -43,6 +44,8 @@ type Quote struct {
 	Quota, PersonCap *planner.Allowance
 	// DataNodes are those of the request's to which it would be kept.
 	DataNodes []string
+	// Approval is nil unless a rule covers it. Then the times are those of an approval at once.
+	Approval *approval.Need
 }
 
 // Quote answers a request as Create would, refusal included, and stores nothing.
@@ -140,10 +143,15 @@ func (b *Bookings) cost(ctx context.Context, r request, quote *Quote) (period.In
 	return during, nil
 }
 
-// price adds the cost and the budget, and refuses what a hard one would.
+// price adds the cost, the need for approval and the budget, and refuses what a hard one would.
 func (b *Bookings) price(ctx context.Context, r request, quote *Quote) error {
 	during, err := b.cost(ctx, r, quote)
 	if err != nil {
+		return err
+	}
+	c := r.approvalCase()
+	c.Cost, c.Currency = quote.Cost, quote.Currency
+	if quote.Approval, err = approval.Needed(ctx, b.db, c); err != nil {
 		return err
 	}
 	if r.duration == period.Open {

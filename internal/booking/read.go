@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/db/bookingdb"
+	"github.com/berth-gpu/berth/internal/booking/approval"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
@@ -44,7 +45,7 @@ func (b *Bookings) List(ctx context.Context, actor access.Actor, filter Filter, 
 	for _, state := range filter.States {
 		state = schedule.State(strings.ToLower(strings.TrimSpace(string(state))))
 		if !slices.Contains(schedule.States, state) {
-			return nil, 0, problem.Field("state", "there is no state %q; try scheduled, queued, active, ended or cancelled", state)
+			return nil, 0, problem.Field("state", "there is no state %q; try pending_approval, scheduled, queued, active, ended, cancelled or rejected", state)
 		}
 		params.States = append(params.States, string(state))
 	}
@@ -168,9 +169,14 @@ func Load(ctx context.Context, db bookingdb.DBTX, actor access.Actor, ids []int6
 		on := &b.Placement[len(b.Placement)-1]
 		on.GPUs = append(on.GPUs, GPU{ID: gpu.GPUID, UUID: gpu.UUID, Index: gpu.Index, Troubled: gpu.Troubled})
 	}
+	approvals, err := approval.Newest(ctx, db, actor, ids)
+	if err != nil {
+		return nil, err
+	}
 	var bookings []Booking
 	for _, id := range ids {
 		if b := byID[id]; b != nil {
+			b.Approval = approvals[id]
 			bookings = append(bookings, *b)
 		}
 	}
@@ -199,9 +205,9 @@ func bookingFrom(joined bookingdb.BookingsRow, actor access.Actor) (Booking, err
 		b.Duration = time.Duration(*row.DurationS) * time.Second
 	}
 	switch b.State {
-	case schedule.Scheduled, schedule.Queued:
+	case schedule.PendingApproval, schedule.Scheduled, schedule.Queued:
 		return b, b.setWaiting(row, actor)
-	case schedule.Cancelled:
+	case schedule.Cancelled, schedule.Rejected:
 		b.End, b.PromisedStart = nil, nil
 	default:
 	}

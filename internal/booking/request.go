@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/db/bookingdb"
+	"github.com/berth-gpu/berth/internal/booking/approval"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
@@ -61,6 +62,8 @@ type request struct {
 	duration     time.Duration
 	wish         schedule.StoredWish
 	colleagueIDs []int64
+	// approval is what gate has found to be needed; nil for none.
+	approval *approval.Request
 }
 
 // resolve checks all of an input that does not depend on the time.
@@ -158,6 +161,9 @@ func (r request) in(plan *schedule.Plan) (planned planner.Request, err error) {
 		Early: r.StartEarly.ToPlanner(), Zone: r.actor.Zone, Interruptible: r.Interruptible,
 	}
 	planned.Users = schedule.IDs[planner.PersonID](append(slices.Clip(r.colleagueIDs), r.actor.ID))
+	if r.approval != nil {
+		planned.PendingUntil = planner.At(r.approval.ExpiresAt)
+	}
 	ban, banned := plan.Bans.Of(r.actor.ID)
 	if planned.Banned = banned; banned && !r.class.Promise {
 		return planned, problem.New(problem.Forbidden, "A run of yours went on after its notice, so you may not borrow until %s.",

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-gpu/berth/db/bookingdb"
 	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/internal/booking/approval"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
@@ -45,6 +46,8 @@ type Series struct {
 	Skipped []Clash
 	// Budget is, in a preview, how the tightest budget would stand with all occurrences.
 	Budget *budget.Status
+	// Approval is, in a preview, what all occurrences together would need; nil for none.
+	Approval *approval.Need
 }
 
 // Clash is an occurrence that does not fit.
@@ -94,6 +97,13 @@ func (b *Bookings) PreviewSeries(ctx context.Context, actor access.Actor, in Inp
 		for i, occurrence := range series.Bookings {
 			ids[i] = occurrence.ID
 		}
+		if asked := series.Bookings[0].Approval; asked != nil {
+			c := r.approvalCase()
+			c.Cost, c.Currency = asked.Cost, asked.Currency
+			if series.Approval, err = approval.Needed(ctx, tx, c); err != nil {
+				return err
+			}
+		}
 		series.Budget, err = budget.With(ctx, tx, r.team.ID, ids...)
 		return err
 	})
@@ -122,20 +132,21 @@ func createSeries(ctx context.Context, tx *change.Tx, r request, repeat Repeat, 
 		return Series{}, false, fmt.Errorf("store the series: %w", err)
 	}
 	tag.seriesID = &id
-	clashes, err := enterEach(ctx, tx, plan, r, starts, tag)
+	if err := r.gate(ctx, tx, starts...); err != nil {
+		return Series{}, false, err
+	}
+	ids, clashes, err := enterEach(ctx, tx, plan, r, starts, tag)
 	if err != nil {
 		return Series{}, false, err
 	}
 	if len(clashes) == len(starts) || len(clashes) > 0 && !repeat.SkipClashes {
 		return Series{}, false, refuseSeries(r, clashes, len(starts), tx.Now())
 	}
-	if err := errors.Join(plan.Save(ctx, tx), tx.Audit(ctx, change.Event{Subject: seriesSubject(id), After: repeat})); err != nil {
+	if err := errors.Join(plan.Save(ctx, tx), r.askApproval(ctx, tx, ids...), tx.Audit(ctx, change.Event{Subject: seriesSubject(id), After: repeat})); err != nil {
 		return Series{}, false, err
 	}
 	series, err := getSeries(ctx, tx, r.actor, id)
-	ids := make([]int64, len(series.Bookings))
 	for i := 0; i < len(ids) && err == nil; i++ {
-		ids[i] = series.Bookings[i].ID
 		err = checkStay(ctx, tx, ids[i], r.class)
 	}
 	if err == nil {
@@ -145,26 +156,28 @@ func createSeries(ctx context.Context, tx *change.Tx, r request, repeat Repeat, 
 	return series, true, err
 }
 
-func enterEach(ctx context.Context, tx *change.Tx, plan *schedule.Plan, r request, starts []time.Time, tag tag) (clashes []Clash, err error) {
+func enterEach(ctx context.Context, tx *change.Tx, plan *schedule.Plan, r request, starts []time.Time, tag tag) (ids []int64, clashes []Clash, err error) {
 	for i, start := range starts {
 		r.Start = &start
 		planned, err := r.in(plan)
 		if err != nil && i > 0 {
-			return nil, problem.About("repeat.until", err)
+			return nil, nil, problem.About("repeat.until", err)
 		} else if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if reason := plan.Check(planned); reason != nil {
 			clashes = append(clashes, Clash{start, r.scene().explain(*reason)})
 			continue
 		}
-		if _, err := enter(ctx, tx, plan, r, tag); err != nil {
-			return nil, err
+		id, err := enter(ctx, tx, plan, r, tag)
+		if err != nil {
+			return nil, nil, err
 		}
+		ids = append(ids, id)
 		// The key names one booking, and through it the series.
 		tag.key, tag.hash = nil, nil
 	}
-	return clashes, nil
+	return ids, clashes, nil
 }
 
 func refuseSeries(r request, clashes []Clash, of int, now time.Time) *Refusal {

@@ -8,6 +8,7 @@ import (
 	"github.com/berth-gpu/berth/internal/admin/ops"
 	"github.com/berth-gpu/berth/internal/admin/orgfile"
 	"github.com/berth-gpu/berth/internal/booking"
+	"github.com/berth-gpu/berth/internal/booking/approval"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/metering/chargeback"
 	"github.com/berth-gpu/berth/internal/metering/checkin"
@@ -35,6 +36,7 @@ type All struct {
 	Spans      *span.Spans
 	Bookings   *booking.Bookings
 	Schedule   *schedule.Schedule
+	Approvals  *approval.Approvals
 	Budgets    *budget.Budgets
 	Pricing    *pricing.Pricing
 	Fleet      *fleet.Fleet
@@ -59,6 +61,7 @@ func New(db *change.DB, signIn auth.Config, mail notify.SMTP) *All {
 		Spans:      span.New(db),
 		Bookings:   booking.New(db),
 		Schedule:   schedule.New(db),
+		Approvals:  approval.New(db),
 		Budgets:    budget.New(db),
 		Pricing:    pricing.New(db),
 		Fleet:      fleet.New(db),

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/berth-gpu/berth/internal/booking/approval"
 	"github.com/berth-gpu/berth/internal/core/access"
 )
 
@@ -23,7 +24,8 @@ type Frame struct {
 	Flash     string
 	Simulated bool
 	// Unread counts the messages in the reader's inbox.
-	Unread int64
+	Unread    int64
+	Approvals approval.Tally
 }
 
 // Theme is a person's choice of colours.
@@ -78,9 +80,10 @@ var (
 	navUse = []navItem{
 		{"/", "Home", IconHome}, {"/book", "Book", IconPlus}, {"/timeline", "Timeline", IconBars}, {"/bookings", "Bookings", IconList}, {"/queue", "Queue", IconClock},
 	}
-	navSite  = []navItem{{"/fleet", "Fleet", IconFleet}, {"/teams", "Teams", IconPeople}, {"/chargeback", "Chargeback", IconReceipt}, {"/efficiency", "Efficiency", IconSteps}}
-	navInbox = navItem{"/inbox", "Inbox", IconInbox}
-	navAdmin = navItem{"/admin", "Admin", IconSliders}
+	navSite      = []navItem{{"/fleet", "Fleet", IconFleet}, {"/teams", "Teams", IconPeople}, {"/chargeback", "Chargeback", IconReceipt}, {"/efficiency", "Efficiency", IconSteps}}
+	navInbox     = navItem{"/inbox", "Inbox", IconInbox}
+	navApprovals = navItem{approval.Path, "Approvals", IconDone}
+	navAdmin     = navItem{"/admin", "Admin", IconSliders}
 )
 
 func (f Frame) within(item navItem) bool {

@@ -35,7 +35,7 @@ type Sweep struct {
 
 // The sweeps.
 var (
-	SweepPlans    = Sweep{"plans", "Starts and ends bookings, and moves the queue up", 5 * time.Second}
+	SweepPlans    = Sweep{"plans", "Starts and ends bookings, moves the queue up, and lets unanswered requests lapse", 5 * time.Second}
 	SweepNodes    = Sweep{"nodes", "Withdraws nodes that have gone silent", 15 * time.Second}
 	SweepSpans    = Sweep{"spans", "Compares bookings with the agents' reports", 10 * time.Second}
 	SweepCharges  = Sweep{"charges", "Posts held time to the ledger", 10 * time.Second}

@@ -8,13 +8,14 @@ const MaxBytes = 4 << 20
 
 // file is the format. A nil field is one that the file leaves alone.
 type file struct {
-	Settings     *settings    `yaml:"settings,omitempty"`
-	Nodes        []node       `yaml:"nodes,omitempty"`
-	Pools        []pool       `yaml:"pools,omitempty"`
-	Teams        []team       `yaml:"teams,omitempty"`
-	Classes      []class      `yaml:"classes,omitempty"`
-	IdlePolicies []idlePolicy `yaml:"idle_policies,omitempty"`
-	Messages     *messages    `yaml:"messages,omitempty"`
+	Settings      *settings      `yaml:"settings,omitempty"`
+	Nodes         []node         `yaml:"nodes,omitempty"`
+	Pools         []pool         `yaml:"pools,omitempty"`
+	Teams         []team         `yaml:"teams,omitempty"`
+	Classes       []class        `yaml:"classes,omitempty"`
+	IdlePolicies  []idlePolicy   `yaml:"idle_policies,omitempty"`
+	ApprovalRules []approvalRule `yaml:"approval_rules,omitempty"`
+	Messages      *messages      `yaml:"messages,omitempty"`
 }
 
 type settings struct {

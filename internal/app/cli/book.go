@@ -53,6 +53,9 @@ func (t *terminal) quoteRows(q wire.Quote) [][]string {
 	if q.Reason != nil {
 		rows = append(rows, []string{"Waits", q.Reason.Text})
 	}
+	if q.Approval != nil {
+		rows = append(rows, []string{"Approval", "from " + q.Approval.From + ". " + q.Approval.Why})
+	}
 	if q.Budget != nil {
 		rows = append(rows, []string{"Budget", q.Budget.Left + " " + q.Currency + " left afterwards"})
 	}

@@ -73,6 +73,8 @@ func (t *terminal) printBookings(bookings []wire.Booking, owners bool) error {
 			state += ", on notice"
 		case b.Active() && b.Borrowed:
 			state += ", borrowed"
+		case b.State == "rejected" && b.Approval != nil:
+			state += ": " + b.Approval.Reason
 		case b.Outcome != "":
 			state += ", " + b.Outcome
 		}

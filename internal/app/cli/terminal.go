@@ -151,6 +151,20 @@ func (t *terminal) moment(at *time.Time) string {
 
 // describe words how a booking stands, in one line.
 func (t *terminal) describe(b wire.Booking) string {
+	text, request := t.standing(b), b.Approval
+	if request == nil || request.State == "approved" || request.State == "withdrawn" {
+		return text
+	}
+	if request.Kind == "edit" {
+		text += " Approval was asked for " + request.Summary + "."
+	}
+	if text += " " + request.Outcome; request.State == "pending" {
+		text += " Without an answer it lapses " + t.moment(&request.ExpiresAt) + "."
+	}
+	return text
+}
+
+func (t *terminal) standing(b wire.Booking) string {
 	what := fmt.Sprintf("Booking %s (%d × %s)", b.ID, b.GPUs, b.Pool)
 	switch {
 	case b.State == "ended":
@@ -169,7 +183,7 @@ func (t *terminal) describe(b wire.Booking) string {
 		}
 		return what + " until " + t.moment(b.End) + "."
 	case b.State == "pending_approval":
-		return what + " waits for approval."
+		return what + " needs approval."
 	case b.State == "scheduled":
 		return what + " starts " + t.moment(b.Start) + "."
 	case b.PromisedStart != nil:

@@ -89,6 +89,8 @@ var lasting = []wish{
 		Wish: schedule.Wish{Labels: planner.Labels{"disk": "nvme"}},
 	}},
 	{who: "leo", hoursAhead: 50, weeks: 3, Input: booking.Input{Pool: "l40s", GPUs: 4, Duration: "3h", Name: "weekly benchmark", Workload: booking.Evaluation}},
+	// This one waits for Leo's approval.
+	{who: "yuki", hoursAhead: 98, Input: booking.Input{Pool: "l40s", GPUs: 4, Duration: "5d", Name: "synthetic dataset", Workload: booking.BatchInference}},
 }
 
 // errands are the small bookings that keep coming, by name.

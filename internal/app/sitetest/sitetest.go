@@ -165,6 +165,7 @@ func (s *Site) Sweep() {
 	require.NoError(s.t, s.Fleet.MarkSilent(ctx, system))
 	require.NoError(s.t, s.Schedule.Replan(ctx, system, 0))
 	require.NoError(s.t, s.Schedule.RefreshOutlooks(ctx, system))
+	require.NoError(s.t, s.Approvals.Lapse(ctx, system))
 	require.NoError(s.t, s.Spans.Rebuild(ctx, system))
 	require.NoError(s.t, s.Findings.Review(ctx, system))
 	require.NoError(s.t, s.Findings.MakeUp(ctx, system))

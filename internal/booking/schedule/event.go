@@ -3,6 +3,7 @@ package schedule
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth-gpu/berth/db/change"
@@ -51,6 +52,8 @@ func Link(bookingID int64) string { return fmt.Sprintf("/bookings/%d", bookingID
 
 // saveEvents writes the bookings' history, audits it as the system's doing, and tells the owners.
 func (p *Plan) saveEvents(ctx context.Context, tx *change.Tx, events []planner.Event) error {
+	// Whoever decides a request writes the history of that, with a name and a reason.
+	events = slices.DeleteFunc(events, func(e planner.Event) bool { return e.Kind == planner.Approved || e.Kind == planner.Rejected })
 	troubles, err := p.troubles(ctx, tx)
 	if events = append(events, troubles...); err != nil || len(events) == 0 {
 		return err
@@ -79,10 +82,11 @@ func (p *Plan) saveEvents(ctx context.Context, tx *change.Tx, events []planner.E
 
 // isNews reports whether an event is worth a message: not if the
 // owner sees it happen, nor if it is a promise that is taken up at once.
+// A lapse is told once for its request, which may be a whole series.
 func isNews(b *stored, e planner.Event, now planner.Time) bool {
 	promisedNow := (e.Kind == planner.Promised || e.Kind == planner.MovedUp) && e.Is == e.At
 	seen := b.watched && e.At == now
-	return !promisedNow && !seen
+	return !promisedNow && !seen && e.Kind != planner.Lapsed
 }
 
 func (p *Plan) troubles(ctx context.Context, tx *change.Tx) ([]planner.Event, error) {
@@ -142,6 +146,8 @@ func (e Event) Tell(zone *time.Location) string {
 		return "It is losing its GPUs, so a replacement starts " + is + ", and this booking ends " + was + "."
 	case planner.Cancelled:
 		return "Cancelled."
+	case planner.Lapsed:
+		return "Cancelled, as nobody answered its request for approval in time."
 	case Troubled:
 		return troubleCauses[e.Cause] + " You can stay, or have the rest of the time on other GPUs."
 	case planner.Ended:

@@ -138,7 +138,7 @@ func bookingFrom(row scheduledb.LiveBookingsRow) (planner.Booking, error) {
 	r := planner.Request{
 		ID: planner.BookingID(row.ID), Team: planner.TeamID(row.TeamID),
 		GPUs: row.GPUs, Duration: planner.Open, Early: Early(row.StartEarly).ToPlanner(), Zone: zone,
-		Interruptible: row.Interruptible, Overtime: row.Overtime, Supervised: row.Supervised,
+		Interruptible: row.Interruptible, Overtime: row.Overtime, Supervised: row.Supervised, PendingUntil: planner.At(row.PendingUntil),
 		Users: IDs[planner.PersonID](append(row.ColleagueIDs, row.OwnerID)),
 	}
 	wish, err := DecodeWish(row.Wish)

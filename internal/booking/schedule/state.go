@@ -48,12 +48,14 @@ func stateAfter(s State, kind planner.EventKind) State {
 	switch kind {
 	case planner.Started, planner.Borrowed:
 		return Active
-	case planner.Interrupted:
+	case planner.Interrupted, planner.Approved:
 		return Queued
 	case planner.Ended:
 		return Ended
-	case planner.Cancelled:
+	case planner.Cancelled, planner.Lapsed:
 		return Cancelled
+	case planner.Rejected:
+		return Rejected
 	default:
 		return s
 	}
@@ -61,8 +63,12 @@ func stateAfter(s State, kind planner.EventKind) State {
 
 // WaitingState is the state of a request that has never run.
 func WaitingState(r planner.Request) State {
-	if r.Start == 0 {
+	switch {
+	case r.PendingUntil != 0:
+		return PendingApproval
+	case r.Start == 0:
 		return Queued
+	default:
+		return Scheduled
 	}
-	return Scheduled
 }

@@ -59,6 +59,8 @@ func (p *Plan) settle() {
 			p.runOut(b)
 		case dropPromise:
 			p.setPromise(b, nil)
+		case lapse:
+			p.leave(b, Lapsed)
 		case takeUpPromise:
 			p.takeUp(b)
 		case spareLoan:

@@ -12,6 +12,7 @@ type duty uint8
 const (
 	endRun duty = iota
 	dropPromise
+	lapse
 	takeUpPromise
 	spareLoan
 	giveNotice
@@ -76,6 +77,9 @@ func (p *Plan) reschedule(b *booking) {
 }
 
 func (p *Plan) nextDuty(b *booking) (Time, duty) {
+	if b.isPending() && p.bookings[b.ID] == b {
+		return b.pendingDuty()
+	}
 	if b.run == nil {
 		if b.promise == nil {
 			return Forever, endRun

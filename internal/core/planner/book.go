@@ -9,6 +9,7 @@ func (p *Plan) Book(r Request) *Reason {
 		return refusal
 	}
 	p.join(b)
+	p.stretch(b)
 	if b.promise != nil {
 		p.emit(b, Event{Kind: Promised, Is: b.promise.start})
 	}
@@ -37,10 +38,10 @@ func (p *Plan) admit(b *booking) (overtaken []*claim, refusal *Reason) {
 		if !b.isASAP() {
 			deadline = from + 1
 		}
-		if b.Class.Overtakes {
+		if b.Class.Overtakes && !b.isPending() {
 			overtaken = p.overtake(b, from, length, deadline)
 		}
-		if b.promise != nil || p.promiseBest(b, from, length, deadline) {
+		if b.promise != nil || p.promiseBest(b, from, length, deadline) || p.couldOvertake(b, from, length, deadline) {
 			return overtaken, nil
 		}
 		// What only an outage keeps from a promise waits for the GPUs to return.

@@ -43,7 +43,7 @@ func (b *booking) lacksPromise() bool {
 }
 
 func (b *booking) wouldBorrow() bool {
-	return b.run == nil && b.Interruptible && !b.Banned && b.isASAP()
+	return b.run == nil && b.Interruptible && !b.Banned && b.isASAP() && !b.isPending()
 }
 
 func (b *booking) waitsByDay() bool { return b.run == nil && b.Early == EarlyByDay }
@@ -80,6 +80,8 @@ func (p *Plan) wanted(b *booking) (from Time, length Seconds) {
 func (b *booking) nextEarlyStart(t Time) Time {
 	t = max(t, b.Start)
 	switch {
+	case b.isPending():
+		return Forever
 	case b.Early == EarlyByDay && t < Forever:
 		return nextDaytime(t, b.Zone)
 	case b.Early == EarlyNever && b.mayGetPromise():

@@ -188,7 +188,7 @@ func (p *Plan) updateNeed(b *booking) {
 		from, length = max(c.start, b.run.end), p.rest(b)
 	}
 	to := min(c.end, from.Add(length))
-	if from >= to {
+	if from >= to || b.isPending() {
 		from, to = Forever, Forever
 	}
 	if from != c.needFrom || to != c.needTo {

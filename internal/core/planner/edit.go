@@ -85,6 +85,7 @@ func (p *Plan) editWaiting(b *booking, r Request) (refusal *Reason) {
 	}) {
 		return refusal
 	}
+	p.stretch(b)
 	if b.promise != nil && (old == nil || old.start != b.promise.start) {
 		p.emit(b, Event{Kind: Promised, Is: b.promise.start})
 	}

@@ -109,7 +109,7 @@ func (p *Plan) mightFit(b *booking, nodes []*node, end Time) bool {
 
 // promiseWaiting gives a promise to those that are due one and have none.
 func (p *Plan) promiseWaiting() bool {
-	lacking := func(b *booking) bool { return b.lacksPromise() && b.mayGetPromise() }
+	lacking := func(b *booking) bool { return b.lacksPromise() && b.mayGetPromise() && !b.isPending() }
 	given := false
 	for b := range p.inTurn(func(t *team) func(*booking) bool {
 		if t.tally.lackPromise == 0 {
@@ -147,7 +147,7 @@ func (p *Plan) moveHeadsUp() bool {
 }
 
 func (p *Plan) couldMoveUp(b *booking) bool {
-	return b.run == nil && b.promise != nil && b.promise.start > max(p.now, b.Start) && b.Early != EarlyNever
+	return b.run == nil && b.promise != nil && b.promise.start > max(p.now, b.Start) && b.Early != EarlyNever && !b.isPending()
 }
 
 func (p *Plan) moveUp(b *booking) bool {

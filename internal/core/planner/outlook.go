@@ -53,7 +53,7 @@ func (p *Plan) Waits(ids ...BookingID) []Wait {
 }
 
 func (p *Plan) isWaiting(b *booking) bool {
-	return b.run == nil && (b.isASAP() || b.promisedStart() != b.Start)
+	return b.run == nil && !b.isPending() && (b.isASAP() || b.promisedStart() != b.Start)
 }
 
 func (p *Plan) censusNow() census {

@@ -28,6 +28,8 @@ type Request struct {
 	Banned bool
 	// Overtime says that the booking ends, and does not wait, when it loses its GPUs.
 	Overtime bool
+	// PendingUntil, unless it is zero, says that the booking waits for approval, and lapses then.
+	PendingUntil Time
 }
 
 // Class is the planner's part of a priority class.
@@ -136,7 +138,7 @@ type Event struct {
 // EventKind is the sort of an Event.
 type EventKind string
 
-// The kinds of event. Ended and Cancelled take a booking out of the plan.
+// The kinds of event. Ended, Cancelled, Rejected and Lapsed take a booking out of the plan.
 const (
 	Promised    EventKind = "promised"
 	MovedUp     EventKind = "moved_up"
@@ -151,6 +153,9 @@ const (
 	Ended       EventKind = "ended"
 	Cancelled   EventKind = "cancelled"
 	Replaced    EventKind = "replaced"
+	Approved    EventKind = "approved"
+	Rejected    EventKind = "rejected"
+	Lapsed      EventKind = "lapsed"
 )
 
 // BreakCause is why a promise got later without its owner's asking.

@@ -51,7 +51,8 @@ func (f *Findings) Book(ctx context.Context, actor access.Actor, id int64, in Bo
 		for _, gpu := range gpus {
 			request.GPUUUIDs = append(request.GPUUUIDs, gpu.UUID)
 		}
-		if made, err = booking.CreateIn(ctx, tx, request); err != nil {
+		// Until it is approved, the use is as unbooked as it was.
+		if made, err = booking.CreateIn(ctx, tx, request); err != nil || made.AwaitsApproval() {
 			return err
 		}
 		return settle(ctx, tx, found, gpus, made.ID)

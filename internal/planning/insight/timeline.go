@@ -262,6 +262,9 @@ func (r timelineReader) bar(b barBooking, kind BarKind, during period.Interval, 
 		BookingID: b.ID, Title: schedule.Title(b.ID, b.Name), Owner: b.Owner, Team: b.Team, Duration: period.Open,
 		Mine: r.actor.IsPrincipal() && r.actor.ID == b.OwnerID,
 	}
+	if schedule.State(b.State) == schedule.PendingApproval {
+		bar.Title += " (pending approval)"
+	}
 	if b.DurationS != nil {
 		bar.Duration = time.Duration(*b.DurationS) * time.Second
 		last := kind != BarExpected && b.EndsAt != nil && b.EndsAt.Equal(during.To)

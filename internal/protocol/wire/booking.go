@@ -76,6 +76,7 @@ type Booking struct {
 	ReplacedBy       string      `json:"replaced_by,omitempty"`
 	Colleagues       []string    `json:"colleagues,omitempty"`
 	CheckpointSignal string      `json:"checkpoint_signal,omitempty"`
+	Approval         *Approval   `json:"approval,omitempty" doc:"Its latest request for approval, with the reason of a rejection."`
 	Wish
 }
 
@@ -96,18 +97,19 @@ type Reason struct {
 
 // Quote is what a request would get if it were sent now.
 type Quote struct {
-	Start         *time.Time `json:"start"`
-	End           *time.Time `json:"end"`
-	PromisedStart *time.Time `json:"promised_start" doc:"Null if it would get no promise; then start is an estimate."`
-	Borrowed      bool       `json:"borrowed" doc:"Whether it would start now on borrowed GPUs."`
-	Cost          *string    `json:"cost" doc:"Null while the pool has no rate for all of that time."`
-	Currency      string     `json:"currency"`
-	GPUHours      string     `json:"gpu_hours"`
-	Reason        *Reason    `json:"reason,omitempty" doc:"Why it would wait."`
-	Budget        *Budget    `json:"budget,omitempty" doc:"How the tightest budget that it draws on would stand afterwards."`
-	Quota         *Allowance `json:"quota,omitempty" doc:"The team's, if it has one and the request would get a promise."`
-	PersonCap     *Allowance `json:"person_cap,omitempty" doc:"The same for the cap on one person."`
-	DataNodes     []string   `json:"data_nodes,omitempty" doc:"Those of the request's to which it would be kept."`
+	Start         *time.Time    `json:"start"`
+	End           *time.Time    `json:"end"`
+	PromisedStart *time.Time    `json:"promised_start" doc:"Null if it would get no promise; then start is an estimate."`
+	Borrowed      bool          `json:"borrowed" doc:"Whether it would start now on borrowed GPUs."`
+	Cost          *string       `json:"cost" doc:"Null while the pool has no rate for all of that time."`
+	Currency      string        `json:"currency"`
+	GPUHours      string        `json:"gpu_hours"`
+	Reason        *Reason       `json:"reason,omitempty" doc:"Why it would wait."`
+	Budget        *Budget       `json:"budget,omitempty" doc:"How the tightest budget that it draws on would stand afterwards."`
+	Quota         *Allowance    `json:"quota,omitempty" doc:"The team's, if it has one and the request would get a promise."`
+	PersonCap     *Allowance    `json:"person_cap,omitempty" doc:"The same for the cap on one person."`
+	DataNodes     []string      `json:"data_nodes,omitempty" doc:"Those of the request's to which it would be kept."`
+	Approval      *ApprovalNeed `json:"approval,omitempty" doc:"If it would wait for approval; the times are then those of an approval at once."`
 }
 
 // List is one page of a longer list.
