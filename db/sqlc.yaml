@@ -21,6 +21,7 @@ overrides:
       class_ids: ClassIDs
       nvlink_group: NVLinkGroup
       gpus: GPUs
+      gpus_over: GPUsOver
       gpu_ids: GPUIDs
       team_ids: TeamIDs
       pool_ids: PoolIDs

@@ -173,7 +173,7 @@ type ListRulesRow struct {
 	TeamID      *int64
 	PoolID      *int64
 	ClassID     *int64
-	GpusOver    *int
+	GPUsOver    *int
 	LongerThanS *int64
 	CostOver    *decimal.Decimal
 	Approver    string
@@ -198,7 +198,7 @@ func (q *Queries) ListRules(ctx context.Context) ([]ListRulesRow, error) {
 			&i.TeamID,
 			&i.PoolID,
 			&i.ClassID,
-			&i.GpusOver,
+			&i.GPUsOver,
 			&i.LongerThanS,
 			&i.CostOver,
 			&i.Approver,
@@ -263,7 +263,7 @@ type PutRuleParams struct {
 	TeamID      *int64
 	PoolID      *int64
 	ClassID     *int64
-	GpusOver    *int
+	GPUsOver    *int
 	LongerThanS *int64
 	CostOver    *decimal.Decimal
 	Approver    string
@@ -276,7 +276,7 @@ func (q *Queries) PutRule(ctx context.Context, arg PutRuleParams) error {
 		arg.TeamID,
 		arg.PoolID,
 		arg.ClassID,
-		arg.GpusOver,
+		arg.GPUsOver,
 		arg.LongerThanS,
 		arg.CostOver,
 		arg.Approver,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-gpu/berth/internal/app/sitetest"
 	"github.com/berth-gpu/berth/internal/booking"
+	"github.com/berth-gpu/berth/internal/booking/approval"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
@@ -276,4 +277,21 @@ func TestAGapInTheReportsDoesNotTellAFindingTwice(t *testing.T) {
 	}
 
 	assert.Equal(t, []string{"unbooked"}, s.Told(s.rita))
+}
+
+func TestUseStaysUnbookedUntilItsBookingIsApproved(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.Apply("approval_rules: [{name: all}]")
+	s.node.Start(0, "rita")
+	s.PassTo("08:30")
+	b, err := s.Findings.Book(t.Context(), s.rita, s.only(finding.Unbooked).ID, finding.BookInput{Duration: "1h"})
+	require.NoError(t, err)
+	s.PassTo("09:00")
+	s.only(finding.Unbooked)
+
+	_, err = s.Bookings.Decide(t.Context(), s.Admin, b.Approval.ID, approval.Decision{Approve: true})
+	require.NoError(t, err)
+	s.PassTo("09:30")
+	assert.Equal(t, paid{"vision rita": hour, "vision rita #1": hour / 2}, s.Paid())
 }
