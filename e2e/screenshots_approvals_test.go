@@ -20,6 +20,7 @@ func TestScreenshotsOfApprovals(t *testing.T) {
 	page.Follow("#closed th a")
 	page.Follow("aside a.link")
 	a.take("approval-rejected")
+	page.Follow("text=Sign out")
 	a.become(url, "ada")
 	a.visit(url+"/admin/approvals", "approval-rules")
 }
