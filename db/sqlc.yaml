@@ -21,6 +21,7 @@ overrides:
       class_ids: ClassIDs
       nvlink_group: NVLinkGroup
       gpus: GPUs
+      gpus_over: GPUsOver
       gpu_ids: GPUIDs
       team_ids: TeamIDs
       pool_ids: PoolIDs
@@ -51,6 +52,7 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: ledgerdb, gen: {go: {<<: *go, out: ledgerdb}}}
   - {engine: postgresql, schema: ../migrations, queries: scheduledb, gen: {go: {<<: *go, out: scheduledb}}}
   - {engine: postgresql, schema: ../migrations, queries: bookingdb, gen: {go: {<<: *go, out: bookingdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: approvaldb, gen: {go: {<<: *go, out: approvaldb}}}
   - {engine: postgresql, schema: ../migrations, queries: checkindb, gen: {go: {<<: *go, out: checkindb}}}
   - {engine: postgresql, schema: ../migrations, queries: spandb, gen: {go: {<<: *go, out: spandb}}}
   - {engine: postgresql, schema: ../migrations, queries: chargebackdb, gen: {go: {<<: *go, out: chargebackdb}}}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/db/bookingdb"
+	"github.com/berth-gpu/berth/internal/booking/approval"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
@@ -65,6 +66,8 @@ type request struct {
 	duration     time.Duration
 	wish         schedule.StoredWish
 	colleagueIDs []int64
+	// approval is what gate has found to be needed; nil for none.
+	approval *approval.Request
 }
 
 // resolve checks all of an input that does not depend on the time.
@@ -168,6 +171,9 @@ func (r request) in(plan *schedule.Plan) (planned planner.Request, err error) {
 		Early: r.StartEarly.ToPlanner(), Zone: r.owner.Zone, Interruptible: r.Interruptible,
 	}
 	planned.Users = schedule.IDs[planner.PersonID](append(slices.Clip(r.colleagueIDs), r.owner.ID))
+	if r.approval != nil {
+		planned.PendingUntil = planner.At(r.approval.ExpiresAt)
+	}
 	ban, banned := plan.Bans.Of(r.owner.ID)
 	if planned.Banned = banned; banned && !r.class.Promise {
 		return planned, r.mayNotBorrow(schedule.Moment(ban.Until, plan.Now().UTC(), r.actor.Zone))
