@@ -21,6 +21,8 @@ overrides:
       class_ids: ClassIDs
       nvlink_group: NVLinkGroup
       gpus: GPUs
+      max_gpus: MaxGPUs
+      url: URL
       gpu_ids: GPUIDs
       team_ids: TeamIDs
       pool_ids: PoolIDs
@@ -44,6 +46,7 @@ sql:
         initialisms: [id, gpu, uuid, oidc, cuda]
   - {engine: postgresql, schema: ../migrations, queries: orgdb, gen: {go: {<<: *go, out: orgdb}}}
   - {engine: postgresql, schema: ../migrations, queries: authdb, gen: {go: {<<: *go, out: authdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: peopledb, gen: {go: {<<: *go, out: peopledb}}}
   - {engine: postgresql, schema: ../migrations, queries: fleetdb, gen: {go: {<<: *go, out: fleetdb}}}
   - {engine: postgresql, schema: ../migrations, queries: policydb, gen: {go: {<<: *go, out: policydb}}}
   - {engine: postgresql, schema: ../migrations, queries: pricingdb, gen: {go: {<<: *go, out: pricingdb}}}

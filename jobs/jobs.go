@@ -102,6 +102,8 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 		return []step{f.Spans.SumHours}
 	case ops.SweepDigests:
 		return []step{f.Insight.SendDigests}
+	case ops.SweepExpiries:
+		return []step{f.People.WarnOfExpiries}
 	case ops.SweepCharges:
 		return []step{f.Chargeback.Post}
 	default:

@@ -73,6 +73,8 @@ CREATE TABLE principals (
     admin      boolean NOT NULL DEFAULT false,
     timezone   text   NOT NULL DEFAULT '',
     created_at timestamptz NOT NULL,
+    signed_in_at timestamptz,
+    disabled_at  timestamptz,
     UNIQUE (issuer, subject),
     -- A person without them is expected, and has not signed in yet.
     CHECK ((issuer IS NULL) = (subject IS NULL) AND (issuer IS NULL OR kind = 'person'))
@@ -109,11 +111,14 @@ GROUP BY team_id, principal_id;
 
 -- Secrets are stored as SHA-256 hashes throughout.
 CREATE TABLE logins (
-    hash         bytea PRIMARY KEY,
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    hash         bytea  NOT NULL UNIQUE,
     principal_id bigint NOT NULL REFERENCES principals,
     created_at   timestamptz NOT NULL,
-    expires_at   timestamptz NOT NULL
+    expires_at   timestamptz NOT NULL,
+    used_at      timestamptz
 );
+CREATE INDEX ON logins (principal_id);
 
 CREATE TABLE sign_in_attempts (
     state_hash bytea PRIMARY KEY,
@@ -141,10 +146,65 @@ CREATE TABLE tokens (
     principal_id bigint NOT NULL REFERENCES principals,
     created_at   timestamptz NOT NULL,
     revoked_at   timestamptz,
-    -- Tells a person's tokens apart; empty for a service account's.
-    name         text NOT NULL DEFAULT ''
+    -- The rest is for a person's token. A service account has these itself.
+    name         text NOT NULL DEFAULT '',
+    scope        text NOT NULL DEFAULT 'full' CHECK (scope IN ('read', 'book', 'full')),
+    expires_at   timestamptz,
+    used_at      timestamptz
 );
 CREATE INDEX ON tokens (principal_id);
+
+CREATE TABLE service_accounts (
+    id         bigint PRIMARY KEY REFERENCES principals,
+    team_id    bigint NOT NULL REFERENCES teams,
+    -- Null while the team has nobody to own it: the admins stand in.
+    owner_id   bigint REFERENCES principals,
+    scope      text   NOT NULL CHECK (scope IN ('read', 'book', 'full')),
+    expires_at timestamptz NOT NULL,
+    -- Empty: all that its team may use.
+    pool_ids   bigint[] NOT NULL DEFAULT '{}',
+    class_ids  bigint[] NOT NULL DEFAULT '{}',
+    -- Zero: no cap of its own.
+    max_gpus                integer NOT NULL DEFAULT 0 CHECK (max_gpus >= 0),
+    max_gpu_hours_per_day   integer NOT NULL DEFAULT 0 CHECK (max_gpu_hours_per_day >= 0),
+    max_requests_per_minute integer NOT NULL DEFAULT 0 CHECK (max_requests_per_minute >= 0),
+    revoked_at timestamptz
+);
+
+-- Apart from the account, whose row a booking keeps locked while its caps are checked.
+CREATE TABLE service_account_uses (
+    account_id bigint PRIMARY KEY REFERENCES principals,
+    used_at    timestamptz NOT NULL
+);
+
+CREATE TABLE issuers (
+    id             bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name           text   NOT NULL,
+    kind           text   NOT NULL CHECK (kind IN ('github', 'kubernetes', 'other')),
+    url            text   NOT NULL UNIQUE,
+    -- A key set with public keys alone. Empty: they are found by discovery.
+    keys           text   NOT NULL,
+    max_lifetime_s bigint NOT NULL CHECK (max_lifetime_s > 0)
+);
+CREATE UNIQUE INDEX issuers_name ON issuers (lower(name));
+
+-- An issuer's JWT with this audience and these claims acts as the account.
+CREATE TABLE trusts (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    account_id bigint NOT NULL REFERENCES service_accounts,
+    issuer_id  bigint NOT NULL REFERENCES issuers,
+    audience   text   NOT NULL,
+    claims     jsonb  NOT NULL
+);
+CREATE INDEX ON trusts (issuer_id, audience);
+
+-- The ends that an owner has been warned of. One that is put off is warned of anew.
+CREATE TABLE expiry_warnings (
+    kind    text   NOT NULL,
+    id      bigint NOT NULL,
+    ends_at timestamptz NOT NULL,
+    PRIMARY KEY (kind, id, ends_at)
+);
 
 -- A terminal that waits for a person's approval. It polls with the secret, and the person types the code.
 CREATE TABLE terminal_logins (

@@ -139,7 +139,7 @@ func Preferences(f ui.Frame, zoneForm ui.Form, orgZone string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "\">Personal tokens</a><p class=\"hint\">The terminals that are logged in as you.</p></div></div>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "\">Tokens and logins</a><p class=\"hint\">The terminals, scripts and browsers that act as you.</p></div></div>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

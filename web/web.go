@@ -48,6 +48,7 @@ func New(f *features.All, config Config) (http.Handler, error) {
 
 	router := chi.NewRouter()
 	router.Use(awaitUploads, identify, observe(config.Log, metrics), recoverPanic(config.Log), secureHeaders(public.Scheme == "https"))
+	router.Use(noteClient(f))
 	router.Use(middleware.Compress(gzip.BestSpeed, compressible...))
 	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	router.Get("/readyz", ready(f))
@@ -58,6 +59,15 @@ func New(f *features.All, config Config) (http.Handler, error) {
 	router.With(crossSite.Handler, limitForms).
 		Mount("/", pages.New(f, pages.Config{PublicURL: config.PublicURL, Simulated: config.Simulated, Log: config.Log}))
 	return router, nil
+}
+
+// noteClient tells the limits per address where a request comes from.
+func noteClient(f *features.All) func(http.Handler) http.Handler {
+	return func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			next.ServeHTTP(w, r.WithContext(f.Auth.WithClient(r.Context(), r.RemoteAddr, r.Header.Values("X-Forwarded-For"))))
+		})
+	}
 }
 
 func ready(f *features.All) http.HandlerFunc {

@@ -6,6 +6,15 @@ import (
 	"time"
 )
 
+type Issuer struct {
+	ID           int64
+	Name         string
+	Kind         string
+	URL          string
+	Keys         string
+	MaxLifetimeS int64
+}
+
 type JoinToken struct {
 	ID        int64
 	Hash      []byte
@@ -15,6 +24,20 @@ type JoinToken struct {
 	Uses      *int
 	Used      int
 	RevokedAt *time.Time
+}
+
+type ServiceAccount struct {
+	ID                   int64
+	TeamID               int64
+	OwnerID              *int64
+	Scope                string
+	ExpiresAt            time.Time
+	PoolIDs              []int64
+	ClassIDs             []int64
+	MaxGPUs              int
+	MaxGPUHoursPerDay    int
+	MaxRequestsPerMinute int
+	RevokedAt            *time.Time
 }
 
 type SignInAttempt struct {

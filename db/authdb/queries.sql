@@ -11,9 +11,25 @@ DELETE FROM sign_in_attempts WHERE expires_at <= $1;
 INSERT INTO logins (hash, principal_id, created_at, expires_at) VALUES ($1, $2, $3, $4);
 
 -- name: GetLogin :one
-SELECT p.id, p.email, p.email_unverified, p.groups
+SELECT p.id, p.email, p.email_unverified, p.groups, l.id AS login_id, l.used_at
 FROM logins l JOIN principals p ON p.id = l.principal_id
-WHERE l.hash = @hash AND p.issuer = @issuer::text AND l.expires_at > @now;
+WHERE l.hash = @hash AND p.issuer = @issuer::text AND l.expires_at > @now AND p.disabled_at IS NULL;
+
+-- name: TouchLogin :exec
+UPDATE logins SET used_at = @now::timestamptz WHERE id = @id;
+
+-- name: ListLogins :many
+SELECT id, created_at, expires_at, used_at, (hash = @current)::boolean AS current
+FROM logins WHERE principal_id = @principal_id AND expires_at > @now ORDER BY id DESC;
+
+-- name: DeleteLoginByID :execrows
+DELETE FROM logins WHERE id = $1 AND principal_id = $2;
+
+-- name: DeleteLoginsOf :execrows
+DELETE FROM logins WHERE principal_id = $1;
+
+-- name: DeleteTerminalLoginsOf :exec
+DELETE FROM terminal_logins WHERE answered_by = @principal_id::bigint;
 
 -- name: DeleteLogin :execrows
 DELETE FROM logins WHERE hash = $1 AND principal_id = $2;
@@ -41,23 +57,8 @@ DELETE FROM sign_in_problems WHERE at <= $1;
 -- name: InsertToken :exec
 INSERT INTO tokens (hash, principal_id, created_at) VALUES ($1, $2, $3);
 
--- name: GetToken :one
-SELECT principal_id, revoked_at FROM tokens WHERE hash = $1;
-
 -- name: RevokeTokens :execrows
 UPDATE tokens SET revoked_at = @now::timestamptz WHERE principal_id = @principal_id AND revoked_at IS NULL;
-
--- name: ListServiceAccounts :many
-SELECT p.id, p.name, p.created_at,
-    ARRAY(SELECT u.name FROM unix_users u WHERE u.principal_id = p.id ORDER BY u.name)::text[] AS unix_users
-FROM principals p JOIN added_members m ON m.principal_id = p.id
-WHERE p.kind = 'service_account' AND m.team_id = $1
-ORDER BY lower(p.name), p.id;
-
--- name: GetServiceAccount :one
-SELECT p.name, t.id AS team_id, t.name AS team
-FROM principals p JOIN added_members m ON m.principal_id = p.id JOIN teams t ON t.id = m.team_id
-WHERE p.kind = 'service_account' AND p.id = $1;
 
 -- name: InsertJoinToken :one
 INSERT INTO join_tokens (hash, created_by, created_at, expires_at, uses) VALUES ($1, $2, $3, $4, $5) RETURNING *;
@@ -108,17 +109,48 @@ DELETE FROM terminal_logins WHERE secret_hash = $1;
 DELETE FROM terminal_logins WHERE expires_at <= $1;
 
 -- name: InsertPersonalToken :one
-INSERT INTO tokens (hash, principal_id, name, created_at) VALUES ($1, $2, $3, $4) RETURNING id;
+INSERT INTO tokens (hash, principal_id, name, scope, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id;
 
 -- name: GetPersonalToken :one
-SELECT p.id, p.email, p.email_unverified, p.groups, t.revoked_at
+SELECT p.id, p.email, p.email_unverified, p.groups, p.disabled_at, coalesce(p.signed_in_at, p.created_at)::timestamptz AS signed_in_at,
+    t.id AS token_id, t.scope, t.revoked_at, t.expires_at, t.used_at
 FROM tokens t JOIN principals p ON p.id = t.principal_id
 WHERE t.hash = $1;
 
+-- name: TouchToken :exec
+UPDATE tokens SET used_at = @now::timestamptz WHERE id = @id;
+
 -- name: ListPersonalTokens :many
-SELECT id, name, created_at FROM tokens WHERE principal_id = $1 AND revoked_at IS NULL ORDER BY id DESC;
+SELECT t.id, t.name, t.scope, t.created_at, t.expires_at, t.used_at, coalesce(p.signed_in_at, p.created_at)::timestamptz AS signed_in_at
+FROM tokens t JOIN principals p ON p.id = t.principal_id
+WHERE t.principal_id = @principal_id AND t.revoked_at IS NULL AND (t.expires_at IS NULL OR t.expires_at > @now::timestamptz)
+ORDER BY t.id DESC;
 
 -- name: RevokePersonalToken :one
 UPDATE tokens SET revoked_at = @now::timestamptz
 WHERE id = @id AND principal_id = @principal_id AND revoked_at IS NULL
 RETURNING name;
+
+-- Something short-lived is due in the last quarter of its life, and not as soon as it is made.
+-- name: ClaimExpiries :many
+WITH live AS (
+    SELECT * FROM tokens WHERE revoked_at IS NULL AND (expires_at IS NULL OR expires_at > @now::timestamptz)
+), ends AS (
+    SELECT 'token' AS kind, id, name, '' AS team, principal_id AS owner_id, created_at AS began_at, expires_at AS ends_at FROM live
+    UNION ALL
+    SELECT 'lapse', p.id, '', '', p.id, p.signed_in_at, p.signed_in_at + sqlc.arg(lapse_s)::bigint * interval '1 second'
+    FROM principals p WHERE p.id IN (SELECT principal_id FROM live)
+    UNION ALL
+    SELECT 'service_account', a.id, p.name, t.name, coalesce(a.owner_id, 0), p.created_at, a.expires_at
+    FROM service_accounts a JOIN principals p USING (id) JOIN teams t ON t.id = a.team_id WHERE a.revoked_at IS NULL
+), claimed AS (
+    INSERT INTO expiry_warnings (kind, id, ends_at)
+    SELECT kind, id, ends_at FROM ends
+    WHERE ends_at > @now AND ends_at - least(sqlc.arg(notice_s)::bigint * interval '1 second', (ends_at - began_at) / 4) <= @now
+    ON CONFLICT DO NOTHING RETURNING kind, id
+)
+SELECT e.kind::text AS kind, e.id, e.name, e.team::text AS team, e.owner_id, e.ends_at::timestamptz AS ends_at
+FROM ends e JOIN claimed c ON c.kind = e.kind AND c.id = e.id ORDER BY e.ends_at, e.id;
+
+-- name: PruneExpiryWarnings :exec
+DELETE FROM expiry_warnings WHERE ends_at <= $1;

@@ -44,6 +44,64 @@ func (q *Queries) AnyTeamHasGroups(ctx context.Context) (bool, error) {
 	return exists, err
 }
 
+const claimExpiries = `-- name: ClaimExpiries :many
+WITH live AS (
+    SELECT id, hash, principal_id, created_at, revoked_at, name, scope, expires_at, used_at FROM tokens WHERE revoked_at IS NULL AND (expires_at IS NULL OR expires_at > $1::timestamptz)
+), ends AS (
+    SELECT 'token' AS kind, id, name, '' AS team, principal_id AS owner_id, created_at AS began_at, expires_at AS ends_at FROM live
+    UNION ALL
+    SELECT 'lapse', p.id, '', '', p.id, p.signed_in_at, p.signed_in_at + $2::bigint * interval '1 second'
+    FROM principals p WHERE p.id IN (SELECT principal_id FROM live)
+    UNION ALL
+    SELECT 'service_account', a.id, p.name, t.name, coalesce(a.owner_id, 0), p.created_at, a.expires_at
+    FROM service_accounts a JOIN principals p USING (id) JOIN teams t ON t.id = a.team_id WHERE a.revoked_at IS NULL
+), claimed AS (
+    INSERT INTO expiry_warnings (kind, id, ends_at)
+    SELECT kind, id, ends_at FROM ends
+    WHERE ends_at > $1 AND ends_at - least($3::bigint * interval '1 second', (ends_at - began_at) / 4) <= $1
+    ON CONFLICT DO NOTHING RETURNING kind, id
+)
+SELECT e.kind::text AS kind, e.id, e.name, e.team::text AS team, e.owner_id, e.ends_at::timestamptz AS ends_at
+FROM ends e JOIN claimed c ON c.kind = e.kind AND c.id = e.id ORDER BY e.ends_at, e.id
+`
+
+type ClaimExpiriesRow struct {
+	Kind    string
+	ID      int64
+	Name    string
+	Team    string
+	OwnerID int64
+	EndsAt  time.Time
+}
+
+// Something short-lived is due in the last quarter of its life, and not as soon as it is made.
+func (q *Queries) ClaimExpiries(ctx context.Context, now time.Time, lapseS int64, noticeS int64) ([]ClaimExpiriesRow, error) {
+	rows, err := q.db.Query(ctx, claimExpiries, now, lapseS, noticeS)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ClaimExpiriesRow
+	for rows.Next() {
+		var i ClaimExpiriesRow
+		if err := rows.Scan(
+			&i.Kind,
+			&i.ID,
+			&i.Name,
+			&i.Team,
+			&i.OwnerID,
+			&i.EndsAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const deleteLogin = `-- name: DeleteLogin :execrows
 DELETE FROM logins WHERE hash = $1 AND principal_id = $2
 `
@@ -56,12 +114,45 @@ func (q *Queries) DeleteLogin(ctx context.Context, hash []byte, principalID int6
 	return result.RowsAffected(), nil
 }
 
+const deleteLoginByID = `-- name: DeleteLoginByID :execrows
+DELETE FROM logins WHERE id = $1 AND principal_id = $2
+`
+
+func (q *Queries) DeleteLoginByID(ctx context.Context, iD int64, principalID int64) (int64, error) {
+	result, err := q.db.Exec(ctx, deleteLoginByID, iD, principalID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const deleteLoginsOf = `-- name: DeleteLoginsOf :execrows
+DELETE FROM logins WHERE principal_id = $1
+`
+
+func (q *Queries) DeleteLoginsOf(ctx context.Context, principalID int64) (int64, error) {
+	result, err := q.db.Exec(ctx, deleteLoginsOf, principalID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const deleteTerminalLogin = `-- name: DeleteTerminalLogin :exec
 DELETE FROM terminal_logins WHERE secret_hash = $1
 `
 
 func (q *Queries) DeleteTerminalLogin(ctx context.Context, secretHash []byte) error {
 	_, err := q.db.Exec(ctx, deleteTerminalLogin, secretHash)
+	return err
+}
+
+const deleteTerminalLoginsOf = `-- name: DeleteTerminalLoginsOf :exec
+DELETE FROM terminal_logins WHERE answered_by = $1::bigint
+`
+
+func (q *Queries) DeleteTerminalLoginsOf(ctx context.Context, principalID int64) error {
+	_, err := q.db.Exec(ctx, deleteTerminalLoginsOf, principalID)
 	return err
 }
 
@@ -86,9 +177,9 @@ func (q *Queries) GetJoinToken(ctx context.Context, hash []byte) (JoinToken, err
 }
 
 const getLogin = `-- name: GetLogin :one
-SELECT p.id, p.email, p.email_unverified, p.groups
+SELECT p.id, p.email, p.email_unverified, p.groups, l.id AS login_id, l.used_at
 FROM logins l JOIN principals p ON p.id = l.principal_id
-WHERE l.hash = $1 AND p.issuer = $2::text AND l.expires_at > $3
+WHERE l.hash = $1 AND p.issuer = $2::text AND l.expires_at > $3 AND p.disabled_at IS NULL
 `
 
 type GetLoginRow struct {
@@ -96,6 +187,8 @@ type GetLoginRow struct {
 	Email           string
 	EmailUnverified bool
 	Groups          []string
+	LoginID         int64
+	UsedAt          *time.Time
 }
 
 func (q *Queries) GetLogin(ctx context.Context, hash []byte, issuer string, now time.Time) (GetLoginRow, error) {
@@ -106,6 +199,8 @@ func (q *Queries) GetLogin(ctx context.Context, hash []byte, issuer string, now 
 		&i.Email,
 		&i.EmailUnverified,
 		&i.Groups,
+		&i.LoginID,
+		&i.UsedAt,
 	)
 	return i, err
 }
@@ -127,7 +222,8 @@ func (q *Queries) GetNodeByToken(ctx context.Context, hash []byte) (GetNodeByTok
 }
 
 const getPersonalToken = `-- name: GetPersonalToken :one
-SELECT p.id, p.email, p.email_unverified, p.groups, t.revoked_at
+SELECT p.id, p.email, p.email_unverified, p.groups, p.disabled_at, coalesce(p.signed_in_at, p.created_at)::timestamptz AS signed_in_at,
+    t.id AS token_id, t.scope, t.revoked_at, t.expires_at, t.used_at
 FROM tokens t JOIN principals p ON p.id = t.principal_id
 WHERE t.hash = $1
 `
@@ -137,7 +233,13 @@ type GetPersonalTokenRow struct {
 	Email           string
 	EmailUnverified bool
 	Groups          []string
+	DisabledAt      *time.Time
+	SignedInAt      time.Time
+	TokenID         int64
+	Scope           string
 	RevokedAt       *time.Time
+	ExpiresAt       *time.Time
+	UsedAt          *time.Time
 }
 
 func (q *Queries) GetPersonalToken(ctx context.Context, hash []byte) (GetPersonalTokenRow, error) {
@@ -148,43 +250,14 @@ func (q *Queries) GetPersonalToken(ctx context.Context, hash []byte) (GetPersona
 		&i.Email,
 		&i.EmailUnverified,
 		&i.Groups,
+		&i.DisabledAt,
+		&i.SignedInAt,
+		&i.TokenID,
+		&i.Scope,
 		&i.RevokedAt,
+		&i.ExpiresAt,
+		&i.UsedAt,
 	)
-	return i, err
-}
-
-const getServiceAccount = `-- name: GetServiceAccount :one
-SELECT p.name, t.id AS team_id, t.name AS team
-FROM principals p JOIN added_members m ON m.principal_id = p.id JOIN teams t ON t.id = m.team_id
-WHERE p.kind = 'service_account' AND p.id = $1
-`
-
-type GetServiceAccountRow struct {
-	Name   string
-	TeamID int64
-	Team   string
-}
-
-func (q *Queries) GetServiceAccount(ctx context.Context, id int64) (GetServiceAccountRow, error) {
-	row := q.db.QueryRow(ctx, getServiceAccount, id)
-	var i GetServiceAccountRow
-	err := row.Scan(&i.Name, &i.TeamID, &i.Team)
-	return i, err
-}
-
-const getToken = `-- name: GetToken :one
-SELECT principal_id, revoked_at FROM tokens WHERE hash = $1
-`
-
-type GetTokenRow struct {
-	PrincipalID int64
-	RevokedAt   *time.Time
-}
-
-func (q *Queries) GetToken(ctx context.Context, hash []byte) (GetTokenRow, error) {
-	row := q.db.QueryRow(ctx, getToken, hash)
-	var i GetTokenRow
-	err := row.Scan(&i.PrincipalID, &i.RevokedAt)
 	return i, err
 }
 
@@ -278,14 +351,16 @@ func (q *Queries) InsertLogin(ctx context.Context, arg InsertLoginParams) error 
 }
 
 const insertPersonalToken = `-- name: InsertPersonalToken :one
-INSERT INTO tokens (hash, principal_id, name, created_at) VALUES ($1, $2, $3, $4) RETURNING id
+INSERT INTO tokens (hash, principal_id, name, scope, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id
 `
 
 type InsertPersonalTokenParams struct {
 	Hash        []byte
 	PrincipalID int64
 	Name        string
+	Scope       string
 	CreatedAt   time.Time
+	ExpiresAt   *time.Time
 }
 
 func (q *Queries) InsertPersonalToken(ctx context.Context, arg InsertPersonalTokenParams) (int64, error) {
@@ -293,7 +368,9 @@ func (q *Queries) InsertPersonalToken(ctx context.Context, arg InsertPersonalTok
 		arg.Hash,
 		arg.PrincipalID,
 		arg.Name,
+		arg.Scope,
 		arg.CreatedAt,
+		arg.ExpiresAt,
 	)
 	var id int64
 	err := row.Scan(&id)
@@ -365,18 +442,64 @@ func (q *Queries) ListJoinTokens(ctx context.Context, now time.Time, since time.
 	return items, nil
 }
 
+const listLogins = `-- name: ListLogins :many
+SELECT id, created_at, expires_at, used_at, (hash = $1)::boolean AS current
+FROM logins WHERE principal_id = $2 AND expires_at > $3 ORDER BY id DESC
+`
+
+type ListLoginsRow struct {
+	ID        int64
+	CreatedAt time.Time
+	ExpiresAt time.Time
+	UsedAt    *time.Time
+	Current   bool
+}
+
+func (q *Queries) ListLogins(ctx context.Context, current []byte, principalID int64, now time.Time) ([]ListLoginsRow, error) {
+	rows, err := q.db.Query(ctx, listLogins, current, principalID, now)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListLoginsRow
+	for rows.Next() {
+		var i ListLoginsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.CreatedAt,
+			&i.ExpiresAt,
+			&i.UsedAt,
+			&i.Current,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listPersonalTokens = `-- name: ListPersonalTokens :many
-SELECT id, name, created_at FROM tokens WHERE principal_id = $1 AND revoked_at IS NULL ORDER BY id DESC
+SELECT t.id, t.name, t.scope, t.created_at, t.expires_at, t.used_at, coalesce(p.signed_in_at, p.created_at)::timestamptz AS signed_in_at
+FROM tokens t JOIN principals p ON p.id = t.principal_id
+WHERE t.principal_id = $1 AND t.revoked_at IS NULL AND (t.expires_at IS NULL OR t.expires_at > $2::timestamptz)
+ORDER BY t.id DESC
 `
 
 type ListPersonalTokensRow struct {
-	ID        int64
-	Name      string
-	CreatedAt time.Time
+	ID         int64
+	Name       string
+	Scope      string
+	CreatedAt  time.Time
+	ExpiresAt  *time.Time
+	UsedAt     *time.Time
+	SignedInAt time.Time
 }
 
-func (q *Queries) ListPersonalTokens(ctx context.Context, principalID int64) ([]ListPersonalTokensRow, error) {
-	rows, err := q.db.Query(ctx, listPersonalTokens, principalID)
+func (q *Queries) ListPersonalTokens(ctx context.Context, principalID int64, now time.Time) ([]ListPersonalTokensRow, error) {
+	rows, err := q.db.Query(ctx, listPersonalTokens, principalID, now)
 	if err != nil {
 		return nil, err
 	}
@@ -384,7 +507,15 @@ func (q *Queries) ListPersonalTokens(ctx context.Context, principalID int64) ([]
 	var items []ListPersonalTokensRow
 	for rows.Next() {
 		var i ListPersonalTokensRow
-		if err := rows.Scan(&i.ID, &i.Name, &i.CreatedAt); err != nil {
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.Scope,
+			&i.CreatedAt,
+			&i.ExpiresAt,
+			&i.UsedAt,
+			&i.SignedInAt,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -415,46 +546,6 @@ func (q *Queries) ListProblems(ctx context.Context) ([]SignInProblem, error) {
 			&i.Kind,
 			&i.Detail,
 			&i.Times,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const listServiceAccounts = `-- name: ListServiceAccounts :many
-SELECT p.id, p.name, p.created_at,
-    ARRAY(SELECT u.name FROM unix_users u WHERE u.principal_id = p.id ORDER BY u.name)::text[] AS unix_users
-FROM principals p JOIN added_members m ON m.principal_id = p.id
-WHERE p.kind = 'service_account' AND m.team_id = $1
-ORDER BY lower(p.name), p.id
-`
-
-type ListServiceAccountsRow struct {
-	ID        int64
-	Name      string
-	CreatedAt time.Time
-	UnixUsers []string
-}
-
-func (q *Queries) ListServiceAccounts(ctx context.Context, teamID int64) ([]ListServiceAccountsRow, error) {
-	rows, err := q.db.Query(ctx, listServiceAccounts, teamID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ListServiceAccountsRow
-	for rows.Next() {
-		var i ListServiceAccountsRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.Name,
-			&i.CreatedAt,
-			&i.UnixUsers,
 		); err != nil {
 			return nil, err
 		}
@@ -510,6 +601,15 @@ DELETE FROM sign_in_attempts WHERE expires_at <= $1
 
 func (q *Queries) PruneAttempts(ctx context.Context, expiresAt time.Time) error {
 	_, err := q.db.Exec(ctx, pruneAttempts, expiresAt)
+	return err
+}
+
+const pruneExpiryWarnings = `-- name: PruneExpiryWarnings :exec
+DELETE FROM expiry_warnings WHERE ends_at <= $1
+`
+
+func (q *Queries) PruneExpiryWarnings(ctx context.Context, endsAt time.Time) error {
+	_, err := q.db.Exec(ctx, pruneExpiryWarnings, endsAt)
 	return err
 }
 
@@ -633,6 +733,24 @@ func (q *Queries) TakeAttempt(ctx context.Context, stateHash []byte) (SignInAtte
 		&i.ExpiresAt,
 	)
 	return i, err
+}
+
+const touchLogin = `-- name: TouchLogin :exec
+UPDATE logins SET used_at = $1::timestamptz WHERE id = $2
+`
+
+func (q *Queries) TouchLogin(ctx context.Context, now time.Time, iD int64) error {
+	_, err := q.db.Exec(ctx, touchLogin, now, iD)
+	return err
+}
+
+const touchToken = `-- name: TouchToken :exec
+UPDATE tokens SET used_at = $1::timestamptz WHERE id = $2
+`
+
+func (q *Queries) TouchToken(ctx context.Context, now time.Time, iD int64) error {
+	_, err := q.db.Exec(ctx, touchToken, now, iD)
+	return err
 }
 
 const trimProblems = `-- name: TrimProblems :exec

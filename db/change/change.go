@@ -80,8 +80,12 @@ func (t *Tx) Enqueue(ctx context.Context, args river.JobArgs, at time.Time) erro
 // Do runs fn in a transaction and commits it. The action, such as
 // "booking.create", names the operation in the audit log. After a deadlock fn
 // runs again, so it must have no effect outside the transaction. If fn denies
-// the actor, that is audited after the rollback.
+// the actor, that is audited after the rollback. Every change passes here, so
+// this is where a token is held to its scope.
 func (d *DB) Do(ctx context.Context, actor access.Actor, action string, fn func(*Tx) error) error {
+	if err := actor.RequireScope(action); err != nil {
+		return d.Check(ctx, actor, action, err)
+	}
 	return d.run(ctx, actor, action, fn, pgx.Tx.Commit)
 }
 

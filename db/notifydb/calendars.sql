@@ -22,3 +22,6 @@ FROM bookings b JOIN pools ON pools.id = b.pool_id JOIN principals p ON p.id = b
 WHERE CASE WHEN @team_id::bigint <> 0 THEN b.team_id = @team_id ELSE b.owner_id = @principal_id::bigint OR @principal_id = ANY (b.colleague_ids) END
   AND (b.state IN ('pending_approval', 'scheduled', 'queued', 'active') OR b.state = 'ended' AND b.ends_at > @since::timestamptz)
 ORDER BY b.state = 'ended', b.id DESC LIMIT @row_limit::bigint;
+
+-- name: DeleteFeedsOf :execrows
+DELETE FROM calendar_feeds WHERE principal_id = $1;

@@ -20,6 +20,18 @@ func (q *Queries) DeleteFeed(ctx context.Context, iD int64, principalID int64) (
 	return result.RowsAffected(), nil
 }
 
+const deleteFeedsOf = `-- name: DeleteFeedsOf :execrows
+DELETE FROM calendar_feeds WHERE principal_id = $1
+`
+
+func (q *Queries) DeleteFeedsOf(ctx context.Context, principalID int64) (int64, error) {
+	result, err := q.db.Exec(ctx, deleteFeedsOf, principalID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const feedBookings = `-- name: FeedBookings :many
 SELECT b.id, b.created_at, b.name, b.gpus, b.state, b.duration_s, b.first_started, b.promised_start, b.expected_start, b.fixed_start, b.ends_at,
   pools.name AS pool, p.name AS owner, t.name AS team, e.changes::bigint AS changes, coalesce(e.changed_at, b.created_at)::timestamptz AS changed_at

@@ -40,7 +40,7 @@ INSERT INTO webhook_hosts SELECT unnest(@hosts::text[]) ON CONFLICT DO NOTHING;
 INSERT INTO outbox (channel_id, queued_at, stale_at, at, kind, title, body, link, person, team)
 SELECT c.id, @now, sqlc.narg(stale_at), @at, @kind, @title, @body, @link, '', ''
 FROM channels c JOIN principals p ON p.id = c.principal_id
-WHERE p.id = @principal_id AND @topic::text = ANY (c.topics) AND (c.address <> '' OR c.kind = 'email' AND p.email <> '');
+WHERE p.id = @principal_id AND p.disabled_at IS NULL AND @topic::text = ANY (c.topics) AND (c.address <> '' OR c.kind = 'email' AND p.email <> '');
 
 -- name: QueueForShared :exec
 INSERT INTO outbox (channel_id, queued_at, stale_at, at, kind, title, body, link, person, team)

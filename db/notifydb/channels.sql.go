@@ -246,7 +246,7 @@ const queueForPerson = `-- name: QueueForPerson :exec
 INSERT INTO outbox (channel_id, queued_at, stale_at, at, kind, title, body, link, person, team)
 SELECT c.id, $1, $2, $3, $4, $5, $6, $7, '', ''
 FROM channels c JOIN principals p ON p.id = c.principal_id
-WHERE p.id = $8 AND $9::text = ANY (c.topics) AND (c.address <> '' OR c.kind = 'email' AND p.email <> '')
+WHERE p.id = $8 AND p.disabled_at IS NULL AND $9::text = ANY (c.topics) AND (c.address <> '' OR c.kind = 'email' AND p.email <> '')
 `
 
 type QueueForPersonParams struct {

@@ -7,7 +7,8 @@ SELECT id, @at, @kind, @title, @body, @link FROM principals WHERE principals.id 
 SELECT id FROM principals WHERE kind = 'person' AND admin ORDER BY id;
 
 -- name: Leads :many
-SELECT principal_id FROM members WHERE team_id = $1 AND lead ORDER BY principal_id;
+SELECT m.principal_id FROM members m JOIN principals p ON p.id = m.principal_id
+WHERE m.team_id = $1 AND m.lead AND p.disabled_at IS NULL ORDER BY m.principal_id;
 
 -- name: ListMessages :many
 SELECT * FROM messages WHERE principal_id = @principal_id AND (@before_id::bigint = 0 OR id < @before_id)

@@ -122,7 +122,8 @@ func (q *Queries) InsertMessage(ctx context.Context, arg InsertMessageParams) er
 }
 
 const leads = `-- name: Leads :many
-SELECT principal_id FROM members WHERE team_id = $1 AND lead ORDER BY principal_id
+SELECT m.principal_id FROM members m JOIN principals p ON p.id = m.principal_id
+WHERE m.team_id = $1 AND m.lead AND p.disabled_at IS NULL ORDER BY m.principal_id
 `
 
 func (q *Queries) Leads(ctx context.Context, teamID int64) ([]int64, error) {

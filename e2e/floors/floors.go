@@ -24,6 +24,7 @@ var table = []string{
 	"internal/app/sitetest", "internal/features",
 
 	"internal/admin/ops", "internal/admin/orgfile", "internal/admin/importer", "internal/admin/impact",
+	"internal/admin/people",
 	"internal/planning/elastic", "internal/planning/capacity", "internal/planning/insight",
 	"internal/metering/chargeback", "internal/metering/checkin", "internal/metering/finding", "internal/metering/span",
 	"internal/booking", "internal/booking/schedule", "internal/booking/approval",

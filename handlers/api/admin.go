@@ -16,8 +16,6 @@ import (
 func (a *api) adminRoutes() {
 	handle(a, route{method: http.MethodPut, path: "/organisation", id: "apply", summary: "Apply an organisation file", maxBody: 2 * orgfile.MaxBytes}, a.apply)
 	handle(a, route{method: http.MethodGet, path: "/organisation", id: "export", summary: "Export the organisation file"}, a.export)
-	handle(a, route{method: http.MethodPost, path: "/service-accounts", id: "create-service-account", summary: "Make a service account", status: http.StatusCreated}, a.createServiceAccount)
-	handle(a, route{method: http.MethodDelete, path: "/service-accounts/{id}", id: "revoke-service-account", summary: "Revoke a service account"}, onID("service account", a.Auth.RevokeServiceAccount))
 	handle(a, route{method: http.MethodPost, path: "/join-tokens", id: "create-join-token", summary: "Make a token with which nodes enrol", status: http.StatusCreated}, a.createJoinToken)
 	handle(a, route{method: http.MethodDelete, path: "/join-tokens/{id}", id: "revoke-join-token", summary: "Revoke a join token"}, onID("join token", a.Auth.RevokeJoinToken))
 	handle(a, route{method: http.MethodGet, path: "/audit", id: "list-audit-events", summary: "Search the audit log, newest first"}, a.audit)
@@ -37,11 +35,6 @@ func (a *api) apply(ctx context.Context, actor access.Actor, in *struct {
 func (a *api) export(ctx context.Context, actor access.Actor, _ *struct{}) (wire.OrgFile, error) {
 	text, err := a.OrgFile.Export(ctx, actor)
 	return wire.OrgFile{YAML: text}, err
-}
-
-func (a *api) createServiceAccount(ctx context.Context, actor access.Actor, in *struct{ Body wire.ServiceAccountRequest }) (wire.ServiceAccount, error) {
-	account, err := a.Auth.CreateServiceAccount(ctx, actor, auth.ServiceAccountInput(in.Body))
-	return wire.ServiceAccount{ID: idOut(account.ID), Name: account.Name, Team: account.Team, Token: account.Token}, err
 }
 
 // Done is the answer of a route that has nothing to tell.

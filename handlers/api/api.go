@@ -53,6 +53,8 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.searchRoutes()
 	a.seriesRoutes()
 	a.terminalRoutes()
+	a.accountRoutes()
+	a.peopleRoutes()
 	a.inboxRoutes()
 	a.channelRoutes()
 	a.fleetRoutes()

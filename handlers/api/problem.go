@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -40,6 +41,7 @@ func problemFrom(err error) *wire.Problem {
 	found := problem.From(err)
 	status := found.Code.Status()
 	p := &wire.Problem{Status: status, Title: http.StatusText(status), Code: string(found.Code), Detail: found.Error(), Field: found.Field}
+	p.RetryAfter = int(found.RetryAfter.Seconds())
 	if bad, ok := errors.AsType[*checkin.BadReportError](err); ok {
 		p.Index = &bad.Index
 	}
@@ -100,6 +102,7 @@ func frameworkProblem(status int, message string, details ...error) *wire.Proble
 
 func writeProblem(w http.ResponseWriter, p *wire.Problem) {
 	w.Header().Set("Content-Type", p.ContentType(""))
+	maps.Copy(w.Header(), p.GetHeaders())
 	if p.Status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}

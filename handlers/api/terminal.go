@@ -62,5 +62,7 @@ func (a *api) recordOutcome(ctx context.Context, actor access.Actor, in *struct 
 }
 
 func tokenOut(t auth.PersonalToken) wire.PersonalToken {
-	return wire.PersonalToken{ID: idOut(t.ID), Name: t.Name, CreatedAt: t.CreatedAt, Token: t.Token}
+	return wire.PersonalToken{
+		ID: idOut(t.ID), Name: t.Name, Scope: string(t.Scope), CreatedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt, LapsesAt: t.LapsesAt, UsedAt: t.UsedAt, Token: t.Token,
+	}
 }

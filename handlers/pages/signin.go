@@ -66,6 +66,7 @@ func (p *portal) showSignIn(v *visit, failure error) error {
 		if shown.Code == problem.Internal {
 			return failure
 		}
+		v.retryAfter(shown)
 		page.Problem, status = shown.Error(), shown.Code.Status()
 	}
 	return v.render(status, views.SignIn(v.Frame, page))

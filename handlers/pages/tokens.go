@@ -2,17 +2,53 @@ package pages
 
 import (
 	"net/http"
+	"net/url"
 
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/site/auth"
 	"github.com/berth-gpu/berth/views"
 	"github.com/berth-gpu/berth/views/ui"
 )
 
-func (p *portal) tokens(v *visit) error {
-	tokens, err := p.Auth.PersonalTokens(v.ctx, v.Actor)
+func (p *portal) tokens(v *visit) error { return p.showTokens(v, views.TokensPage{}) }
+
+func (p *portal) showTokens(v *visit, page views.TokensPage) (err error) {
+	if page.Tokens, err = p.Auth.PersonalTokens(v.ctx, v.Actor); err != nil {
+		return err
+	}
+	if page.Logins, err = p.Auth.Logins(v.ctx, v.Actor, p.cookies.get(v.r, loginCookie)); err != nil {
+		return err
+	}
+	if page.PublicURL = p.PublicURL; page.Form.Values == nil {
+		page.Form.Values = url.Values{"scope": {string(access.Book)}, "expires_in": {"90d"}}
+	}
+	return v.render(statusOf(page.Form), views.Tokens(v.Frame, page))
+}
+
+// createToken answers with the page itself, as the token is kept nowhere.
+func (p *portal) createToken(v *visit) error {
+	token, err := p.Auth.CreatePersonalToken(v.ctx, v.Actor, auth.PersonalTokenInput{
+		Name: v.field("name"), Scope: v.field("scope"), ExpiresIn: v.field("expires_in"),
+	})
+	switch {
+	case err == nil:
+		return p.showTokens(v, views.TokensPage{Made: &token})
+	case mendable(err):
+		return p.showTokens(v, views.TokensPage{Form: v.rejected(err)})
+	default:
+		return err
+	}
+}
+
+func (p *portal) revokeLogin(v *visit) error {
+	id, err := v.id()
 	if err != nil {
 		return err
 	}
-	return v.show(views.Tokens(v.Frame, tokens, p.PublicURL))
+	if err := p.Auth.RevokeLogin(v.ctx, v.Actor, id); err != nil {
+		return err
+	}
+	return v.redirect(views.TokensPath, "That browser is signed out.")
 }
 
 func (p *portal) revokeToken(v *visit) error {

@@ -93,8 +93,15 @@ func (p *portal) fail(v *visit, err error) {
 	if shown.Code == problem.Internal {
 		p.Log.ErrorContext(v.ctx, "page failed", "path", v.r.URL.Path, "error", err)
 	}
+	v.retryAfter(shown)
 	if v.render(shown.Code.Status(), views.Failure(v.Frame, shown, requestID)) != nil {
 		http.Error(v.w, shown.Error(), shown.Code.Status())
+	}
+}
+
+func (v *visit) retryAfter(p *problem.Error) {
+	if p.RetryAfter > 0 {
+		v.w.Header().Set("Retry-After", strconv.Itoa(int(p.RetryAfter.Seconds())))
 	}
 }
 

@@ -14,13 +14,17 @@ import (
 // OverBudget is the one cause of a refusal that the planner does not know.
 const OverBudget planner.Cause = "budget"
 
-// guardBudget refuses stored bookings that take a hard budget past its amount.
+// guardBudget refuses stored bookings that take a hard budget past its amount,
+// or a service account past its limits.
 func guardBudget(ctx context.Context, tx *change.Tx, teamID int64, bookingIDs ...int64) error {
 	exceeded, err := budget.Guard(ctx, tx, teamID, bookingIDs...)
-	if err != nil || exceeded == nil {
+	switch {
+	case err != nil:
 		return err
+	case exceeded != nil:
+		return refuseForBudget(*exceeded)
 	}
-	return refuseForBudget(*exceeded)
+	return guardAccount(ctx, tx, bookingIDs)
 }
 
 func refuseForBudget(s budget.Status) *Refusal {

@@ -74,6 +74,9 @@ func (b *Bookings) quote(ctx context.Context, r request) (Quote, error) {
 	if err := checkQuotedStay(ctx, b, r); err != nil {
 		return Quote{}, err
 	}
+	if err := b.checkQuotedAccount(ctx, r); err != nil {
+		return Quote{}, err
+	}
 	quote := timesOf(plan.Plan, r)
 	quote.Quota, quote.PersonCap = plan.Allowances(quoteID)
 	if r.keptNearData() {

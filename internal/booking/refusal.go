@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/internal/booking/schedule"
+	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/site/budget"
@@ -122,7 +123,8 @@ func (b *Bookings) withAlternatives(ctx context.Context, r request, refusal *Ref
 		other := r
 		other.Start = a.Start
 		_, err := other.in(plan)
-		return err != nil || a.Differs == OtherTime && checkQuotedStay(ctx, b, other) != nil || hard && b.overBudget(ctx, r, a)
+		return err != nil || a.Differs == OtherTime && checkQuotedStay(ctx, b, other) != nil || hard && b.overBudget(ctx, r, a) ||
+			r.actor.Kind == access.ServiceAccount && b.try(ctx, r, a.Input) != nil
 	})
 	refusal.Alternatives = refusal.Alternatives[:min(len(refusal.Alternatives), mostAlternatives)]
 	return refusal

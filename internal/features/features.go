@@ -7,6 +7,7 @@ import (
 	"github.com/berth-gpu/berth/internal/admin/importer"
 	"github.com/berth-gpu/berth/internal/admin/ops"
 	"github.com/berth-gpu/berth/internal/admin/orgfile"
+	"github.com/berth-gpu/berth/internal/admin/people"
 	"github.com/berth-gpu/berth/internal/booking"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/metering/chargeback"
@@ -28,6 +29,7 @@ type All struct {
 	OrgFile    *orgfile.OrgFile
 	Importer   *importer.Importer
 	Impact     *impact.Impact
+	People     *people.People
 	Insight    *insight.Insight
 	Chargeback *chargeback.Chargeback
 	Checkins   *checkin.Checkins
@@ -52,6 +54,7 @@ func New(db *change.DB, signIn auth.Config, mail notify.SMTP) *All {
 		OrgFile:    orgfile.New(db),
 		Importer:   importer.New(db),
 		Impact:     impact.New(db),
+		People:     people.New(db),
 		Insight:    insight.New(db),
 		Chargeback: chargeback.New(db),
 		Checkins:   checkin.New(db),

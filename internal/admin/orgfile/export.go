@@ -62,6 +62,9 @@ func (o *OrgFile) Export(ctx context.Context, actor access.Actor) ([]byte, error
 	if f.Messages, err = o.exportMessages(ctx); err != nil {
 		return nil, err
 	}
+	if f.Issuers, err = o.exportIssuers(ctx); err != nil {
+		return nil, err
+	}
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)

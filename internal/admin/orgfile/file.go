@@ -14,6 +14,7 @@ type file struct {
 	Teams        []team       `yaml:"teams,omitempty"`
 	Classes      []class      `yaml:"classes,omitempty"`
 	IdlePolicies []idlePolicy `yaml:"idle_policies,omitempty"`
+	Issuers      []issuer     `yaml:"issuers,omitempty"`
 	Messages     *messages    `yaml:"messages,omitempty"`
 }
 

@@ -139,6 +139,9 @@ func (c *crowd) settle(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := c.automate(ctx); err != nil {
+		return err
+	}
 	filter := booking.Filter{OwnerID: c.ids["rita"], States: []schedule.State{schedule.Scheduled}}
 	hers, _, err := f.Bookings.List(ctx, access.AsSystem(), filter, 0, 1)
 	if err != nil || len(hers) == 0 || len(hers[0].Placement) == 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
@@ -70,8 +71,22 @@ func ReadSettings(getenv func(string) string) (Settings, error) {
 		wrong("BERTH_LOG_LEVEL", "must be debug, info, warn or error, not %q", level)
 	}
 	checkSignIn(s.SignIn, wrong)
+	s.SignIn.TrustedProxies = readProxies(get("BERTH_TRUSTED_PROXIES"), wrong)
 	s.Mail = readMail(get, wrong)
 	return s, errors.Join(errs...)
+}
+
+func readProxies(text string, wrong func(name, format string, args ...any)) (proxies []netip.Prefix) {
+	for _, word := range words(text) {
+		network, err := netip.ParsePrefix(word)
+		if address, notAddress := netip.ParseAddr(word); notAddress == nil {
+			network = netip.PrefixFrom(address, address.BitLen())
+		} else if err != nil {
+			wrong("BERTH_TRUSTED_PROXIES", "%q is not an address, or a network such as 10.0.0.0/24", word)
+		}
+		proxies = append(proxies, network)
+	}
+	return proxies
 }
 
 func checkSignIn(c auth.Config, wrong func(name, format string, args ...any)) {

@@ -45,6 +45,8 @@ type Actor struct {
 	Admin bool
 	// Auditor may read all that an admin may, and change no more than any other person.
 	Auditor bool
+	// Scope narrows what a token may change. It is empty where there is no token.
+	Scope Scope
 	// Teams has the default team first.
 	Teams []Membership
 	// Zone is the actor's own time zone, or else the organisation's.

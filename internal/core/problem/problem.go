@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 )
 
 // Code is the stable kind of a problem.
@@ -23,6 +24,7 @@ const (
 	Conflict        Code = "conflict"
 	TooLarge        Code = "too_large"
 	Invalid         Code = "invalid"
+	RateLimited     Code = "rate_limited"
 	Unavailable     Code = "unavailable"
 	Internal        Code = "internal"
 )
@@ -42,6 +44,8 @@ func (c Code) Status() int {
 		return http.StatusRequestEntityTooLarge
 	case Invalid:
 		return http.StatusUnprocessableEntity
+	case RateLimited:
+		return http.StatusTooManyRequests
 	case Unavailable:
 		return http.StatusServiceUnavailable
 	default:
@@ -54,6 +58,8 @@ type Error struct {
 	Code    Code
 	Field   string
 	Message string
+	// RetryAfter, in whole seconds, is set with RateLimited.
+	RetryAfter time.Duration
 }
 
 func (e *Error) Error() string {

@@ -1,5 +1,10 @@
 package wire
 
+import (
+	"net/http"
+	"strconv"
+)
+
 // Problem is an error in the form of RFC 9457, sent as application/problem+json.
 type Problem struct { //nolint:errname // The RFC, and the OpenAPI document, call it that.
 	Status       int              `json:"status"`
@@ -8,6 +13,7 @@ type Problem struct { //nolint:errname // The RFC, and the OpenAPI document, cal
 	Detail       string           `json:"detail"`
 	Field        string           `json:"field,omitempty" doc:"The field at fault."`
 	Index        *int             `json:"index,omitempty" doc:"For a list of reports: the place of the bad one, from 0."`
+	RetryAfter   int              `json:"retry_after,omitempty" doc:"With a 429: the seconds to wait, as in the header Retry-After."`
 	Reason       *Reason          `json:"reason,omitempty" doc:"For a refused booking: what is short."`
 	Alternatives []BookingRequest `json:"alternatives,omitzero" doc:"For a refused booking: requests that can be sent as they are."`
 	Edits        []BookingEdit    `json:"edits,omitempty" doc:"For a refused extension: edits that can be sent as they are."`
@@ -21,3 +27,11 @@ func (p *Problem) GetStatus() int { return p.Status }
 
 // ContentType lets the API framework send a Problem with its own media type.
 func (p *Problem) ContentType(string) string { return "application/problem+json" }
+
+// GetHeaders returns the headers that go with the problem.
+func (p *Problem) GetHeaders() http.Header {
+	if p.RetryAfter == 0 {
+		return nil
+	}
+	return http.Header{"Retry-After": {strconv.Itoa(p.RetryAfter)}}
+}

@@ -106,21 +106,6 @@ type AuditEvent struct {
 	RequestID string          `json:"request_id"`
 }
 
-// ServiceAccountRequest asks for a service account.
-type ServiceAccountRequest struct {
-	Name      string   `json:"name"`
-	Team      string   `json:"team"`
-	UnixUsers []string `json:"unix_users,omitempty" doc:"The names under which its processes run."`
-}
-
-// ServiceAccount acts as a member of its team.
-type ServiceAccount struct {
-	ID    string `json:"id"`
-	Name  string `json:"name"`
-	Team  string `json:"team"`
-	Token string `json:"token" doc:"Shown once."`
-}
-
 // JoinTokenRequest asks for a token with which nodes enrol.
 type JoinTokenRequest struct {
 	ExpiresIn string `json:"expires_in,omitempty" example:"24h"`

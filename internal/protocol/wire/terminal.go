@@ -27,10 +27,14 @@ type LoginAnswer struct {
 
 // PersonalToken acts as a person.
 type PersonalToken struct {
-	ID        string    `json:"id"`
-	Name      string    `json:"name"`
-	CreatedAt time.Time `json:"created_at"`
-	Token     string    `json:"token,omitempty" doc:"Shown once."`
+	ID        string     `json:"id"`
+	Name      string     `json:"name"`
+	Scope     string     `json:"scope" enum:"read,book,full"`
+	CreatedAt time.Time  `json:"created_at"`
+	ExpiresAt *time.Time `json:"expires_at"`
+	LapsesAt  time.Time  `json:"lapses_at" doc:"Put off by every sign-in."`
+	UsedAt    *time.Time `json:"used_at" doc:"To within five minutes."`
+	Token     string     `json:"token,omitempty" doc:"Shown once."`
 }
 
 // Me is whom a token acts as.

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -30,6 +31,8 @@ type Config struct {
 	// AuditorGroups and AuditorEmails say who may read everything.
 	AuditorGroups, AuditorEmails []string
 	BootstrapToken               string
+	// TrustedProxies are believed when they say whom they forward for.
+	TrustedProxies []netip.Prefix
 }
 
 // Auth has the operations on logins and tokens.
@@ -37,13 +40,19 @@ type Auth struct {
 	db        *change.DB
 	config    Config
 	discovery *discovery
+	keys      *keyring
+	// They are apart, so that a crowd of addresses cannot make the portal forget a caller.
+	callers, addresses *throttle
 }
 
 // New makes an Auth. It does not contact the provider, so that the portal
 // starts, and tokens work, while the provider is down.
 func New(db *change.DB, config Config) *Auth {
 	config.GroupsClaim = cmp.Or(config.GroupsClaim, "groups")
-	return &Auth{db: db, config: config, discovery: newDiscovery(config, db.Now)}
+	return &Auth{
+		db: db, config: config, discovery: newDiscovery(config, db.Now), keys: newKeyring(db.Now),
+		callers: newThrottle(db.Now), addresses: newThrottle(db.Now),
+	}
 }
 
 // Configured reports whether people can sign in.

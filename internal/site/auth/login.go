@@ -33,6 +33,9 @@ func (a *Auth) logIn(ctx context.Context, got answer) (Login, error) {
 		if err != nil {
 			return err
 		}
+		if err := org.NoteSignIn(ctx, tx, id); err != nil {
+			return err
+		}
 		login.ExpiresAt = tx.Now().Add(LoginLifetime)
 		err = authdb.New(tx).InsertLogin(ctx, authdb.InsertLoginParams{
 			Hash: hash(login.Token), PrincipalID: id, CreatedAt: tx.Now(), ExpiresAt: login.ExpiresAt,
@@ -115,6 +118,14 @@ func (a *Auth) FromLogin(ctx context.Context, token string) (access.Actor, error
 	if err != nil {
 		return access.Actor{}, fmt.Errorf("load a login: %w", err)
 	}
+	if err := a.admit(access.Actor{Kind: access.Person, ID: person.ID}); err != nil {
+		return access.Actor{}, err
+	}
+	if a.stale(person.UsedAt) {
+		if err := authdb.New(a.db).TouchLogin(ctx, a.db.Now(), person.LoginID); err != nil {
+			return access.Actor{}, fmt.Errorf("note a login's use: %w", err)
+		}
+	}
 	return a.person(ctx, person.ID, a.config.rightsOf(person.Groups, person.Email, person.EmailUnverified))
 }
 
@@ -150,6 +161,63 @@ func (a *Auth) SignOut(ctx context.Context, actor access.Actor, token string) er
 	})
 }
 
+// ActiveLogin is a browser that is signed in.
+type ActiveLogin struct {
+	ID                   int64
+	CreatedAt, ExpiresAt time.Time
+	UsedAt               *time.Time
+	// Current marks the one that asks.
+	Current bool
+}
+
+// Logins lists a person's own logins, newest first. The token, if they ask from a login, is that one's.
+func (a *Auth) Logins(ctx context.Context, actor access.Actor, token string) ([]ActiveLogin, error) {
+	if err := a.db.Check(ctx, actor, "login.list", actor.RequireKind(access.Person)); err != nil {
+		return nil, err
+	}
+	rows, err := authdb.New(a.db).ListLogins(ctx, hash(token), actor.ID, a.db.Now())
+	if err != nil {
+		return nil, fmt.Errorf("list logins: %w", err)
+	}
+	logins := make([]ActiveLogin, len(rows))
+	for i, row := range rows {
+		logins[i] = ActiveLogin(row)
+	}
+	return logins, nil
+}
+
+// RevokeLogin signs one of a person's own browsers out.
+func (a *Auth) RevokeLogin(ctx context.Context, actor access.Actor, id int64) error {
+	return a.db.Do(ctx, actor, "login.revoke", func(tx *change.Tx) error {
+		if err := actor.RequireKind(access.Person); err != nil {
+			return err
+		}
+		switch ended, err := authdb.New(tx).DeleteLoginByID(ctx, id, actor.ID); {
+		case err != nil:
+			return fmt.Errorf("end login %d: %w", id, err)
+		case ended == 0:
+			return problem.New(problem.NotFound, "You have no login %d, or it has already ended.", id)
+		}
+		return tx.Audit(ctx, change.Event{Subject: org.PrincipalSubject(actor.ID), Before: fmt.Sprint("login ", id)})
+	})
+}
+
+// EndAccess ends all of a person's logins and tokens. The caller checks permission, and audits.
+func EndAccess(ctx context.Context, tx *change.Tx, personID int64) (logins, tokens int64, err error) {
+	q := authdb.New(tx)
+	// This waits for a terminal that is collecting its token, which is then revoked with the rest.
+	if err := q.DeleteTerminalLoginsOf(ctx, personID); err != nil {
+		return 0, 0, fmt.Errorf("end approved terminal logins: %w", err)
+	}
+	if logins, err = q.DeleteLoginsOf(ctx, personID); err != nil {
+		return 0, 0, fmt.Errorf("end logins: %w", err)
+	}
+	if tokens, err = q.RevokeTokens(ctx, tx.Now(), personID); err != nil {
+		return 0, 0, fmt.Errorf("revoke tokens: %w", err)
+	}
+	return logins, tokens, nil
+}
+
 // Prune deletes expired logins and attempts, and old sign-in problems. None of
 // them counts any longer, so it leaves no audit event.
 func (a *Auth) Prune(ctx context.Context, actor access.Actor) error {
@@ -166,6 +234,9 @@ func (a *Auth) Prune(ctx context.Context, actor access.Actor) error {
 		}
 		if err := q.PruneTerminalLogins(ctx, tx.Now()); err != nil {
 			return fmt.Errorf("prune terminal logins: %w", err)
+		}
+		if err := q.PruneExpiryWarnings(ctx, tx.Now()); err != nil {
+			return fmt.Errorf("prune expiry warnings: %w", err)
 		}
 		return q.PruneProblems(ctx, tx.Now().Add(-problemLifetime))
 	})

@@ -30,6 +30,7 @@ const (
 	ExchangeFailed ProblemKind = "exchange_failed"
 	SharedKey      ProblemKind = "shared_key"
 	BadToken       ProblemKind = "bad_token"
+	IssuerKeys     ProblemKind = "issuer_keys"
 )
 
 // These let a person in with less than they may expect. UserinfoFailed stops
@@ -49,6 +50,7 @@ var problemLabels = map[ProblemKind]string{
 	ExchangeFailed:  "Code exchange failed",
 	SharedKey:       "Unsupported signature",
 	BadToken:        "ID token not accepted",
+	IssuerKeys:      "Trusted issuer’s keys not fetched",
 	UserinfoFailed:  "Userinfo failed",
 	NoGroups:        "No groups claim",
 	GroupsOverage:   "Too many groups",

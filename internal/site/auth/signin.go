@@ -36,6 +36,9 @@ type Callback struct {
 
 // Begin starts a sign-in. A returnTo that is not a path in the portal becomes "/".
 func (a *Auth) Begin(ctx context.Context, returnTo string) (Redirect, error) {
+	if err := a.admitAddress(ctx, signIns); err != nil {
+		return Redirect{}, err
+	}
 	provider, err := a.provider(ctx)
 	if err != nil {
 		return Redirect{}, a.refuse(ctx, err)
@@ -54,6 +57,9 @@ func (a *Auth) Begin(ctx context.Context, returnTo string) (Redirect, error) {
 
 // Finish ends a sign-in. It works once for each Begin, and in the same browser only.
 func (a *Auth) Finish(ctx context.Context, back Callback) (Login, error) {
+	if err := a.admitAddress(ctx, signInReturns); err != nil {
+		return Login{}, err
+	}
 	attempt, err := a.takeAttempt(ctx, back)
 	if err != nil {
 		return Login{}, err

@@ -35,10 +35,11 @@ var errNoCode = problem.Field("code", "is not known, has expired or was already 
 
 // BeginTerminalLogin is open to anyone: it grants nothing until a person approves. The name becomes the token's.
 func (a *Auth) BeginTerminalLogin(ctx context.Context, name string) (TerminalLogin, error) {
-	if name = strings.TrimSpace(name); name == "" {
-		return TerminalLogin{}, problem.Field("name", "is required")
+	if err := a.admitAddress(ctx, terminalLogins); err != nil {
+		return TerminalLogin{}, err
 	}
-	if err := problem.CheckText("name", name); err != nil {
+	name = strings.TrimSpace(name)
+	if err := checkLabel(name); err != nil {
 		return TerminalLogin{}, err
 	}
 	// Base 32 has no 0 or 1 to mistake for a letter.
@@ -98,6 +99,9 @@ func (a *Auth) AnswerTerminalLogin(ctx context.Context, actor access.Actor, code
 
 // CollectToken gives an approved terminal its token, once. It gives nil while nobody has answered.
 func (a *Auth) CollectToken(ctx context.Context, secret string) (token *PersonalToken, err error) {
+	if err := a.admitAddress(ctx, terminalPolls); err != nil {
+		return nil, err
+	}
 	err = a.db.Do(ctx, access.AsSystem(), "token.create", func(tx *change.Tx) error {
 		q := authdb.New(tx)
 		login, err := q.LockTerminalLogin(ctx, hash(secret))
@@ -111,7 +115,7 @@ func (a *Auth) CollectToken(ctx context.Context, secret string) (token *Personal
 		case !login.Approved:
 			return problem.New(problem.Unauthenticated, "The login was denied in the browser.")
 		}
-		made, err := insertPersonalToken(ctx, tx, *login.AnsweredBy, login.Name)
+		made, err := insertPersonalToken(ctx, tx, *login.AnsweredBy, PersonalToken{Name: login.Name, Scope: access.Full})
 		if err != nil {
 			return err
 		}

@@ -190,3 +190,11 @@ func (cs *Calendars) addEvent(calendar *ics.Calendar, b notifydb.FeedBookingsRow
 	event.SetDescription(oneLine("Booked by "+b.Owner+" for "+b.Team+".") + "\n" + cs.publicURL + bookingLink(b.ID))
 	event.SetURL(cs.publicURL + bookingLink(b.ID))
 }
+
+// EndFeeds revokes all of a person's feeds. The caller checks permission, and audits.
+func EndFeeds(ctx context.Context, tx *change.Tx, personID int64) (ended int64, err error) {
+	if ended, err = notifydb.New(tx).DeleteFeedsOf(ctx, personID); err != nil {
+		return 0, fmt.Errorf("revoke calendar feeds: %w", err)
+	}
+	return ended, nil
+}

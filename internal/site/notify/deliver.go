@@ -171,6 +171,10 @@ func (cs *Channels) send(ctx context.Context, c stored, b batch) (failure, error
 // Test sends a message through a channel at once and without retries. If it does not go through, the problem says why.
 func (cs *Channels) Test(ctx context.Context, actor access.Actor, id int64) error {
 	c, err := find(ctx, cs.db, actor, id)
+	if err == nil {
+		// The message goes out before the transaction, which would check this too late.
+		err = actor.RequireScope("channel.test")
+	}
 	if err != nil {
 		return cs.db.Check(ctx, actor, "channel.test", err)
 	}

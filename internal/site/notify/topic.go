@@ -30,6 +30,7 @@ var Topics = []Topic{
 	{"approval", "Approval", "A request needs one, or has its answer", nil, true},
 	{"budget", "Budget", "It is nearly spent, spent, or will not last", nil, true},
 	{"statement", "Statement ready", "A draft, a closed month, or a dispute", []string{"dispute", "dispute_answered"}, true},
+	{"expiry", "Expiry", "A token or service account ends soon, or was handed to you", nil, true},
 	{"general", "Everything else", "Ends, findings and digests", nil, false},
 }
 
