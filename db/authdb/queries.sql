@@ -138,7 +138,7 @@ WITH live AS (
 ), ends AS (
     SELECT 'token' AS kind, id, name, '' AS team, principal_id AS owner_id, created_at AS began_at, expires_at AS ends_at FROM live
     UNION ALL
-    SELECT 'lapse', p.id, '', '', p.id, p.signed_in_at, p.signed_in_at + sqlc.arg(lapse_s)::bigint * interval '1 second'
+    SELECT 'lapse', p.id, '', '', p.id, p.created_at, coalesce(p.signed_in_at, p.created_at) + sqlc.arg(lapse_s)::bigint * interval '1 second'
     FROM principals p WHERE p.id IN (SELECT principal_id FROM live)
     UNION ALL
     SELECT 'service_account', a.id, p.name, t.name, coalesce(a.owner_id, 0), p.created_at, a.expires_at

@@ -83,7 +83,7 @@ func TestAServiceAccountIsAMemberOfItsTeamUntilRevoked(t *testing.T) {
 	require.NoError(t, err)
 
 	ci := s.bearer(account.Token)
-	assert.Equal(t, access.Actor{Kind: access.ServiceAccount, ID: account.ID, Name: "ci", Teams: ci.Teams, Zone: time.UTC}, ci)
+	assert.Equal(t, access.Actor{Kind: access.ServiceAccount, ID: account.ID, Name: "ci", Scope: access.Full, Teams: ci.Teams, Zone: time.UTC}, ci)
 	assert.Equal(t, []string{"vision member"}, teams(ci))
 	listed, err := s.ServiceAccounts(ctx, ci, "vision")
 	require.NoError(t, err)
