@@ -2,31 +2,15 @@ package api_test
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
-	"github.com/berth-gpu/berth/handlers/api"
 	"github.com/berth-gpu/berth/internal/app/sitetest"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 	"github.com/berth-gpu/berth/internal/site/auth"
 )
-
-// requireRetryAfter sends a request that is past a limit.
-func (c caller) requireRetryAfter(method, path, body, seconds string) {
-	c.t.Helper()
-	request, err := http.NewRequestWithContext(c.t.Context(), method, c.server.URL+api.Root+path, strings.NewReader(body))
-	require.NoError(c.t, err)
-	request.Header.Set("Authorization", "Bearer "+c.token)
-	answer, err := c.server.Client().Do(request)
-	require.NoError(c.t, err)
-	defer answer.Body.Close()
-	require.Equal(c.t, http.StatusTooManyRequests, answer.StatusCode)
-	require.Equal(c.t, seconds, answer.Header.Get("Retry-After"))
-}
 
 func TestPastARateTheAnswerNamesTheLimitAndTheWait(t *testing.T) {
 	t.Parallel()
@@ -36,14 +20,16 @@ func TestPastARateTheAnswerNamesTheLimitAndTheWait(t *testing.T) {
 		decode[wire.Me](ci.get("/me"), http.StatusOK)
 	}
 	assert.Contains(t, ci.get("/me").problem(http.StatusTooManyRequests, "rate_limited").Detail, "2 a minute on requests by this service account")
-	ci.requireRetryAfter(http.MethodGet, "/me", "", "30")
+	assert.Equal(t, "30", ci.get("/me").header.Get("Retry-After"))
 	p.Clock.Advance(30 * time.Second)
 	decode[wire.Me](ci.get("/me"), http.StatusOK)
 
 	for range auth.TerminalLoginsPerMinute {
 		decode[wire.Login](ci.post("/logins", `{"name": "laptop"}`), http.StatusCreated)
 	}
-	ci.requireRetryAfter(http.MethodPost, "/logins", `{"name": "laptop"}`, "1")
+	refused := ci.post("/logins", `{"name": "laptop"}`)
+	refused.problem(http.StatusTooManyRequests, "rate_limited")
+	assert.Equal(t, "1", refused.header.Get("Retry-After"))
 }
 
 func TestAServiceAccountIsManagedThroughTheAPI(t *testing.T) {

@@ -38,7 +38,7 @@ func guarded(p portal) []string {
 // try sends a route something well formed, so that only the token decides.
 func try(c caller, route string) reply {
 	c.t.Helper()
-	method, path, _ := strings.Cut(strings.NewReplacer("{id}", "1", "{month}", "2026-02", "{team}", "vision", "{pool}", "h100").Replace(route), " ")
+	method, path, _ := strings.Cut(strings.NewReplacer("{id}", "1", "{trust}", "1", "{name}", "vision", "{month}", "2026-02", "{team}", "vision", "{pool}", "h100").Replace(route), " ")
 	body := map[string]string{
 		"POST /bookings": twoGPUs + "}", "POST /quotes": twoGPUs + "}", "PATCH /bookings/{id}": `{"name": "mine"}`,
 		"PUT /organisation":      `{"yaml": "e30="}`,
@@ -55,6 +55,10 @@ func try(c caller, route string) reply {
 		"POST /channels":       `{"name": "chat", "kind": "slack", "address": "https://chat.example.org/x", "shared": true}`,
 		"PATCH /channels/{id}": `{}`, "PUT /webhook-hosts": `{"hosts": []}`,
 
+		"PATCH /service-accounts/{id}":       `{}`,
+		"POST /service-accounts/{id}/trusts": `{"issuer": "github", "claims": {}}`,
+		"PUT /issuers/{name}":                `{"kind": "github"}`,
+
 		"POST /statements/{month}/{team}/moves":    `{"booking_id": "1", "project": "other"}`,
 		"POST /statements/{month}/{team}/disputes": `{"line": "a", "reason": "Too much"}`,
 		"POST /bookings/{id}/asks":                 `{"holder_id": "1"}`,
@@ -67,6 +71,9 @@ func try(c caller, route string) reply {
 	}[route]
 	if path == "/accounting" || path == "/demand" {
 		path += "?from=2026-03-01T00:00:00Z&to=2026-03-02T00:00:00Z"
+	}
+	if route == "GET /service-accounts" {
+		path += "?team=vision"
 	}
 	return c.send(method, path, body)
 }

@@ -205,7 +205,7 @@ func TestLooseTrustsAndUnsafeIssuersAreRefused(t *testing.T) {
 		"https URL":        {Name: "a", Kind: auth.OtherIssuer, URL: "http://issuer.invalid"},
 		"must be github":   {Name: "a", Kind: auth.OtherIssuer, URL: auth.GitHubURL},
 		"public keys only": {Name: "a", Kind: auth.GitHub, Keys: keySet(t, w.key)},
-		"at most 1 day":    {Name: "a", Kind: auth.GitHub, MaxLifetime: "2d"},
+		"must be at most":  {Name: "a", Kind: auth.GitHub, MaxLifetime: "2d"},
 		"cannot change":    {Name: "github", Kind: auth.Kubernetes, URL: "https://cluster.invalid"},
 	} {
 		require.ErrorContains(t, w.PutIssuer(t.Context(), admin, in), cause)
