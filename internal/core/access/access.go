@@ -43,7 +43,7 @@ type Actor struct {
 	ID    int64
 	Name  string
 	Admin bool
-	// Auditor may read all that an admin may, and change no more than any other person.
+	// Auditor may read every team's records, and change no more than any other person.
 	Auditor bool
 	// Scope narrows what a token may change. It is empty where there is no token.
 	Scope Scope
