@@ -122,7 +122,8 @@ func findAll(ctx context.Context, field string, names *[]string, were []int64, f
 		}
 		ids = append(ids, id)
 	}
-	return slices.Compact(slices.Sorted(slices.Values(ids))), nil
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
 }
 
 // SetTerms changes a service account, for its team's lead or an admin. The bookings that it has stand.
