@@ -35,48 +35,11 @@ func guarded(p portal) []string {
 	return slices.DeleteFunc(described(p), func(route string) bool { return route == "POST /logins" || route == "POST /logins/token" })
 }
 
-// try sends a route something well formed, so that only the token decides.
+// try sends a route an empty object. Who may use which route is tested in package web.
 func try(c caller, route string) reply {
 	c.t.Helper()
-	method, path, _ := strings.Cut(strings.NewReplacer("{id}", "1", "{month}", "2026-02", "{team}", "vision", "{pool}", "h100").Replace(route), " ")
-	body := map[string]string{
-		"POST /bookings": twoGPUs + "}", "POST /quotes": twoGPUs + "}", "PATCH /bookings/{id}": `{"name": "mine"}`,
-		"PUT /organisation":      `{"yaml": "e30="}`,
-		"POST /service-accounts": `{"name": "another", "team": "vision"}`,
-		"POST /agent/enroll":     `{"node": "n2"}`,
-		"POST /agent/reports":    `{"reports": []}`,
-		"PUT /data-nodes":        `{"data_nodes": []}`,
-		"POST /offers":           twoGPUs + "}",
-		"POST /series":           twoGPUs + `, "start": "2026-03-03T09:00:00Z", "repeat": {"every": "day", "until": "2026-03-04"}}`,
-		"POST /maintenance":      `{"kind": "cordon", "node": "n1"}`,
-		"POST /unix-users":       `{"mappings": [{"unix_user": "u1", "email": "ada@example.org"}]}`,
-		"PUT /idle-policies":     `{"action": "warn"}`, "POST /idle-policies/preview": `{"action": "warn"}`,
-
-		"POST /channels":       `{"name": "chat", "kind": "slack", "address": "https://chat.example.org/x", "shared": true}`,
-		"PATCH /channels/{id}": `{}`, "PUT /webhook-hosts": `{"hosts": []}`,
-
-		"PATCH /settings": `{}`, "PUT /classes/{class}": `{}`, "POST /pools": `{}`, "PATCH /pools/{pool}": `{}`, "PUT /nodes/{node}/labels": `{"labels": {}}`,
-		"POST /teams": `{"name": "audio"}`, "PATCH /teams/{team}": `{}`, "PUT /teams/{team}/members": `{"email": "eve@example.org"}`,
-		"PUT /teams/{team}/projects":      `{"name": "atlas"}`,
-		"PUT /teams/{team}/quotas/{pool}": `{"gpus": 1}`, "PUT /teams/{team}/quotas/{pool}/person-cap": `{"person_cap": 1}`,
-
-		"POST /statements/{month}/{team}/moves":    `{"booking_id": "1", "project": "other"}`,
-		"POST /statements/{month}/{team}/disputes": `{"line": "a", "reason": "Too much"}`,
-		"POST /bookings/{id}/asks":                 `{"holder_id": "1"}`,
-		"POST /disputes/{id}/answer":               `{"answer": "It is right"}`,
-		"PUT /pools/{pool}/rates":                  `{"from": "2026-01-01", "per_gpu_hour": "1"}`,
-		"PUT /pools/{pool}/costs":                  `{"purchase_price": "30000", "lifetime_years": "5"}`,
-		"PUT /budgets":                             `{"team": "vision", "amount": "100"}`,
-		"POST /bookings/{id}/outcome":              `{"outcome": "completed"}`,
-		"PUT /billing":                             `{"currency": "EUR"}`,
-	}[route]
-	if path == "/accounting" || path == "/demand" {
-		path += "?from=2026-03-01T00:00:00Z&to=2026-03-02T00:00:00Z"
-	}
-	if route == "DELETE /teams/{team}/projects" {
-		path += "?name=atlas"
-	}
-	return c.send(method, path, body)
+	method, path, _ := strings.Cut(strings.ReplaceAll(route, "{id}", "1"), " ")
+	return c.send(method, path, "{}")
 }
 
 func TestTheOpenAPIDocumentNeedsNoTokenAndDescribesEveryRoute(t *testing.T) {
@@ -112,43 +75,12 @@ func TestEveryRouteNeedsAKnownToken(t *testing.T) {
 	}
 }
 
-func TestNodeAndJoinTokensAreGoodForOneRouteEach(t *testing.T) {
+func TestAServiceAccountsTokenWorksUntilRevoked(t *testing.T) {
 	t.Parallel()
 	p := newPortal(t, sitetest.Basic)
-	node := p.Node("n1", 2)
-	p.admin.post("/bookings", twoGPUs+"}")
-	for token, own := range map[string]string{node.Token: "POST /agent/reports", tokenOf(p.admin.post("/join-tokens", "")): "POST /agent/enroll"} {
-		for _, route := range guarded(p) {
-			if answer := try(p.admin.as(token), route); route == own {
-				assert.Less(t, answer.status, http.StatusMultipleChoices, answer.body)
-			} else {
-				answer.problem(http.StatusForbidden, "forbidden")
-			}
-		}
-		try(p.admin, own).problem(http.StatusForbidden, "forbidden")
-	}
-}
-
-func TestAServiceAccountIsOnlyAMemberOfItsTeamUntilRevoked(t *testing.T) {
-	t.Parallel()
-	p := newPortal(t, sitetest.Basic)
-	p.Node("n1", 2)
-	p.admin.post("/bookings", twoGPUs+"}")
 	account := decode[wire.ServiceAccount](p.admin.post("/service-accounts", `{"name": "ci", "team": "language", "unix_users": ["ci"]}`), http.StatusCreated)
 	bot := p.admin.as(account.Token)
-
-	for _, route := range []string{
-		"POST /bookings", "POST /quotes", "PATCH /bookings/{id}", "POST /bookings/{id}/release", "GET /chargeback?team=vision",
-		"GET /audit", "GET /organisation", "PUT /organisation", "POST /join-tokens", "POST /service-accounts",
-		"POST /bookings/{id}/outcome", "GET /tokens", "DELETE /tokens/{id}",
-		"POST /imports/usage", "POST /imports/sacct", "GET /chargeback/export?team=vision",
-		"GET /unix-users/unmapped", "POST /unix-users", "GET /bans", "DELETE /bans/{id}", "PUT /idle-policies", "POST /idle-policies/preview",
-	} {
-		try(bot, route).problem(http.StatusForbidden, "forbidden")
-	}
-	for _, route := range []string{"GET /bookings/{id}", "GET /bookings/{id}/events", "GET /gpus", "GET /pools", "GET /nodes", "GET /accounting", "GET /findings"} {
-		assert.Equal(t, http.StatusOK, try(bot, route).status, route)
-	}
+	assert.Equal(t, http.StatusOK, bot.get("/gpus").status)
 
 	p.admin.send(http.MethodDelete, "/service-accounts/"+account.ID, "").is(http.StatusOK, "{}")
 	bot.get("/gpus").problem(http.StatusUnauthorized, "unauthenticated")

@@ -26,7 +26,7 @@ const (
 
 func (r request) approvalCase() approval.Case {
 	return approval.Case{
-		TeamID: r.team.ID, Team: r.team.Name, Pool: r.pool.Name, Class: r.class.Name, GPUs: r.GPUs, Duration: r.duration, Interested: []int64{r.actor.ID},
+		TeamID: r.team.ID, Team: r.team.Name, Pool: r.pool.Name, Class: r.class.Name, GPUs: r.GPUs, Duration: r.duration, Interested: []int64{r.actor.ID, r.owner.ID},
 	}
 }
 
@@ -54,7 +54,7 @@ func (r *request) gate(ctx context.Context, tx *change.Tx, starts ...time.Time) 
 		return err
 	}
 	r.approval = &approval.Request{
-		Kind: approval.ForBooking, TeamID: r.team.ID, PoolID: r.pool.ID, OwnerID: r.actor.ID, Approver: need.Approver, ExpiresAt: tx.Now().Add(need.Hold),
+		Kind: approval.ForBooking, TeamID: r.team.ID, PoolID: r.pool.ID, OwnerID: r.owner.ID, Approver: need.Approver, ExpiresAt: tx.Now().Add(need.Hold),
 		Summary: summarise(c), Why: need.Why, Effect: t.effect(quoteID, r.team.Name), Cost: c.Cost,
 	}
 	if len(booked) > 1 {

@@ -96,7 +96,7 @@ func (n narrowing) effects(ctx context.Context, tx *change.Tx) (found []Effect, 
 		if live[i].Run != nil {
 			e.Kind, e.Text = RunsOn, "Runs on."
 		} else if promise := live[i].Promise; promise != nil {
-			e.Kind, e.Text = Stands, "Keeps its promise for " + schedule.Moment(promise.Start.UTC(), tx.Now(), tx.Actor.Zone) + "."
+			e.Kind, e.Text = Stands, "Keeps its promise for "+schedule.Moment(promise.Start.UTC(), tx.Now(), tx.Actor.Zone)+"."
 		}
 		if why != "" {
 			e.Text += " " + why
