@@ -16,7 +16,8 @@ DELETE FROM approval_rules WHERE lower(name) = lower(@name);
 
 -- name: Leads :many
 SELECT p.id, p.name FROM members m JOIN principals p ON p.id = m.principal_id
-WHERE m.team_id = @team_id AND m.lead AND p.kind = 'person' AND p.id <> ALL (@but::bigint[])
+WHERE m.team_id = @team_id AND m.lead AND p.kind = 'person' AND p.disabled_at IS NULL AND p.id <> ALL (@but::bigint[])
+  AND NOT EXISTS (SELECT FROM service_accounts a WHERE a.id = ANY (@but) AND a.owner_id = p.id)
 ORDER BY p.name, p.id;
 
 -- name: InsertRequest :one
@@ -26,6 +27,7 @@ RETURNING id;
 
 -- name: Requests :many
 SELECT sqlc.embed(r), t.name AS team, p.name AS pool, asker.name AS asker, o.name AS owner,
+       coalesce((SELECT a.owner_id FROM service_accounts a WHERE a.id = r.asker_id), 0)::bigint AS account_owner_id,
        coalesce((SELECT planned_at FROM plans WHERE plans.pool_id = r.pool_id), 'epoch')::timestamptz AS planned_at,
        (r.state = 'pending' AND r.kind <> 'quota' AND NOT EXISTS (
            SELECT FROM bookings b WHERE b.id = ANY (r.booking_ids) AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')))::boolean AS moot
@@ -49,6 +51,7 @@ SELECT id FROM approval_requests WHERE booking_ids && @booking_ids::bigint[];
 SELECT (EXISTS (SELECT FROM approval_rules) OR EXISTS (SELECT FROM approval_requests))::boolean AS in_use, count(*) AS to_decide
 FROM approval_requests r
 WHERE r.state = 'pending' AND r.expires_at > @now::timestamptz AND @reader_id::bigint NOT IN (r.asker_id, r.owner_id)
+  AND NOT EXISTS (SELECT FROM service_accounts a WHERE a.id = r.asker_id AND a.owner_id = @reader_id)
   AND (@admin::boolean OR r.approver = 'lead' AND r.team_id = ANY (@team_ids::bigint[]));
 
 -- name: LockRequest :exec

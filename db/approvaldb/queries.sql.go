@@ -131,7 +131,8 @@ func (q *Queries) InsertRequest(ctx context.Context, arg InsertRequestParams) (i
 
 const leads = `-- name: Leads :many
 SELECT p.id, p.name FROM members m JOIN principals p ON p.id = m.principal_id
-WHERE m.team_id = $1 AND m.lead AND p.kind = 'person' AND p.id <> ALL ($2::bigint[])
+WHERE m.team_id = $1 AND m.lead AND p.kind = 'person' AND p.disabled_at IS NULL AND p.id <> ALL ($2::bigint[])
+  AND NOT EXISTS (SELECT FROM service_accounts a WHERE a.id = ANY ($2) AND a.owner_id = p.id)
 ORDER BY p.name, p.id
 `
 
@@ -331,6 +332,7 @@ func (q *Queries) RequestIDs(ctx context.Context, arg RequestIDsParams) ([]int64
 
 const requests = `-- name: Requests :many
 SELECT r.id, r.kind, r.team_id, r.pool_id, r.booking_ids, r.asker_id, r.owner_id, r.asked_at, r.expires_at, r.approver, r.summary, r.why, r.effect, r.cost, r.terms, r.state, r.closed_at, r.decided_by, r.reason, t.name AS team, p.name AS pool, asker.name AS asker, o.name AS owner,
+       coalesce((SELECT a.owner_id FROM service_accounts a WHERE a.id = r.asker_id), 0)::bigint AS account_owner_id,
        coalesce((SELECT planned_at FROM plans WHERE plans.pool_id = r.pool_id), 'epoch')::timestamptz AS planned_at,
        (r.state = 'pending' AND r.kind <> 'quota' AND NOT EXISTS (
            SELECT FROM bookings b WHERE b.id = ANY (r.booking_ids) AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')))::boolean AS moot
@@ -347,6 +349,7 @@ type RequestsRow struct {
 	Pool            string
 	Asker           string
 	Owner           string
+	AccountOwnerID  int64
 	PlannedAt       time.Time
 	Moot            bool
 }
@@ -384,6 +387,7 @@ func (q *Queries) Requests(ctx context.Context, ids []int64) ([]RequestsRow, err
 			&i.Pool,
 			&i.Asker,
 			&i.Owner,
+			&i.AccountOwnerID,
 			&i.PlannedAt,
 			&i.Moot,
 		); err != nil {
@@ -412,6 +416,7 @@ const tally = `-- name: Tally :one
 SELECT (EXISTS (SELECT FROM approval_rules) OR EXISTS (SELECT FROM approval_requests))::boolean AS in_use, count(*) AS to_decide
 FROM approval_requests r
 WHERE r.state = 'pending' AND r.expires_at > $1::timestamptz AND $2::bigint NOT IN (r.asker_id, r.owner_id)
+  AND NOT EXISTS (SELECT FROM service_accounts a WHERE a.id = r.asker_id AND a.owner_id = $2)
   AND ($3::boolean OR r.approver = 'lead' AND r.team_id = ANY ($4::bigint[]))
 `
 

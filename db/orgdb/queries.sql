@@ -129,3 +129,6 @@ WHERE kind = 'person' AND issuer IS NULL AND lower(email) = lower(@email);
 
 -- name: SetMonthlyBudget :exec
 UPDATE teams SET monthly_budget = $2, hard_budget = $3 WHERE id = $1;
+
+-- name: IsDisabled :one
+SELECT (disabled_at IS NOT NULL)::boolean FROM principals WHERE id = $1;

@@ -287,6 +287,17 @@ func (q *Queries) InsertTeam(ctx context.Context, name string) (Team, error) {
 	return i, err
 }
 
+const isDisabled = `-- name: IsDisabled :one
+SELECT (disabled_at IS NOT NULL)::boolean FROM principals WHERE id = $1
+`
+
+func (q *Queries) IsDisabled(ctx context.Context, id int64) (bool, error) {
+	row := q.db.QueryRow(ctx, isDisabled, id)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const listMembers = `-- name: ListMembers :many
 SELECT p.id, p.kind, p.name, p.email, m.lead, m.by_hand,
     ARRAY(SELECT u.name FROM unix_users u WHERE u.principal_id = p.id ORDER BY u.name)::text[] AS unix_users

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/auth"
 )
 
 // governed is a site of four GPUs with some rules, on which leo leads vision.
@@ -152,6 +153,25 @@ func TestNobodyApprovesTheirOwnRequest(t *testing.T) {
 	require.NoError(t, err)
 	sitetest.RequireProblem(t, s.decide(s.leo, small, yes), problem.Forbidden)
 	assert.Equal(t, 6, s.Count("audit_events WHERE denied AND action = 'approval.approve'"))
+}
+
+func TestNobodyApprovesWhatTheirServiceAccountOrTheirLeadAsksForThem(t *testing.T) {
+	t.Parallel()
+	s := newGoverned(t, overTwo)
+	mei := s.Person("mei", "vision-leads")
+	account, err := s.Auth.CreateServiceAccount(t.Context(), s.leo, auth.ServiceAccountInput{Name: "ci", Team: "vision"})
+	require.NoError(t, err)
+	bot, err := s.Auth.FromBearer(t.Context(), account.Token)
+	require.NoError(t, err)
+
+	byBot := s.Book(bot, soon(3, "1h"))
+	sitetest.RequireProblem(t, s.decide(s.leo, byBot, yes), problem.Forbidden)
+	require.NoError(t, s.decide(mei, byBot, yes))
+
+	forLeo := s.Book(mei, booking.Input{GPUs: 3, Duration: "1h", Owner: "leo"})
+	for _, lead := range []access.Actor{s.leo, mei} {
+		sitetest.RequireProblem(t, s.decide(lead, forLeo, yes), problem.Forbidden)
+	}
 }
 
 func TestTheQuoteNamesTheApproverOfEachKindOfRule(t *testing.T) {

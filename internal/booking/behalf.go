@@ -1,6 +1,7 @@
 package booking
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -45,6 +46,9 @@ func resolveOwner(ctx context.Context, q bookingdb.DBTX, actor access.Actor, tea
 		return owner, err
 	case owner.Kind != access.Person || !slices.Contains(owner.TeamIDs(), team.ID):
 		return owner, problem.Field("owner", "%s is not a person in the team %s", owner.Name, team.Name)
+	}
+	if disabled, err := org.IsDisabled(ctx, q, id); err != nil || disabled {
+		return owner, cmp.Or(err, error(problem.Field("owner", "%s is disabled", owner.Name)))
 	}
 	return owner, nil
 }

@@ -10,11 +10,6 @@ import (
 	"github.com/berth-gpu/berth/internal/site/org"
 )
 
-type auditedOwner struct {
-	ID   int64  `json:"owner_id"`
-	Name string `json:"owner"`
-}
-
 // HandOver gives each of a person's bookings that is not over to the heir for its team, and counts
 // them. Promises and runs stay as they are. The caller checks permission, and has locked every plan.
 func HandOver(ctx context.Context, tx *change.Tx, from org.Person, heir func(teamID int64) (org.Person, error)) (int, error) {

@@ -20,7 +20,7 @@ type Difference struct {
 }
 
 // identity are the keys that tell the entries of a list apart.
-var identity = []string{"name", "pool", "class", "team", "project", "from"}
+var identity = []string{"name", "pool", "class", "team", "project", "from", "email"}
 
 // explain gives each change the keys in which the file differs from an export.
 func (o *OrgFile) explain(ctx context.Context, actor access.Actor, wanted file, changes []Change) error {

@@ -37,6 +37,8 @@ teams:
     quotas: [{pool: h100, gpus: 4, borrow_limit: 2, person_cap: 3, boosts: [{gpus: 1, from: 2026-05-01, until: 2026-05-15}]}]
 classes:
   - {name: course, rank: 25, price_factor: "0", longest_duration: 4h, promise: true, overtakes: true, open_ended: true, exempt_from_reclaim: true, teams: [vision]}
+approval_rules: [{name: large, team: vision, pool: h100, gpus_over: 2, hold: 2h}]
+issuers: [{name: actions, kind: github, max_lifetime: 30m}]
 idle_policies: [{pool: h100, class: course, action: reclaim, after: 2h, grace: 10m, keeps: 1}]
 messages:
   hosts: [chat.example.org]

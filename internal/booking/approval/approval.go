@@ -86,9 +86,11 @@ type Request struct {
 	BookingIDs []int64
 	// The asker differs from the owner where a lead has acted for a member.
 	TeamID, PoolID, AskerID, OwnerID int64
-	Team, Pool, Asker, Owner         string
-	AskedAt, ExpiresAt               time.Time
-	Approver                         Approver
+	// AccountOwnerID is the person who answers for the asker, if that is a service account.
+	AccountOwnerID           int64
+	Team, Pool, Asker, Owner string
+	AskedAt, ExpiresAt       time.Time
+	Approver                 Approver
 	// Summary is a phrase; Why and Effect are whole sentences, as of AskedAt.
 	Summary, Why, Effect string
 	// Cost is nil if it is unpriced, or the reader may not see the team's money.
@@ -109,7 +111,7 @@ func (r Request) Link() string { return fmt.Sprintf("%s/%d", Path, r.ID) }
 func (r Request) subject() string { return fmt.Sprintf("approval/%d", r.ID) }
 
 func (r Request) isOwn(actor access.Actor) bool {
-	return actor.IsPrincipal() && (actor.ID == r.AskerID || actor.ID == r.OwnerID)
+	return actor.IsPrincipal() && (actor.ID == r.AskerID || actor.ID == r.OwnerID || actor.ID == r.AccountOwnerID)
 }
 
 // RequireDecider admits the approver and admins, unless the request is by or for them.

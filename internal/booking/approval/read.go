@@ -127,7 +127,7 @@ func load(ctx context.Context, db approvaldb.DBTX, ids []int64, now time.Time) (
 		row := joined.ApprovalRequest
 		r := Request{
 			ID: row.ID, Kind: Kind(row.Kind), State: State(row.State), BookingIDs: row.BookingIDs,
-			TeamID: row.TeamID, PoolID: row.PoolID, AskerID: row.AskerID, OwnerID: row.OwnerID,
+			TeamID: row.TeamID, PoolID: row.PoolID, AskerID: row.AskerID, OwnerID: row.OwnerID, AccountOwnerID: joined.AccountOwnerID,
 			Team: joined.Team, Pool: joined.Pool, Asker: joined.Asker, Owner: joined.Owner,
 			AskedAt: row.AskedAt, ExpiresAt: row.ExpiresAt, Approver: Approver(row.Approver),
 			Summary: row.Summary, Why: row.Why, Effect: row.Effect, Cost: row.Cost, Currency: settings.Currency,

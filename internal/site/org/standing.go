@@ -21,6 +21,15 @@ func NoteSignIn(ctx context.Context, tx *change.Tx, personID int64) error {
 	return nil
 }
 
+// IsDisabled reports whether an admin has disabled a person.
+func IsDisabled(ctx context.Context, q orgdb.DBTX, personID int64) (bool, error) {
+	disabled, err := orgdb.New(q).IsDisabled(ctx, personID)
+	if err != nil {
+		return false, fmt.Errorf("load person %d: %w", personID, err)
+	}
+	return disabled, nil
+}
+
 // SetDisabled disables or enables a person, and reports whether that changed anything.
 // The caller checks permission, and audits.
 func SetDisabled(ctx context.Context, tx *change.Tx, personID int64, disabled bool) (name string, changed bool, err error) {
