@@ -13,6 +13,7 @@ func TestScreenshotsOfIdentities(t *testing.T) {
 	page.Fill("label=Name", "notebook")
 	page.Follow("text=Make a token")
 	a.take("tokens-and-logins")
+	page.Follow("text=Sign out")
 	a.become(url, "ada")
 	a.visit(url+"/admin/people", "people")
 	a.visit(url+"/admin/issuers", "issuers")
