@@ -21,6 +21,9 @@ overrides:
       class_ids: ClassIDs
       nvlink_group: NVLinkGroup
       gpus: GPUs
+      gpus_over: GPUsOver
+      max_gpus: MaxGPUs
+      url: URL
       gpu_ids: GPUIDs
       team_ids: TeamIDs
       pool_ids: PoolIDs
@@ -44,6 +47,7 @@ sql:
         initialisms: [id, gpu, uuid, oidc, cuda]
   - {engine: postgresql, schema: ../migrations, queries: orgdb, gen: {go: {<<: *go, out: orgdb}}}
   - {engine: postgresql, schema: ../migrations, queries: authdb, gen: {go: {<<: *go, out: authdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: peopledb, gen: {go: {<<: *go, out: peopledb}}}
   - {engine: postgresql, schema: ../migrations, queries: fleetdb, gen: {go: {<<: *go, out: fleetdb}}}
   - {engine: postgresql, schema: ../migrations, queries: policydb, gen: {go: {<<: *go, out: policydb}}}
   - {engine: postgresql, schema: ../migrations, queries: pricingdb, gen: {go: {<<: *go, out: pricingdb}}}
@@ -51,11 +55,13 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: ledgerdb, gen: {go: {<<: *go, out: ledgerdb}}}
   - {engine: postgresql, schema: ../migrations, queries: scheduledb, gen: {go: {<<: *go, out: scheduledb}}}
   - {engine: postgresql, schema: ../migrations, queries: bookingdb, gen: {go: {<<: *go, out: bookingdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: approvaldb, gen: {go: {<<: *go, out: approvaldb}}}
   - {engine: postgresql, schema: ../migrations, queries: checkindb, gen: {go: {<<: *go, out: checkindb}}}
   - {engine: postgresql, schema: ../migrations, queries: spandb, gen: {go: {<<: *go, out: spandb}}}
   - {engine: postgresql, schema: ../migrations, queries: chargebackdb, gen: {go: {<<: *go, out: chargebackdb}}}
   - {engine: postgresql, schema: ../migrations, queries: insightdb, gen: {go: {<<: *go, out: insightdb}}}
   - {engine: postgresql, schema: ../migrations, queries: evidencedb, gen: {go: {<<: *go, out: evidencedb}}}
+  - {engine: postgresql, schema: ../migrations, queries: custodydb, gen: {go: {<<: *go, out: custodydb}}}
   - {engine: postgresql, schema: ../migrations, queries: askdb, gen: {go: {<<: *go, out: askdb}}}
   - {engine: postgresql, schema: ../migrations, queries: searchdb, gen: {go: {<<: *go, out: searchdb}}}
   - {engine: postgresql, schema: ../migrations, queries: opsdb, gen: {go: {<<: *go, out: opsdb}}}

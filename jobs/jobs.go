@@ -85,7 +85,7 @@ type step func(context.Context, access.Actor) error
 func steps(f *features.All, sweep ops.Sweep) []step {
 	switch sweep {
 	case ops.SweepPlans:
-		return []step{func(ctx context.Context, _ access.Actor) error { return f.Schedule.CatchUp(ctx) }, f.Schedule.RefreshOutlooks}
+		return []step{func(ctx context.Context, _ access.Actor) error { return f.Schedule.CatchUp(ctx) }, f.Schedule.RefreshOutlooks, f.Approvals.Lapse}
 	case ops.SweepNodes:
 		return []step{f.Fleet.MarkSilent}
 	case ops.SweepSpans:
@@ -102,6 +102,8 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 		return []step{f.Spans.SumHours}
 	case ops.SweepDigests:
 		return []step{f.Insight.SendDigests}
+	case ops.SweepExpiries:
+		return []step{f.People.WarnOfExpiries}
 	case ops.SweepCharges:
 		return []step{f.Chargeback.Post}
 	default:

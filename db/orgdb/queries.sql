@@ -1,16 +1,16 @@
 -- name: GetSettings :one
 SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
-       keep_readings_s, borrow_ban_s, billing_from
+       keep_readings_s, borrow_ban_s, billing_from, without_rates
 FROM settings;
 
 -- name: LockSettings :one
 SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
-       keep_readings_s, borrow_ban_s, billing_from
+       keep_readings_s, borrow_ban_s, billing_from, without_rates
 FROM settings FOR UPDATE;
 
 -- name: UpdateSettings :exec
 UPDATE settings SET currency = $1, timezone = $2, waiting_promises = $3, working_percent = $4,
-       notice_s = $5, half_life_s = $6, horizon_s = $7, keep_readings_s = $8, borrow_ban_s = $9, billing_from = $10;
+       notice_s = $5, half_life_s = $6, horizon_s = $7, keep_readings_s = $8, borrow_ban_s = $9, billing_from = $10, without_rates = $11;
 
 -- name: GetTeam :one
 SELECT * FROM teams WHERE lower(name) = lower(@name);
@@ -40,6 +40,9 @@ SELECT t.id, t.name, m.lead
 FROM members m JOIN teams t ON t.id = m.team_id
 WHERE m.principal_id = $1
 ORDER BY t.id;
+
+-- name: AddedAsLead :one
+SELECT lead FROM added_members WHERE team_id = $1 AND principal_id = $2;
 
 -- name: PutAddedMember :execrows
 INSERT INTO added_members (team_id, principal_id, lead) VALUES ($1, $2, $3)
@@ -126,3 +129,6 @@ WHERE kind = 'person' AND issuer IS NULL AND lower(email) = lower(@email);
 
 -- name: SetMonthlyBudget :exec
 UPDATE teams SET monthly_budget = $2, hard_budget = $3 WHERE id = $1;
+
+-- name: IsDisabled :one
+SELECT (disabled_at IS NOT NULL)::boolean FROM principals WHERE id = $1;

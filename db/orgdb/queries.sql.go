@@ -10,6 +10,17 @@ import (
 	"github.com/shopspring/decimal"
 )
 
+const addedAsLead = `-- name: AddedAsLead :one
+SELECT lead FROM added_members WHERE team_id = $1 AND principal_id = $2
+`
+
+func (q *Queries) AddedAsLead(ctx context.Context, teamID int64, principalID int64) (bool, error) {
+	row := q.db.QueryRow(ctx, addedAsLead, teamID, principalID)
+	var lead bool
+	err := row.Scan(&lead)
+	return lead, err
+}
+
 const arrive = `-- name: Arrive :execrows
 UPDATE principals SET issuer = $1::text, subject = $2::text
 WHERE kind = 'person' AND issuer IS NULL AND lower(email) = lower($3)
@@ -161,7 +172,7 @@ func (q *Queries) GetPrincipal(ctx context.Context, id int64) (GetPrincipalRow, 
 
 const getSettings = `-- name: GetSettings :one
 SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
-       keep_readings_s, borrow_ban_s, billing_from
+       keep_readings_s, borrow_ban_s, billing_from, without_rates
 FROM settings
 `
 
@@ -176,6 +187,7 @@ type GetSettingsRow struct {
 	KeepReadingsS   int64
 	BorrowBanS      int64
 	BillingFrom     string
+	WithoutRates    bool
 }
 
 func (q *Queries) GetSettings(ctx context.Context) (GetSettingsRow, error) {
@@ -192,6 +204,7 @@ func (q *Queries) GetSettings(ctx context.Context) (GetSettingsRow, error) {
 		&i.KeepReadingsS,
 		&i.BorrowBanS,
 		&i.BillingFrom,
+		&i.WithoutRates,
 	)
 	return i, err
 }
@@ -272,6 +285,17 @@ func (q *Queries) InsertTeam(ctx context.Context, name string) (Team, error) {
 		&i.HardBudget,
 	)
 	return i, err
+}
+
+const isDisabled = `-- name: IsDisabled :one
+SELECT (disabled_at IS NOT NULL)::boolean FROM principals WHERE id = $1
+`
+
+func (q *Queries) IsDisabled(ctx context.Context, id int64) (bool, error) {
+	row := q.db.QueryRow(ctx, isDisabled, id)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const listMembers = `-- name: ListMembers :many
@@ -468,7 +492,7 @@ func (q *Queries) LockPerson(ctx context.Context, issuer string, subject string)
 
 const lockSettings = `-- name: LockSettings :one
 SELECT currency, timezone, waiting_promises, working_percent, notice_s, half_life_s, horizon_s,
-       keep_readings_s, borrow_ban_s, billing_from
+       keep_readings_s, borrow_ban_s, billing_from, without_rates
 FROM settings FOR UPDATE
 `
 
@@ -483,6 +507,7 @@ type LockSettingsRow struct {
 	KeepReadingsS   int64
 	BorrowBanS      int64
 	BillingFrom     string
+	WithoutRates    bool
 }
 
 func (q *Queries) LockSettings(ctx context.Context) (LockSettingsRow, error) {
@@ -499,6 +524,7 @@ func (q *Queries) LockSettings(ctx context.Context) (LockSettingsRow, error) {
 		&i.KeepReadingsS,
 		&i.BorrowBanS,
 		&i.BillingFrom,
+		&i.WithoutRates,
 	)
 	return i, err
 }
@@ -643,7 +669,7 @@ func (q *Queries) UpdatePerson(ctx context.Context, arg UpdatePersonParams) erro
 
 const updateSettings = `-- name: UpdateSettings :exec
 UPDATE settings SET currency = $1, timezone = $2, waiting_promises = $3, working_percent = $4,
-       notice_s = $5, half_life_s = $6, horizon_s = $7, keep_readings_s = $8, borrow_ban_s = $9, billing_from = $10
+       notice_s = $5, half_life_s = $6, horizon_s = $7, keep_readings_s = $8, borrow_ban_s = $9, billing_from = $10, without_rates = $11
 `
 
 type UpdateSettingsParams struct {
@@ -657,6 +683,7 @@ type UpdateSettingsParams struct {
 	KeepReadingsS   int64
 	BorrowBanS      int64
 	BillingFrom     string
+	WithoutRates    bool
 }
 
 func (q *Queries) UpdateSettings(ctx context.Context, arg UpdateSettingsParams) error {
@@ -671,6 +698,7 @@ func (q *Queries) UpdateSettings(ctx context.Context, arg UpdateSettingsParams) 
 		arg.KeepReadingsS,
 		arg.BorrowBanS,
 		arg.BillingFrom,
+		arg.WithoutRates,
 	)
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 	"github.com/go-chi/chi/v5"
 
+	"github.com/berth-gpu/berth/internal/admin/ops"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/features"
@@ -50,16 +51,26 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.bookingRoutes()
 	a.availabilityRoutes()
 	a.askRoutes()
+	a.approvalRoutes()
 	a.searchRoutes()
 	a.seriesRoutes()
 	a.terminalRoutes()
+	a.accountRoutes()
+	a.peopleRoutes()
 	a.inboxRoutes()
 	a.channelRoutes()
 	a.fleetRoutes()
 	a.historyRoutes()
+	a.auditRoutes()
+	a.custodyRoutes()
+	a.systemRoutes()
 	a.timelineRoutes()
 	a.maintenanceRoutes()
 	a.policyRoutes()
+	a.setupRoutes()
+	a.poolRoutes()
+	a.teamRoutes()
+	a.quotaRoutes()
 	a.findingRoutes()
 	a.ownerRoutes()
 	a.chargebackRoutes()
@@ -98,6 +109,8 @@ func (a *api) authenticate(ctx huma.Context, next func(huma.Context)) {
 		writeProblem(w, a.present(ctx.Context(), err))
 		return
 	}
+	r, _ := humachi.Unwrap(ctx)
+	ctx = huma.WithContext(ctx, ops.WithPath(ctx.Context(), r.URL.EscapedPath()))
 	next(huma.WithValue(ctx, actorKey{}, actor))
 }
 
@@ -163,7 +176,7 @@ func handleFully[In, Out any](a *api, r route, handler func(context.Context, acc
 		actor, _ := ctx.Value(actorKey{}).(access.Actor)
 		out, err := handler(ctx, actor, in)
 		if err != nil {
-			return nil, a.present(ctx, err)
+			return nil, a.present(ctx, a.Ops.NoteDenial(ctx, actor, "api.request", err))
 		}
 		return out, nil
 	})

@@ -121,7 +121,7 @@ func requestIn(r wire.BookingRequest) booking.Input {
 	return booking.Input{
 		Team: r.Team, Pool: r.Pool, GPUs: r.GPUs, Duration: r.Duration, Start: r.Start, Class: r.Class, Interruptible: r.Interruptible,
 		Supervised: r.Supervised, StartEarly: schedule.Early(r.StartEarly), Name: r.Name, Project: r.Project, Workload: booking.Workload(r.Workload),
-		Colleagues: r.Colleagues, CheckpointSignal: r.CheckpointSignal, DataNodes: r.DataNodes,
+		Colleagues: r.Colleagues, CheckpointSignal: r.CheckpointSignal, DataNodes: r.DataNodes, Owner: r.Owner,
 		Wish: schedule.Wish{WholeNodes: r.WholeNodes, Nodes: r.Nodes, GPUUUIDs: r.GPUUUIDs, Labels: r.Labels, MinCUDA: r.MinCUDA},
 	}
 }
@@ -130,7 +130,7 @@ func requestOut(in booking.Input) wire.BookingRequest {
 	return wire.BookingRequest{
 		Team: in.Team, Pool: in.Pool, GPUs: in.GPUs, Duration: in.Duration, Start: in.Start, Class: in.Class, Interruptible: in.Interruptible,
 		Supervised: in.Supervised, StartEarly: string(in.StartEarly), Name: in.Name, Project: in.Project, Wish: wishOut(in.Wish),
-		Colleagues: in.Colleagues, CheckpointSignal: in.CheckpointSignal, Workload: string(in.Workload), DataNodes: in.DataNodes,
+		Colleagues: in.Colleagues, CheckpointSignal: in.CheckpointSignal, Workload: string(in.Workload), DataNodes: in.DataNodes, Owner: in.Owner,
 	}
 }
 
@@ -155,6 +155,9 @@ func bookingOut(b booking.Booking) wire.Booking {
 		Noticed: b.Noticed, Outcome: string(b.Result.Outcome), ExitCode: b.Result.ExitCode,
 		SeriesID: idOrEmpty(b.SeriesID), Replaces: idOrEmpty(b.Replaces), ReplacedBy: idOrEmpty(b.ReplacedBy),
 	}
+	if b.Approval != nil {
+		out.Approval = new(approvalOut(*b.Approval))
+	}
 	for _, on := range b.Placement {
 		placement := wire.Placement{Node: on.Node}
 		for _, gpu := range on.GPUs {
@@ -169,7 +172,7 @@ func quoteOut(q booking.Quote) wire.Quote {
 	out := wire.Quote{
 		Start: q.Start, End: q.End, PromisedStart: q.PromisedStart, Borrowed: q.Borrowed, Currency: q.Currency.Code,
 		GPUHours: money.GPUHours(q.GPUSeconds).StringFixed(hourPlaces), Reason: reasonOut(q.Reason),
-		Quota: (*wire.Allowance)(q.Quota), PersonCap: (*wire.Allowance)(q.PersonCap), DataNodes: q.DataNodes,
+		Quota: (*wire.Allowance)(q.Quota), PersonCap: (*wire.Allowance)(q.PersonCap), DataNodes: q.DataNodes, Approval: needOut(q.Approval),
 	}
 	if q.Budget != nil {
 		out.Budget = new(budgetOut(*q.Budget))

@@ -12,6 +12,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
+	"github.com/berth-gpu/berth/internal/admin/ops"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/views"
 	"github.com/berth-gpu/berth/views/ui"
@@ -34,13 +35,13 @@ func (p *portal) public(serve handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		// Pages hold tokens and money, and must not come back after signing out.
 		w.Header().Set("Cache-Control", "no-store")
-		v := &visit{ctx: r.Context(), w: w, r: r, cookies: p.cookies}
+		v := &visit{ctx: ops.WithPath(r.Context(), r.URL.EscapedPath()), w: w, r: r, cookies: p.cookies}
 		err := p.prepare(v)
 		if err == nil {
 			err = serve(v)
 		}
 		if err != nil {
-			p.fail(v, err)
+			p.fail(v, p.Ops.NoteDenial(v.ctx, v.Actor, "page.request", err))
 		}
 	}
 }
@@ -75,6 +76,9 @@ func (p *portal) prepare(v *visit) (err error) {
 		if v.Unread, err = p.Inbox.Unread(v.ctx, v.Actor); err != nil {
 			return err
 		}
+		if v.Approvals, err = p.Approvals.Tally(v.ctx, v.Actor); err != nil {
+			return err
+		}
 	}
 	err = v.r.ParseForm()
 	if tooLarge, is := errors.AsType[*http.MaxBytesError](err); is {
@@ -93,8 +97,15 @@ func (p *portal) fail(v *visit, err error) {
 	if shown.Code == problem.Internal {
 		p.Log.ErrorContext(v.ctx, "page failed", "path", v.r.URL.Path, "error", err)
 	}
+	v.retryAfter(shown)
 	if v.render(shown.Code.Status(), views.Failure(v.Frame, shown, requestID)) != nil {
 		http.Error(v.w, shown.Error(), shown.Code.Status())
+	}
+}
+
+func (v *visit) retryAfter(p *problem.Error) {
+	if p.RetryAfter > 0 {
+		v.w.Header().Set("Retry-After", strconv.Itoa(int(p.RetryAfter.Seconds())))
 	}
 }
 

@@ -7,7 +7,9 @@ import (
 	"github.com/berth-gpu/berth/internal/admin/importer"
 	"github.com/berth-gpu/berth/internal/admin/ops"
 	"github.com/berth-gpu/berth/internal/admin/orgfile"
+	"github.com/berth-gpu/berth/internal/admin/people"
 	"github.com/berth-gpu/berth/internal/booking"
+	"github.com/berth-gpu/berth/internal/booking/approval"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/metering/chargeback"
 	"github.com/berth-gpu/berth/internal/metering/checkin"
@@ -28,6 +30,7 @@ type All struct {
 	OrgFile    *orgfile.OrgFile
 	Importer   *importer.Importer
 	Impact     *impact.Impact
+	People     *people.People
 	Insight    *insight.Insight
 	Chargeback *chargeback.Chargeback
 	Checkins   *checkin.Checkins
@@ -35,6 +38,7 @@ type All struct {
 	Spans      *span.Spans
 	Bookings   *booking.Bookings
 	Schedule   *schedule.Schedule
+	Approvals  *approval.Approvals
 	Budgets    *budget.Budgets
 	Pricing    *pricing.Pricing
 	Fleet      *fleet.Fleet
@@ -52,6 +56,7 @@ func New(db *change.DB, signIn auth.Config, mail notify.SMTP) *All {
 		OrgFile:    orgfile.New(db),
 		Importer:   importer.New(db),
 		Impact:     impact.New(db),
+		People:     people.New(db),
 		Insight:    insight.New(db),
 		Chargeback: chargeback.New(db),
 		Checkins:   checkin.New(db),
@@ -59,6 +64,7 @@ func New(db *change.DB, signIn auth.Config, mail notify.SMTP) *All {
 		Spans:      span.New(db),
 		Bookings:   booking.New(db),
 		Schedule:   schedule.New(db),
+		Approvals:  approval.New(db),
 		Budgets:    budget.New(db),
 		Pricing:    pricing.New(db),
 		Fleet:      fleet.New(db),

@@ -8,13 +8,15 @@ const MaxBytes = 4 << 20
 
 // file is the format. A nil field is one that the file leaves alone.
 type file struct {
-	Settings     *settings    `yaml:"settings,omitempty"`
-	Nodes        []node       `yaml:"nodes,omitempty"`
-	Pools        []pool       `yaml:"pools,omitempty"`
-	Teams        []team       `yaml:"teams,omitempty"`
-	Classes      []class      `yaml:"classes,omitempty"`
-	IdlePolicies []idlePolicy `yaml:"idle_policies,omitempty"`
-	Messages     *messages    `yaml:"messages,omitempty"`
+	Settings      *settings      `yaml:"settings,omitempty"`
+	Nodes         []node         `yaml:"nodes,omitempty"`
+	Pools         []pool         `yaml:"pools,omitempty"`
+	Teams         []team         `yaml:"teams,omitempty"`
+	Classes       []class        `yaml:"classes,omitempty"`
+	IdlePolicies  []idlePolicy   `yaml:"idle_policies,omitempty"`
+	ApprovalRules []approvalRule `yaml:"approval_rules,omitempty"`
+	Issuers       []issuer       `yaml:"issuers,omitempty"`
+	Messages      *messages      `yaml:"messages,omitempty"`
 }
 
 type settings struct {
@@ -29,6 +31,7 @@ type settings struct {
 	KeepReadings    *string `yaml:"keep_readings,omitempty"`
 	BorrowBan       *string `yaml:"borrow_ban,omitempty"`
 	BillingFrom     *string `yaml:"billing_from,omitempty"`
+	WithoutRates    *bool   `yaml:"without_rates,omitempty"`
 }
 
 type node struct {
@@ -40,6 +43,7 @@ type node struct {
 type pool struct {
 	place         `yaml:"-"`
 	Name          string    `yaml:"name"`
+	RenamedFrom   string    `yaml:"renamed_from,omitempty"`
 	Match         *match    `yaml:"match,omitempty,flow"`
 	DefaultQuota  *int      `yaml:"default_quota,omitempty"`
 	Teams         *[]string `yaml:"teams,omitempty,flow"`
@@ -47,6 +51,7 @@ type pool struct {
 	StoppableOnly *bool     `yaml:"lend_only_where_stoppable,omitempty"`
 	WalkUp        *bool     `yaml:"walk_up,omitempty"`
 	Rates         []rate    `yaml:"rates,omitempty"`
+	Costs         *costs    `yaml:"costs,omitempty"`
 }
 
 type match struct {
@@ -75,6 +80,8 @@ type team struct {
 	Budgets        []teamBudget `yaml:"budgets,omitempty"`
 	Weight         *string      `yaml:"weight,omitempty"`
 	Quotas         []quota      `yaml:"quotas,omitempty"`
+	Members        []member     `yaml:"members,omitempty"`
+	Projects       []project    `yaml:"projects,omitempty"`
 }
 
 type teamBudget struct {
@@ -89,7 +96,7 @@ type teamBudget struct {
 type quota struct {
 	place       `yaml:"-"`
 	Pool        string  `yaml:"pool"`
-	GPUs        *int    `yaml:"gpus"`
+	GPUs        *int    `yaml:"gpus,omitempty"`
 	BorrowLimit *int    `yaml:"borrow_limit,omitempty"`
 	PersonCap   *int    `yaml:"person_cap,omitempty"`
 	Boosts      []boost `yaml:"boosts,omitempty"`

@@ -22,6 +22,7 @@ func quoteCommand(env Env) *cobra.Command {
 	}
 	flags.add(cmd, env)
 	flags.addWish(cmd)
+	flags.addOwner(cmd)
 	return withPortal(cmd, env, func(ctx context.Context, t *terminal, _ []string) error {
 		r, err := t.request(ctx, flags)
 		if err != nil {
@@ -53,6 +54,9 @@ func (t *terminal) quoteRows(q wire.Quote) [][]string {
 	if q.Reason != nil {
 		rows = append(rows, []string{"Waits", q.Reason.Text})
 	}
+	if q.Approval != nil {
+		rows = append(rows, []string{"Approval", "from " + q.Approval.From + ". " + q.Approval.Why})
+	}
 	if q.Budget != nil {
 		rows = append(rows, []string{"Budget", q.Budget.Left + " " + q.Currency + " left afterwards"})
 	}
@@ -82,6 +86,7 @@ A refusal names its cause, and the commands that would be accepted.`,
 	}
 	flags.add(cmd, env)
 	flags.addWish(cmd)
+	flags.addOwner(cmd)
 	cmd.Flags().StringVar(&key, "idempotency-key", "", "a `key` with which repeating this command books nothing more")
 	return withPortal(cmd, env, func(ctx context.Context, t *terminal, _ []string) error {
 		r, err := t.request(ctx, flags)

@@ -89,6 +89,8 @@ var lasting = []wish{
 		Wish: schedule.Wish{Labels: planner.Labels{"disk": "nvme"}},
 	}},
 	{who: "leo", hoursAhead: 50, weeks: 3, Input: booking.Input{Pool: "l40s", GPUs: 4, Duration: "3h", Name: "weekly benchmark", Workload: booking.Evaluation}},
+	// This one waits for Leo's approval.
+	{who: "yuki", hoursAhead: 98, Input: booking.Input{Pool: "l40s", GPUs: 4, Duration: "5d", Name: "synthetic dataset", Workload: booking.BatchInference}},
 }
 
 // errands are the small bookings that keep coming, by name.
@@ -98,8 +100,14 @@ var errands = map[string]booking.Workload{
 }
 
 func newCrowd(ctx context.Context, portal *server.Portal, issuer string) (*crowd, error) {
-	c := &crowd{portal: portal, ids: map[string]int64{}, scripted: map[string]sim.Habit{}}
-	return c, portal.DB.Do(ctx, access.AsSystem(), "demo.people", func(tx *change.Tx) error {
+	ids, err := addPeople(ctx, portal.DB, issuer)
+	return &crowd{portal: portal, ids: ids, scripted: map[string]sim.Habit{}}, err
+}
+
+// addPeople returns their ids by Unix name. Doing it again changes nothing.
+func addPeople(ctx context.Context, db *change.DB, issuer string) (map[string]int64, error) {
+	ids := map[string]int64{}
+	return ids, db.Do(ctx, access.AsSystem(), "demo.people", func(tx *change.Tx) error {
 		for _, p := range slices.Concat(personas, colleagues) {
 			id, err := org.PutPerson(ctx, tx, org.Identity{Issuer: issuer, Subject: p.Subject, Name: p.Name, Email: p.Email, Groups: &p.Groups})
 			if err != nil {
@@ -108,7 +116,7 @@ func newCrowd(ctx context.Context, portal *server.Portal, issuer string) (*crowd
 			if err := org.SetUnixUsers(ctx, tx, id, []string{p.PreferredUsername}); err != nil {
 				return err
 			}
-			c.ids[p.Subject] = id
+			ids[p.Subject] = id
 		}
 		return nil
 	})
@@ -138,6 +146,9 @@ func (c *crowd) settle(ctx context.Context) error {
 		if err := c.book(ctx, w); err != nil {
 			return err
 		}
+	}
+	if err := c.automate(ctx); err != nil {
+		return err
 	}
 	filter := booking.Filter{OwnerID: c.ids["rita"], States: []schedule.State{schedule.Scheduled}}
 	hers, _, err := f.Bookings.List(ctx, access.AsSystem(), filter, 0, 1)

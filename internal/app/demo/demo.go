@@ -60,11 +60,18 @@ func Run(ctx context.Context, given server.Settings, options server.Options, out
 	}
 	defer func() { err = errors.Join(err, portal.Close()) }()
 
+	began, err := prepare(ctx, portal, provider.Issuer())
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // Whatever a stop cuts short is no failure.
+	} else if err != nil {
+		return err
+	}
+
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return portal.Serve(running) })
 	group.Go(func() error { return provider.Serve(running) })
 	group.Go(func() error {
-		err := simulate(running, group, portal, provider.Issuer(), options.Version, func() {
+		err := simulate(running, group, portal, provider.Issuer(), options.Version, began, func() {
 			fmt.Fprintf(out, "The Berth demo is running, with a simulated fleet.\n\n    %s\n\nIts data is in %s. Ctrl-C stops it.\n", url, s.DataDir)
 		})
 		// Whatever a stop cuts short is no failure.
@@ -76,23 +83,22 @@ func Run(ctx context.Context, given server.Settings, options server.Options, out
 	return group.Wait()
 }
 
-// simulate sets the site up, calls ready, and keeps the colleagues booking.
-func simulate(ctx context.Context, group *errgroup.Group, portal *server.Portal, issuer, version string, ready func()) error {
+// prepare gives a new site its last days, and says when those began. For a
+// site of an earlier start that is zero, and what a visitor has changed stays.
+func prepare(ctx context.Context, portal *server.Portal, issuer string) (began time.Time, err error) {
+	if teams, err := portal.Features.Org.Teams(ctx, access.AsSystem()); err != nil || len(teams) > 0 {
+		return began, err
+	}
+	if began, err = rehearse(ctx, portal, issuer); err != nil {
+		return began, err
+	}
+	return began, saveCosts(ctx, portal.Features.Pricing)
+}
+
+// simulate starts the nodes and the colleagues, calls ready, and then fills in a new site's past year.
+func simulate(ctx context.Context, group *errgroup.Group, portal *server.Portal, issuer, version string, began time.Time, ready func()) error {
 	f, system := portal.Features, access.AsSystem()
-	teams, err := f.Org.Teams(ctx, system)
-	if err != nil {
-		return err
-	}
-	// What a visitor has changed since the first start stays.
-	fresh := len(teams) == 0
-	if fresh {
-		if _, err := f.OrgFile.Apply(ctx, system, orgFile(portal.DB.Now()), false); err != nil {
-			return err
-		}
-		if err := saveCosts(ctx, f.Pricing); err != nil {
-			return err
-		}
-	}
+	fresh := !began.IsZero()
 	crowd, err := newCrowd(ctx, portal, issuer)
 	if err != nil {
 		return err
@@ -124,7 +130,7 @@ func simulate(ctx context.Context, group *errgroup.Group, portal *server.Portal,
 	}
 	ready()
 	if fresh {
-		if err := addHistory(ctx, f, portal.DB.Now()); err != nil {
+		if err := addHistory(ctx, f, began, portal.DB.Now()); err != nil {
 			return err
 		}
 	}

@@ -101,7 +101,7 @@ func pastUse(ctx context.Context, during period.Interval, now time.Time) (*bytes
 					job.submit.Format(time.RFC3339), o.Runs[0].Start.Format(time.RFC3339), o.End.Format(time.RFC3339))
 			}
 		}
-		if _, err := replay.Play(ctx, jobs, config); err != nil {
+		if _, err := replay.Replay(ctx, jobs, config); err != nil {
 			return nil, fmt.Errorf("replay the past of %s: %w", pool, err)
 		}
 	}

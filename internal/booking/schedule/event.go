@@ -3,6 +3,7 @@ package schedule
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth-gpu/berth/db/change"
@@ -51,6 +52,8 @@ func Link(bookingID int64) string { return fmt.Sprintf("/bookings/%d", bookingID
 
 // saveEvents writes the bookings' history, audits it as the system's doing, and tells the owners.
 func (p *Plan) saveEvents(ctx context.Context, tx *change.Tx, events []planner.Event) error {
+	// Whoever decides a request writes the history of that, with a name and a reason.
+	events = slices.DeleteFunc(events, func(e planner.Event) bool { return e.Kind == planner.Approved || e.Kind == planner.Rejected })
 	troubles, err := p.troubles(ctx, tx)
 	if events = append(events, troubles...); err != nil || len(events) == 0 {
 		return err
@@ -59,6 +62,9 @@ func (p *Plan) saveEvents(ctx context.Context, tx *change.Tx, events []planner.E
 	for i, planned := range events {
 		id := int64(planned.Booking)
 		e := Event{At: planned.At.UTC(), Kind: planned.Kind, Was: TimeOrNil(planned.Was), Is: TimeOrNil(planned.Is), Cause: string(planned.Cause)}
+		if e.Kind == planner.Ended || e.Kind == planner.Cancelled {
+			e.Cause = p.stored[planned.Booking].actedOnBy
+		}
 		rows[i] = scheduledb.InsertEventsParams{BookingID: id, At: e.At, Kind: string(e.Kind), Was: e.Was, Becomes: e.Is, Cause: e.Cause}
 		if err := tx.AuditAs(ctx, access.AsSystem(), change.Event{Action: "booking." + string(e.Kind), Subject: Subject(id), After: e}); err != nil {
 			return err
@@ -79,10 +85,11 @@ func (p *Plan) saveEvents(ctx context.Context, tx *change.Tx, events []planner.E
 
 // isNews reports whether an event is worth a message: not if the
 // owner sees it happen, nor if it is a promise that is taken up at once.
+// A lapse is told once for its request, which may be a whole series.
 func isNews(b *stored, e planner.Event, now planner.Time) bool {
 	promisedNow := (e.Kind == planner.Promised || e.Kind == planner.MovedUp) && e.Is == e.At
 	seen := b.watched && e.At == now
-	return !promisedNow && !seen
+	return !promisedNow && !seen && e.Kind != planner.Lapsed
 }
 
 func (p *Plan) troubles(ctx context.Context, tx *change.Tx) ([]planner.Event, error) {
@@ -141,14 +148,24 @@ func (e Event) Tell(zone *time.Location) string {
 	case planner.Replaced:
 		return "It is losing its GPUs, so a replacement starts " + is + ", and this booking ends " + was + "."
 	case planner.Cancelled:
-		return "Cancelled."
+		return e.releasedOr("Cancelled", "Cancelled.")
+	case planner.Lapsed:
+		return "Cancelled, as nobody answered its request for approval in time."
 	case Troubled:
 		return troubleCauses[e.Cause] + " You can stay, or have the rest of the time on other GPUs."
 	case planner.Ended:
-		return "Ended."
+		return e.releasedOr("Released", "Ended.")
 	default:
 		return e.Cause
 	}
+}
+
+// releasedOr words an end, whose cause names whoever brought it about in the owner's place.
+func (e Event) releasedOr(verb, plain string) string {
+	if e.Cause == "" {
+		return plain
+	}
+	return verb + " by " + e.Cause + "."
 }
 
 var (

@@ -37,6 +37,8 @@ type stored struct {
 	name                        string
 	// watched says that its owner is looking on, and needs no message about what happens now.
 	watched bool
+	// actedOnBy names whoever is changing it in its owner's place.
+	actedOnBy string
 }
 
 // Book enters a request whose row has just been inserted by its owner.
@@ -49,6 +51,9 @@ func (p *Plan) Book(r planner.Request) *planner.Reason {
 func (p *Plan) ActOn(id planner.BookingID, actor access.Actor) {
 	if b := p.stored[id]; b != nil {
 		b.watched = b.ownerID == actor.ID
+		if _, live := p.Booking(id); live && !b.watched && actor.IsPrincipal() {
+			b.actedOnBy = actor.Name
+		}
 	}
 }
 
@@ -138,7 +143,7 @@ func bookingFrom(row scheduledb.LiveBookingsRow) (planner.Booking, error) {
 	r := planner.Request{
 		ID: planner.BookingID(row.ID), Team: planner.TeamID(row.TeamID),
 		GPUs: row.GPUs, Duration: planner.Open, Early: Early(row.StartEarly).ToPlanner(), Zone: zone,
-		Interruptible: row.Interruptible, Overtime: row.Overtime, Supervised: row.Supervised,
+		Interruptible: row.Interruptible, Overtime: row.Overtime, Supervised: row.Supervised, PendingUntil: planner.At(row.PendingUntil),
 		Users: IDs[planner.PersonID](append(row.ColleagueIDs, row.OwnerID)),
 	}
 	wish, err := DecodeWish(row.Wish)

@@ -98,27 +98,13 @@ type AuditEvent struct {
 	At        time.Time       `json:"at"`
 	Actor     string          `json:"actor"`
 	ActorKind string          `json:"actor_kind"`
+	ActorID   string          `json:"actor_id" doc:"That of the principal, the node or the join token; 0 for the system."`
 	Action    string          `json:"action"`
 	Subject   string          `json:"subject"`
 	Denied    bool            `json:"denied"`
 	Before    json.RawMessage `json:"before,omitempty"`
 	After     json.RawMessage `json:"after,omitempty"`
 	RequestID string          `json:"request_id"`
-}
-
-// ServiceAccountRequest asks for a service account.
-type ServiceAccountRequest struct {
-	Name      string   `json:"name"`
-	Team      string   `json:"team"`
-	UnixUsers []string `json:"unix_users,omitempty" doc:"The names under which its processes run."`
-}
-
-// ServiceAccount acts as a member of its team.
-type ServiceAccount struct {
-	ID    string `json:"id"`
-	Name  string `json:"name"`
-	Team  string `json:"team"`
-	Token string `json:"token" doc:"Shown once."`
 }
 
 // JoinTokenRequest asks for a token with which nodes enrol.
@@ -148,8 +134,9 @@ type Applied struct {
 
 // Change is one thing that was created or updated.
 type Change struct {
-	What    string `json:"what" example:"quota of vision in h100"`
-	Outcome string `json:"outcome" enum:"created,updated"`
+	What        string       `json:"what" example:"quota of vision in h100"`
+	Outcome     string       `json:"outcome" enum:"created,updated"`
+	Differences []Difference `json:"differences,omitempty" doc:"The keys that change. Only a dry run lists them."`
 }
 
 // Event is one step in a booking's history.
