@@ -20,6 +20,20 @@ SELECT 0, true, j.pool_id, j.team_id, '', '', j.gpus, least(j.submit_at, j.start
 FROM imported_jobs j;
 
 -- Service levels.
+CREATE TABLE level_targets (
+    id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name        text NOT NULL,
+    -- Null, or empty: any.
+    pool_id     bigint REFERENCES pools ON DELETE CASCADE,
+    class_id    bigint REFERENCES classes,
+    workload    text NOT NULL,
+    measure     text NOT NULL CHECK (measure IN ('start', 'end')),
+    within_s    bigint NOT NULL CHECK (within_s > 0),
+    percent     double precision NOT NULL CHECK (percent > 0 AND percent <= 100),
+    -- When the alert of the present breach was sent; null while there is none.
+    breached_at timestamptz
+);
+CREATE UNIQUE INDEX level_targets_name ON level_targets (lower(name));
 
 -- Work done, and experiments.
 
