@@ -10,7 +10,9 @@ SELECT b.id::bigint AS booking_id, false::boolean AS imported, b.pool_id::bigint
        true::boolean AS wait_known,
        b.first_started::timestamptz AS start_at,
        -- The end, and the seconds for which it held its GPUs, are final only once it has ended.
-       (b.state IN ('ended', 'cancelled'))::boolean AS ended, coalesce(b.ends_at, b.first_started)::timestamptz AS end_at, b.used_s::bigint AS held_s,
+       (b.state IN ('ended', 'cancelled'))::boolean AS ended, coalesce(b.ends_at, b.first_started)::timestamptz AS end_at,
+       (SELECT coalesce(sum(extract(epoch FROM upper(held) - lower(held))), 0)
+        FROM unnest((SELECT range_agg(tstzrange(r.starts_at, r.ends_at)) FROM runs r WHERE r.booking_id = b.id)) AS held)::bigint AS held_s,
        b.outcome::text AS outcome
 FROM bookings b JOIN classes c ON c.id = b.class_id
 WHERE b.first_started IS NOT NULL

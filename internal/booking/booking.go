@@ -38,7 +38,7 @@ type Booking struct {
 	GPUs int
 	// Duration is period.Open if there is no end.
 	Duration time.Duration
-	// Used is the part of Duration that its finished runs have had.
+	// Used is the part of Duration that it had in runs that were interrupted.
 	Used time.Duration
 	// FixedStart is nil for as soon as possible.
 	FixedStart    *time.Time

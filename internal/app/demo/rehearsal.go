@@ -10,6 +10,7 @@ import (
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/internal/app/server"
 	"github.com/berth-gpu/berth/internal/booking"
+	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/features"
@@ -133,7 +134,7 @@ func (r *rehearsal) book(ctx context.Context) (ran []pastBooking, err error) {
 		if b.Booking, err = r.finish(ctx, b); err != nil {
 			return nil, err
 		}
-		if b.Used > 0 {
+		if b.State == schedule.Ended {
 			ran = append(ran, b)
 		}
 	}
