@@ -20,6 +20,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/task"
 	"github.com/berth-gpu/berth/internal/features"
+	"github.com/berth-gpu/berth/internal/planning/whatif"
 	"github.com/berth-gpu/berth/internal/site/notify"
 )
 
@@ -50,6 +51,7 @@ func NewClient(pool *pgxpool.Pool, f *features.All, log *slog.Logger) (*river.Cl
 		}
 		return err
 	}))
+	river.AddWorker(workers, &whatIfWorker{whatIfs: f.WhatIfs})
 
 	var periodic []*river.PeriodicJob
 	for _, sweep := range ops.Sweeps {
@@ -59,7 +61,7 @@ func NewClient(pool *pgxpool.Pool, f *features.All, log *slog.Logger) (*river.Cl
 		}, &river.PeriodicJobOpts{RunOnStart: true}))
 	}
 	client, err := river.NewClient(riverpgxv5.New(pool), &river.Config{
-		Queues:  map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 4}, notify.Queue: {MaxWorkers: 8}},
+		Queues:  map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 4}, notify.Queue: {MaxWorkers: 8}, whatif.Queue: {MaxWorkers: 1}},
 		Workers: workers, PeriodicJobs: periodic, Logger: log,
 		JobTimeout: jobTimeout, RescueStuckJobsAfter: jobTimeout + time.Minute, CompletedJobRetentionPeriod: keepCompleted,
 	})

@@ -42,5 +42,21 @@ CREATE UNIQUE INDEX level_targets_name ON level_targets (lower(name));
 -- Forecasts and tiers.
 
 -- What-ifs.
+CREATE TABLE what_ifs (
+    id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    created_at  timestamptz NOT NULL,
+    created_by  text   NOT NULL,
+    -- The question names the pool too, but a pool may be renamed.
+    pool_id     bigint NOT NULL REFERENCES pools,
+    question    jsonb  NOT NULL,
+    state       text   NOT NULL DEFAULT 'waiting' CHECK (state IN ('waiting', 'running', 'done', 'failed', 'cancelled')),
+    attempts    integer NOT NULL DEFAULT 0,
+    -- What it is doing, and how far it is with that.
+    step        text    NOT NULL DEFAULT '',
+    percent     integer NOT NULL DEFAULT 0,
+    finished_at timestamptz,
+    failure     text NOT NULL DEFAULT '',
+    answer      jsonb CHECK ((answer IS NOT NULL) = (state = 'done'))
+);
 
 -- Elastic pools.

@@ -65,6 +65,7 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.custodyRoutes()
 	a.systemRoutes()
 	a.timelineRoutes()
+	a.whatIfRoutes()
 	a.maintenanceRoutes()
 	a.policyRoutes()
 	a.setupRoutes()

@@ -82,6 +82,7 @@ func New(f *features.All, config Config) http.Handler {
 	r.Get("/teams", p.private(p.teams))
 	r.Get("/teams/{name}", p.private(p.team))
 	p.teamRoutes(r)
+	p.whatIfRoutes(r)
 	r.Get("/teams/{name}/budget", p.private(p.budgetForm))
 	r.Post("/teams/{name}/budget", p.private(p.setBudget))
 	r.Post("/teams/{name}/budget/remove", p.private(p.removeBudget))

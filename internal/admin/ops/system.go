@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-gpu/berth/db/opsdb"
 	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/planning/whatif"
 	"github.com/berth-gpu/berth/internal/site/fleet"
 )
 
@@ -80,7 +81,11 @@ func (o *Ops) System(ctx context.Context, actor access.Actor) (System, error) {
 		return System{}, fmt.Errorf("look at the system: %w", err)
 	}
 	for _, queue := range queues {
-		s.Queues = append(s.Queues, Queue{queue, queue.WaitingSince != nil && o.db.Now().Sub(*queue.WaitingSince) > backlogAfter})
+		patience := backlogAfter
+		if queue.Name == whatif.Queue && queue.Running > 0 {
+			patience = whatif.MostUnfinished * whatif.Longest // They take turns.
+		}
+		s.Queues = append(s.Queues, Queue{queue, queue.WaitingSince != nil && o.db.Now().Sub(*queue.WaitingSince) > patience})
 	}
 	s.Sweeps = troubledFirst(s.Sweeps, SweepStatus.Troubled)
 	s.Queues = troubledFirst(s.Queues, func(q Queue) bool { return q.Behind })

@@ -29,6 +29,8 @@ type Job struct {
 	GPUs           int
 	// Duration is the work. Requested is what was asked for, if that is longer.
 	Duration, Requested time.Duration
+	// Firm is a job whose owner did not let it be interrupted.
+	Firm bool
 }
 
 // Config is the cluster and the policy of a replay.
@@ -37,6 +39,12 @@ type Config struct {
 	Nodes []int
 	// A team without a quota may have the whole pool.
 	Quotas Quotas
+	// A team without a borrow limit may borrow every idle GPU.
+	BorrowLimits Quotas
+	// Weights are by Job.Team. A team without one has a weight of one in fair share.
+	Weights map[string]float64
+	// Rules are the planner's defaults unless they are set.
+	Rules planner.Rules
 	// NoBorrow makes no job interruptible.
 	NoBorrow    bool
 	RestartCost time.Duration
@@ -149,7 +157,7 @@ func start(jobs []Job, config Config) (*replaying, error) {
 		Config: config, teams: map[string]planner.TeamID{}, people: map[string]planner.PersonID{"": 0},
 		live: map[planner.BookingID]*progress{}, tally: tally{},
 	}
-	pool := planner.Pool{Rules: planner.DefaultRules()}
+	pool := planner.Pool{Rules: cmp.Or(config.Rules, planner.DefaultRules())}
 	pool.Rules.RestartCost = seconds(config.RestartCost)
 	for n, size := range config.Nodes {
 		node := planner.Node{ID: planner.NodeID(n)}
@@ -168,9 +176,12 @@ func start(jobs []Job, config Config) (*replaying, error) {
 		}
 		if r.teams[job.Team] == 0 {
 			r.teams[job.Team] = planner.TeamID(len(r.teams) + 1)
-			team := planner.Team{ID: r.teams[job.Team], Quota: planner.Unlimited, BorrowLimit: planner.Unlimited}
+			team := planner.Team{ID: r.teams[job.Team], Quota: planner.Unlimited, BorrowLimit: planner.Unlimited, Weight: config.Weights[job.Team]}
 			if quota, limited := config.Quotas.Of(job.Team); limited {
 				team.Quota = quota
+			}
+			if limit, limited := config.BorrowLimits.Of(job.Team); limited {
+				team.BorrowLimit = limit
 			}
 			pool.Teams = append(pool.Teams, team)
 		}
@@ -185,10 +196,11 @@ func (r *replaying) submit(id planner.BookingID, job Job) {
 	p := &progress{Outcome: Outcome{Job: job, End: job.Submit}, work: seconds(job.Duration)}
 	if p.work > 0 {
 		class := cmp.Or(job.Class, planner.Standard)
-		class.NoPromise = class.NoPromise && !r.NoBorrow
+		borrows := !r.NoBorrow && !job.Firm
+		class.NoPromise = class.NoPromise && borrows
 		p.Refusal = r.plan.Book(planner.Request{
 			ID: id, Team: r.teams[job.Team], Person: r.people[job.User], Class: class, GPUs: job.GPUs,
-			Duration: seconds(max(job.Duration, job.Requested)), Interruptible: !r.NoBorrow,
+			Duration: seconds(max(job.Duration, job.Requested)), Interruptible: borrows,
 		})
 	}
 	if p.work == 0 || p.Refusal != nil {

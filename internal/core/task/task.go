@@ -29,6 +29,14 @@ type Deliver struct {
 // Kind names the job.
 func (Deliver) Kind() string { return "deliver" }
 
+// WhatIf asks for a what-if to be answered.
+type WhatIf struct {
+	ID int64 `json:"id"`
+}
+
+// Kind names the job.
+func (WhatIf) Kind() string { return "what_if" }
+
 // Sweep asks for one round of some recurring work.
 type Sweep struct {
 	Name string `json:"name"`
