@@ -69,7 +69,7 @@ func newSite(t *testing.T) *site {
 	s.Site = sitetest.WithSignIn(t, auth.Config{
 		PublicURL: public, Issuer: provider.Issuer(), ClientID: "berth", ClientSecret: clientSecret,
 		UnixClaim: "preferred_username", AdminGroups: []string{"admins"}, AuditorGroups: []string{"finance"},
-	}, sitetest.Basic, "idle_policies: [{action: reclaim, after: 5m, grace: 1d}]")
+	}, sitetest.Basic, "idle_policies: [{action: reclaim, after: 5m, grace: 1d}]", "approval_rules: [{name: long, longer_than: 20d}]")
 	log := slog.New(slog.NewTextHandler(&s.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	s.server.Config.Handler, err = web.New(s.All, web.Config{PublicURL: public, Log: log})
 	require.NoError(t, err)
@@ -122,7 +122,8 @@ func (s *site) signIn(subject string) *caller {
 }
 
 // addThings leaves booking 1 of the member's running, 2 of the outsider's running, 3 of the member's waiting,
-// 4 of hers idle, and a series. There are findings of an intruder on booking 1, of that idleness, and of the member's unbooked use.
+// 4 of hers idle, a series, and a request for approval.
+// There are findings of an intruder on booking 1, of that idleness, and of the member's unbooked use.
 func (s *site) addThings() {
 	ctx, member := s.t.Context(), s.callers["member"].Actor
 	s.node.Start(0, "root")
@@ -135,6 +136,7 @@ func (s *site) addThings() {
 	in := booking.Input{Team: "vision", Pool: "h100", GPUs: 1, Duration: "1h", Start: new(s.At("09:00").AddDate(0, 0, 2))}
 	_, _, err := s.Bookings.CreateSeries(ctx, member, in, booking.Repeat{Every: "day", Until: "2026-03-05"}, "")
 	require.NoError(s.t, err)
+	s.Book(member, booking.Input{GPUs: 1, Duration: "30d", Start: new(s.At("09:00").AddDate(1, 0, 0))})
 	s.node.Start(3, "rita")
 	s.Pass(20 * time.Minute)
 	s.Node("n2", 1)

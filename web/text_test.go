@@ -22,7 +22,6 @@ import (
 
 	"github.com/berth-gpu/berth/handlers/api"
 	"github.com/berth-gpu/berth/internal/booking"
-	"github.com/berth-gpu/berth/internal/site/notify"
 )
 
 const (
@@ -203,9 +202,10 @@ func (s *site) assertSpreadsheetsPlain() {
 
 func (s *site) assertCalendarPlain() {
 	var feed struct{ URL string }
-	made := s.send(s.callers["member"], http.MethodPost, api.Root+"/calendar-feeds", `{"team": "vision"}`)
-	require.NoError(s.t, json.Unmarshal([]byte(made.body), &feed), made)
-	calendar, err := ics.ParseCalendar(strings.NewReader(s.send(s.callers["anonymous"], http.MethodGet, feed.URL[strings.Index(feed.URL, notify.FeedPath):], "").body))
+	made := s.send(s.callers["admin"], http.MethodPost, api.Root+"/calendar-feeds", `{"team": "vision"}`)
+	require.Equal(s.t, http.StatusCreated, made.status, made)
+	require.NoError(s.t, json.Unmarshal([]byte(made.body), &feed))
+	calendar, err := ics.ParseCalendar(strings.NewReader(s.send(s.callers["anonymous"], http.MethodGet, feed.URL, "").body))
 	require.NoError(s.t, err)
 	assert.True(s.t, slices.ContainsFunc(calendar.Events(), func(e *ics.VEvent) bool {
 		return strings.Contains(e.GetProperty(ics.ComponentPropertySummary).Value, odd)

@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"log/slog"
 	"net/http"
@@ -35,11 +36,19 @@ func guarded(p portal) []string {
 	return slices.DeleteFunc(described(p), func(route string) bool { return route == "POST /logins" || route == "POST /logins/token" })
 }
 
-// try sends a route an empty object. Who may use which route is tested in package web.
+// try sends a route something well formed. Who may use which route is tested in package web.
 func try(c caller, route string) reply {
 	c.t.Helper()
 	method, path, _ := strings.Cut(strings.ReplaceAll(route, "{id}", "1"), " ")
-	return c.send(method, path, "{}")
+	body := map[string]string{
+		"POST /offers":      twoGPUs + "}",
+		"POST /series":      twoGPUs + `, "start": "2026-03-03T09:00:00Z", "repeat": {"every": "day", "until": "2026-03-04"}}`,
+		"POST /maintenance": `{"kind": "cordon", "node": "n1"}`,
+	}[route]
+	if path == "/demand" {
+		path += "?from=2026-03-01T00:00:00Z&to=2026-03-02T00:00:00Z"
+	}
+	return c.send(method, path, cmp.Or(body, "{}"))
 }
 
 func TestTheOpenAPIDocumentNeedsNoTokenAndDescribesEveryRoute(t *testing.T) {

@@ -57,13 +57,8 @@ func TestAMemberOnlyReadsTheirOwnTeamsStatements(t *testing.T) {
 	t.Parallel()
 	p := newPortal(t, sitetest.Basic)
 	member := p.member("vision")
-	for _, route := range []string{
-		"POST /statements/{month}/{team}/sign", "POST /statements/{month}/{team}/moves", "POST /statements/{month}/{team}/disputes", "POST /disputes/{id}/answer",
-		"GET /periods/{month}", "POST /periods/{month}/close", "GET /statements/{month}/language", "GET /chargeback/overview?team=language",
-	} {
-		try(member, route).problem(http.StatusForbidden, "forbidden")
-	}
-
+	member.get("/statements/2026-02/language").problem(http.StatusForbidden, "forbidden")
+	member.get("/chargeback/overview?team=language").problem(http.StatusForbidden, "forbidden")
 	assert.Equal(t, "0.00", decode[wire.Statement](member.get("/statements/2026-02/vision"), http.StatusOK).Amount)
 	member.get("/statements/2026-02/nobody").problem(http.StatusNotFound, "not_found")
 	member.get("/statements/soon/vision").blames("month")

@@ -92,7 +92,7 @@ func TestSettingsChangeOnlyWhatIsNamed(t *testing.T) {
 	}
 	got, err := s.Settings(t.Context(), s.person("ada"))
 	require.NoError(t, err)
-	assert.Equal(t, "{{JPY 0} Asia/Tokyo 10 5 5m0s 168h0m0s 0s 336h0m0s 168h0m0s 0001-01-01 00:00:00 +0000 UTC}", fmt.Sprint(got))
+	assert.Equal(t, "{{JPY 0} Asia/Tokyo 10 5 5m0s 168h0m0s 0s 336h0m0s 168h0m0s 0001-01-01 00:00:00 +0000 UTC false}", fmt.Sprint(got))
 	assert.Equal(t, []string{"settings.update"}, s.audited("settings"))
 }
 

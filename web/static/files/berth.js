@@ -60,6 +60,21 @@ on("htmx:afterRequest", "body", (_, event) => {
   if (event.detail.successful) document.getElementById("stale").hidden = true;
 });
 
+// htmx logs an aborted request as an error, though it only gave way to a newer one or to the next page.
+on("htmx:beforeSend", "body", (_, event) => {
+  const { xhr } = event.detail;
+  const finish = xhr.onabort;
+  xhr.onabort = () => {
+    const log = console.error;
+    console.error = () => {};
+    try {
+      finish();
+    } finally {
+      console.error = log;
+    }
+  };
+});
+
 // Forms.
 
 on("click", "[data-fill]", (button) => {
