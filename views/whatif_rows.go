@@ -90,6 +90,8 @@ func whatIfFigures(a whatif.Answer) []ui.Figure {
 func whatIfVerdict(a whatif.Answer) string {
 	s, today := a.Search, a.Unchanged.Nodes
 	switch {
+	case a.Changed.Jobs == 0:
+		return "With the changes, no job would have run."
 	case s == nil:
 		return fmt.Sprintf("Of the jobs that ran, 95%% would have waited at most %s, against %s with nothing changed.",
 			whatIfWait(a.Changed.Waits, a.Changed.Waits.P95), whatIfWait(a.Unchanged.Waits, a.Unchanged.Waits.P95))

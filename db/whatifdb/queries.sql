@@ -47,13 +47,13 @@ FROM started_jobs j JOIN bookings b ON b.id = j.booking_id
 WHERE NOT j.imported AND j.pool_id = @pool_id AND j.wanted_at < @to_at AND (j.wanted_at >= @from_at OR j.end_at > @from_at OR NOT j.ended)
 ORDER BY j.wanted_at, j.booking_id;
 
--- The same for imported jobs. Within a second they are in the order of their ids, as a log mostly is.
+-- The same for imported jobs. Those wanted in the same second are in the order in which they started, and then in that of their ids.
 -- name: ImportedJobs :many
 SELECT team_id, unix_user, gpus, least(submit_at, start_at)::timestamptz AS wanted_at, (submit_at IS NOT NULL)::boolean AS wait_known,
        start_at, end_at, running
 FROM imported_jobs
 WHERE pool_id = @pool_id AND least(submit_at, start_at) < @to_at::timestamptz AND end_at > @from_at::timestamptz
-ORDER BY 4, length(key), key, repeat;
+ORDER BY 4, start_at, length(key), key, repeat;
 
 -- By booking, the seconds for which all its GPUs stayed idle after they had been so for a while.
 -- name: Reclaimable :many

@@ -157,7 +157,7 @@ SELECT team_id, unix_user, gpus, least(submit_at, start_at)::timestamptz AS want
        start_at, end_at, running
 FROM imported_jobs
 WHERE pool_id = $1 AND least(submit_at, start_at) < $2::timestamptz AND end_at > $3::timestamptz
-ORDER BY 4, length(key), key, repeat
+ORDER BY 4, start_at, length(key), key, repeat
 `
 
 type ImportedJobsRow struct {
@@ -171,7 +171,7 @@ type ImportedJobsRow struct {
 	Running   bool
 }
 
-// The same for imported jobs. Within a second they are in the order of their ids, as a log mostly is.
+// The same for imported jobs. Those wanted in the same second are in the order in which they started, and then in that of their ids.
 func (q *Queries) ImportedJobs(ctx context.Context, poolID int64, toAt time.Time, fromAt time.Time) ([]ImportedJobsRow, error) {
 	rows, err := q.db.Query(ctx, importedJobs, poolID, toAt, fromAt)
 	if err != nil {

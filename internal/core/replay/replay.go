@@ -145,7 +145,7 @@ func Replay(ctx context.Context, jobs []Job, config Config) (Result, error) {
 				r.observe()
 			}
 		}
-		for ; next < len(jobs) && planner.At(jobs[next].Submit) <= now; next++ {
+		for ; next < len(jobs) && planner.At(jobs[next].Submit) <= now && ctx.Err() == nil; next++ {
 			r.submit(planner.BookingID(next+1), jobs[next])
 		}
 	}

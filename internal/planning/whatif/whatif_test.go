@@ -88,7 +88,7 @@ func (s site) ask(q whatif.Question) whatif.Answer {
 func TestMoreNodesShortenWaitsAndCostMore(t *testing.T) {
 	t.Parallel()
 	s := burst(t)
-	require.NoError(t, s.Pricing.SaveCosts(t.Context(), s.Admin, "h100", pricing.Costs{StaffPerYear: "8760", LifetimeYears: "5"}))
+	require.NoError(t, s.Pricing.SaveCosts(t.Context(), s.Admin, "h100", pricing.Costs{PurchasePrice: "43800", LifetimeYears: "5"}))
 
 	a := s.ask(whatif.Question{AddNodes: 2})
 
@@ -267,7 +267,7 @@ func TestARunningOneHoldsNothingSurvivesAShutdownAndCanBeCancelled(t *testing.T)
 	run := func(ctx context.Context, attempt int) <-chan error {
 		done := make(chan error, 1)
 		go func() { done <- s.WhatIfs.Run(ctx, access.AsSystem(), id) }()
-		require.Eventually(t, func() bool { return s.Count(fmt.Sprint("what_ifs WHERE step LIKE '%eplay%' AND attempts = ", attempt)) == 1 }, time.Minute, 20*time.Millisecond)
+		require.Eventually(t, func() bool { return s.Count(fmt.Sprint("what_ifs WHERE step <> '' AND attempts = ", attempt)) == 1 }, time.Minute, 20*time.Millisecond)
 		return done
 	}
 
