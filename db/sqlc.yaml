@@ -61,6 +61,7 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: chargebackdb, gen: {go: {<<: *go, out: chargebackdb}}}
   - {engine: postgresql, schema: ../migrations, queries: insightdb, gen: {go: {<<: *go, out: insightdb}}}
   - {engine: postgresql, schema: ../migrations, queries: leveldb, gen: {go: {<<: *go, out: leveldb}}}
+  - {engine: postgresql, schema: ../migrations, queries: constraintdb, gen: {go: {<<: *go, out: constraintdb}}}
   - {engine: postgresql, schema: ../migrations, queries: evidencedb, gen: {go: {<<: *go, out: evidencedb}}}
   - {engine: postgresql, schema: ../migrations, queries: custodydb, gen: {go: {<<: *go, out: custodydb}}}
   - {engine: postgresql, schema: ../migrations, queries: askdb, gen: {go: {<<: *go, out: askdb}}}

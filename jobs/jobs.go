@@ -98,6 +98,8 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 		return []step{f.Inbox.RemindOfEndings}
 	case ops.SweepBudgets:
 		return []step{f.Budgets.Alert, f.Chargeback.SendDrafts}
+	case ops.SweepLevels:
+		return []step{f.Levels.Alert}
 	case ops.SweepHours:
 		return []step{f.Spans.SumHours}
 	case ops.SweepDigests:

@@ -35,6 +35,35 @@ CREATE TABLE level_targets (
 );
 CREATE UNIQUE INDEX level_targets_name ON level_targets (lower(name));
 
+-- Each stretch in which a booking waited for one reason. The schedule writes it.
+CREATE TABLE waits (
+    booking_id bigint NOT NULL REFERENCES bookings,
+    pool_id    bigint NOT NULL REFERENCES pools,
+    from_at    timestamptz NOT NULL,
+    -- Null while it lasts.
+    to_at      timestamptz,
+    gpus       integer NOT NULL,
+    -- The planner's obstacle, or else its cause; or 'approval'.
+    reason     text NOT NULL
+);
+CREATE INDEX waits_open ON waits (pool_id) WHERE to_at IS NULL;
+CREATE INDEX ON waits (to_at);
+
+-- The idle spans in which a process seems to wait for its input, judged by the node's means during the span.
+CREATE VIEW starved_spans AS
+SELECT s.pool_id, s.booking_id, s.from_at, s.to_at,
+       (CASE WHEN s.cause = 'starved' AND h.net > h.disk THEN 'network'
+             WHEN s.cause = 'starved' THEN 'storage'
+             WHEN h.cpu >= 90 THEN 'cpu'
+             ELSE 'network' END)::text AS input
+FROM spans s JOIN gpus g ON g.id = s.gpu_id
+CROSS JOIN LATERAL (
+    SELECT avg(r.cpu_percent) AS cpu, avg(r.net_receive_bps) AS net, avg(r.disk_read_bps) AS disk
+    FROM host_readings r
+    WHERE r.node_id = g.node_id AND r.to_at > s.from_at AND r.to_at < s.to_at + interval '1 hour' AND r.from_at < s.to_at
+) h
+WHERE s.state = 'idle' AND s.cause IN ('starved', 'holding_memory') AND (s.cause = 'starved' OR h.cpu >= 90 OR h.net >= 100000000);
+
 -- Work done, and experiments.
 
 -- Forecasts and tiers.

@@ -8,6 +8,230 @@ import (
 	"time"
 )
 
+const deleteTarget = `-- name: DeleteTarget :exec
+DELETE FROM level_targets WHERE id = $1
+`
+
+func (q *Queries) DeleteTarget(ctx context.Context, id int64) error {
+	_, err := q.db.Exec(ctx, deleteTarget, id)
+	return err
+}
+
+const interruptions = `-- name: Interruptions :many
+SELECT p.name AS pool, count(*)::integer AS interruptions
+FROM booking_events e JOIN bookings b ON b.id = e.booking_id JOIN pools p ON p.id = b.pool_id
+WHERE e.kind = 'interrupted' AND e.at >= $1::timestamptz AND $2::bigint IN (0, b.pool_id)
+GROUP BY p.name
+`
+
+type InterruptionsRow struct {
+	Pool          string
+	Interruptions int
+}
+
+func (q *Queries) Interruptions(ctx context.Context, since time.Time, poolID int64) ([]InterruptionsRow, error) {
+	rows, err := q.db.Query(ctx, interruptions, since, poolID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []InterruptionsRow
+	for rows.Next() {
+		var i InterruptionsRow
+		if err := rows.Scan(&i.Pool, &i.Interruptions); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const jobs = `-- name: Jobs :many
+SELECT p.name AS pool, j.class, j.workload, j.wanted_at, j.wait_known, j.imported, j.start_at,
+       (CASE WHEN j.ended THEN j.end_at ELSE '0001-01-01 00:00+00' END)::timestamptz AS end_at,
+       '0001-01-01 00:00+00'::timestamptz AS given_up_at, (b.id IS NOT NULL AND b.duration_s IS NULL)::boolean AS open_ended, j.outcome
+FROM started_jobs j JOIN pools p ON p.id = j.pool_id LEFT JOIN bookings b ON b.id = j.booking_id
+WHERE j.wanted_at BETWEEN $1::timestamptz AND $2::timestamptz
+UNION ALL
+SELECT p.name, c.name, b.workload, greatest(b.created_at, b.fixed_start), true, false, '0001-01-01 00:00+00', '0001-01-01 00:00+00',
+       CASE WHEN b.state = 'cancelled' THEN coalesce(b.ends_at, b.created_at) ELSE '0001-01-01 00:00+00' END, b.duration_s IS NULL, ''
+FROM bookings b JOIN pools p ON p.id = b.pool_id JOIN classes c ON c.id = b.class_id
+WHERE b.first_started IS NULL AND b.state <> 'rejected'
+  AND greatest(b.created_at, b.fixed_start) BETWEEN $1::timestamptz AND $2::timestamptz
+`
+
+type JobsRow struct {
+	Pool      string
+	Class     string
+	Workload  string
+	WantedAt  time.Time
+	WaitKnown bool
+	Imported  bool
+	StartAt   time.Time
+	EndAt     time.Time
+	GivenUpAt time.Time
+	OpenEnded bool
+	Outcome   string
+}
+
+// Every job that has been wanted since a time, started or not. A time that has not come is the year 1.
+func (q *Queries) Jobs(ctx context.Context, since time.Time, now time.Time) ([]JobsRow, error) {
+	rows, err := q.db.Query(ctx, jobs, since, now)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []JobsRow
+	for rows.Next() {
+		var i JobsRow
+		if err := rows.Scan(
+			&i.Pool,
+			&i.Class,
+			&i.Workload,
+			&i.WantedAt,
+			&i.WaitKnown,
+			&i.Imported,
+			&i.StartAt,
+			&i.EndAt,
+			&i.GivenUpAt,
+			&i.OpenEnded,
+			&i.Outcome,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const putTarget = `-- name: PutTarget :execrows
+INSERT INTO level_targets AS t (name, pool_id, class_id, workload, measure, within_s, percent) VALUES ($1, $2, $3, $4, $5, $6, $7)
+ON CONFLICT (lower(name)) DO UPDATE SET name = excluded.name, pool_id = excluded.pool_id, class_id = excluded.class_id,
+    workload = excluded.workload, measure = excluded.measure, within_s = excluded.within_s, percent = excluded.percent, breached_at = NULL
+WHERE (t.name, t.pool_id, t.class_id, t.workload, t.measure, t.within_s, t.percent) IS DISTINCT FROM
+      (excluded.name, excluded.pool_id, excluded.class_id, excluded.workload, excluded.measure, excluded.within_s, excluded.percent)
+`
+
+type PutTargetParams struct {
+	Name     string
+	PoolID   *int64
+	ClassID  *int64
+	Workload string
+	Measure  string
+	WithinS  int64
+	Percent  float64
+}
+
+// A target that changes is judged afresh.
+func (q *Queries) PutTarget(ctx context.Context, arg PutTargetParams) (int64, error) {
+	result, err := q.db.Exec(ctx, putTarget,
+		arg.Name,
+		arg.PoolID,
+		arg.ClassID,
+		arg.Workload,
+		arg.Measure,
+		arg.WithinS,
+		arg.Percent,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const queue = `-- name: Queue :many
+SELECT p.name AS pool, b.gpus,
+       greatest(b.created_at, b.fixed_start, (SELECT max(r.ends_at) FROM runs r WHERE r.booking_id = b.id))::timestamptz AS since
+FROM bookings b JOIN pools p ON p.id = b.pool_id
+WHERE b.state IN ('pending_approval', 'scheduled', 'queued') AND coalesce(b.fixed_start, b.created_at) <= $1::timestamptz
+  AND $2::bigint IN (0, b.pool_id)
+`
+
+type QueueRow struct {
+	Pool  string
+	GPUs  int
+	Since time.Time
+}
+
+// The bookings that should have GPUs now, and have none. An interrupted one waits from its interruption.
+func (q *Queries) Queue(ctx context.Context, now time.Time, poolID int64) ([]QueueRow, error) {
+	rows, err := q.db.Query(ctx, queue, now, poolID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []QueueRow
+	for rows.Next() {
+		var i QueueRow
+		if err := rows.Scan(&i.Pool, &i.GPUs, &i.Since); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const refusals = `-- name: Refusals :many
+SELECT p.name AS pool, d.cause, count(*)::integer AS requests, coalesce(sum(d.gpus * d.duration_s), 0)::bigint AS gpu_seconds
+FROM unmet_demand d JOIN pools p ON p.id = d.pool_id
+WHERE d.booking_id IS NULL AND d.at >= $1::timestamptz AND $2::bigint IN (0, d.pool_id)
+GROUP BY p.name, d.cause ORDER BY requests DESC, p.name, d.cause
+`
+
+type RefusalsRow struct {
+	Pool       string
+	Cause      string
+	Requests   int
+	GPUSeconds int64
+}
+
+func (q *Queries) Refusals(ctx context.Context, since time.Time, poolID int64) ([]RefusalsRow, error) {
+	rows, err := q.db.Query(ctx, refusals, since, poolID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RefusalsRow
+	for rows.Next() {
+		var i RefusalsRow
+		if err := rows.Scan(
+			&i.Pool,
+			&i.Cause,
+			&i.Requests,
+			&i.GPUSeconds,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const setBreach = `-- name: SetBreach :execrows
+UPDATE level_targets SET breached_at = $1::timestamptz WHERE id = $2 AND (breached_at IS NULL) <> ($1::timestamptz IS NULL)
+`
+
+// Of several portals, one finds a row to change.
+func (q *Queries) SetBreach(ctx context.Context, at *time.Time, iD int64) (int64, error) {
+	result, err := q.db.Exec(ctx, setBreach, at, iD)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const targets = `-- name: Targets :many
 SELECT t.id, t.name, coalesce(p.name, '')::text AS pool, coalesce(c.name, '')::text AS class, t.workload, t.measure, t.within_s, t.percent, t.breached_at
 FROM level_targets t LEFT JOIN pools p ON p.id = t.pool_id LEFT JOIN classes c ON c.id = t.class_id

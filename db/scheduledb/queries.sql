@@ -142,3 +142,21 @@ FROM (
 ) present
 WHERE present.cause <> coalesce((SELECT p.cause FROM pressure p WHERE p.pool_id = @pool_id ORDER BY p.from_at DESC LIMIT 1), 'no_demand')
 ON CONFLICT (pool_id, from_at) DO UPDATE SET cause = excluded.cause;
+
+-- Closes the waits that are over or have another reason, and opens the present ones.
+-- One that ended by itself before this transaction is closed at that second.
+-- name: NoteWaits :exec
+WITH present AS (
+    SELECT id, gpus, CASE WHEN state = 'pending_approval' THEN 'approval' ELSE coalesce(reason ->> 'obstacle', reason ->> 'cause') END AS reason
+    FROM bookings
+    WHERE pool_id = @pool_id::bigint AND state IN ('pending_approval', 'scheduled', 'queued')
+      AND (state = 'pending_approval' OR reason IS NOT NULL) AND coalesce(fixed_start, created_at) <= @now::timestamptz
+), closed AS (
+    UPDATE waits w SET to_at = coalesce((
+        SELECT min(e.at) FROM booking_events e
+        WHERE e.booking_id = w.booking_id AND e.at > w.from_at AND e.kind IN ('started', 'borrowed', 'cancelled', 'lapsed')), @now::timestamptz)
+    WHERE w.pool_id = @pool_id::bigint AND w.to_at IS NULL AND (w.booking_id, w.gpus, w.reason) NOT IN (SELECT id, gpus, reason FROM present)
+)
+INSERT INTO waits (booking_id, pool_id, from_at, gpus, reason)
+SELECT p.id, @pool_id::bigint, @now::timestamptz, p.gpus, p.reason FROM present p
+WHERE (p.id, p.gpus, p.reason) NOT IN (SELECT o.booking_id, o.gpus, o.reason FROM waits o WHERE o.pool_id = @pool_id::bigint AND o.to_at IS NULL);

@@ -290,6 +290,30 @@ func (q *Queries) NotePressure(ctx context.Context, poolID int64, now time.Time)
 	return err
 }
 
+const noteWaits = `-- name: NoteWaits :exec
+WITH present AS (
+    SELECT id, gpus, CASE WHEN state = 'pending_approval' THEN 'approval' ELSE coalesce(reason ->> 'obstacle', reason ->> 'cause') END AS reason
+    FROM bookings
+    WHERE pool_id = $1::bigint AND state IN ('pending_approval', 'scheduled', 'queued')
+      AND (state = 'pending_approval' OR reason IS NOT NULL) AND coalesce(fixed_start, created_at) <= $2::timestamptz
+), closed AS (
+    UPDATE waits w SET to_at = coalesce((
+        SELECT min(e.at) FROM booking_events e
+        WHERE e.booking_id = w.booking_id AND e.at > w.from_at AND e.kind IN ('started', 'borrowed', 'cancelled', 'lapsed')), $2::timestamptz)
+    WHERE w.pool_id = $1::bigint AND w.to_at IS NULL AND (w.booking_id, w.gpus, w.reason) NOT IN (SELECT id, gpus, reason FROM present)
+)
+INSERT INTO waits (booking_id, pool_id, from_at, gpus, reason)
+SELECT p.id, $1::bigint, $2::timestamptz, p.gpus, p.reason FROM present p
+WHERE (p.id, p.gpus, p.reason) NOT IN (SELECT o.booking_id, o.gpus, o.reason FROM waits o WHERE o.pool_id = $1::bigint AND o.to_at IS NULL)
+`
+
+// Closes the waits that are over or have another reason, and opens the present ones.
+// One that ended by itself before this transaction is closed at that second.
+func (q *Queries) NoteWaits(ctx context.Context, poolID int64, now time.Time) error {
+	_, err := q.db.Exec(ctx, noteWaits, poolID, now)
+	return err
+}
+
 const openPromises = `-- name: OpenPromises :many
 SELECT p.booking_id, p.starts_at, p.ends_at, array_agg(p.gpu_id ORDER BY p.gpu_id)::bigint[] AS gpu_ids
 FROM promises p JOIN gpus g ON g.id = p.gpu_id

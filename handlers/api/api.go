@@ -79,6 +79,7 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.exportRoutes()
 	a.importRoutes()
 	a.efficiencyRoutes()
+	a.levelRoutes()
 	a.adminRoutes()
 	a.agentRoutes()
 	boundIntegers(config.Components.Schemas)

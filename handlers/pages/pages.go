@@ -70,6 +70,7 @@ func New(f *features.All, config Config) http.Handler {
 	p.channelRoutes(r)
 	p.calendarRoutes(r)
 	p.approvalRoutes(r)
+	p.levelRoutes(r)
 	r.Get("/queue", p.private(p.queue))
 	r.Get(views.TimelinePath, p.private(p.timeline))
 	r.Get("/fleet", p.private(p.fleet))

@@ -101,6 +101,7 @@ func (a *applying) file(ctx context.Context, f file) error {
 		each(ctx, f.Nodes, a.node), each(ctx, f.Pools, a.pool), func() error { return fleet.Rehome(ctx, a.tx) },
 		each(ctx, f.Teams, a.team), each(ctx, f.Classes, a.class), each(ctx, f.Pools, a.access), each(ctx, f.IdlePolicies, a.idlePolicy),
 		each(ctx, f.ApprovalRules, a.approvalRule),
+		each(ctx, f.ServiceLevels, a.serviceLevel),
 		each(ctx, f.Issuers, a.issuer),
 		func() error { return a.messages(ctx, f.Messages) },
 	} {

@@ -68,6 +68,9 @@ func (o *OrgFile) Export(ctx context.Context, actor access.Actor) ([]byte, error
 	if f.ApprovalRules, err = o.exportApprovalRules(ctx); err != nil {
 		return nil, err
 	}
+	if f.ServiceLevels, err = o.exportServiceLevels(ctx); err != nil {
+		return nil, err
+	}
 	if f.Issuers, err = o.exportIssuers(ctx); err != nil {
 		return nil, err
 	}

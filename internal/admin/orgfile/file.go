@@ -15,6 +15,7 @@ type file struct {
 	Classes       []class        `yaml:"classes,omitempty"`
 	IdlePolicies  []idlePolicy   `yaml:"idle_policies,omitempty"`
 	ApprovalRules []approvalRule `yaml:"approval_rules,omitempty"`
+	ServiceLevels []serviceLevel `yaml:"service_levels,omitempty"`
 	Issuers       []issuer       `yaml:"issuers,omitempty"`
 	Messages      *messages      `yaml:"messages,omitempty"`
 }

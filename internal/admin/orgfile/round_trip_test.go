@@ -38,6 +38,7 @@ teams:
 classes:
   - {name: course, rank: 25, price_factor: "0", longest_duration: 4h, promise: true, overtakes: true, open_ended: true, exempt_from_reclaim: true, teams: [vision]}
 approval_rules: [{name: large, team: vision, pool: h100, gpus_over: 2, hold: 2h}]
+service_levels: [{name: nightly, pool: h100, class: course, workload: training, measure: end, within: 18h, percent: 99.5}]
 issuers: [{name: actions, kind: github, max_lifetime: 30m}]
 idle_policies: [{pool: h100, class: course, action: reclaim, after: 2h, grace: 10m, keeps: 1}]
 messages:

@@ -59,8 +59,8 @@ func (p *Plan) Save(ctx context.Context, tx *change.Tx) error {
 			}
 		}
 	}
-	if err := q.NotePressure(ctx, p.poolID, tx.Now()); err != nil {
-		return fmt.Errorf("note what holds the queue back: %w", err)
+	if err := noteQueue(ctx, tx, p.poolID); err != nil {
+		return err
 	}
 	return q.SavePlan(ctx, p.poolID, p.Now().UTC(), p.Next().UTC())
 }
@@ -253,7 +253,7 @@ func saveWaits(ctx context.Context, tx *change.Tx, waits []planner.Wait) error {
 	}
 	ids, expected, reasons := make([]int64, len(waits)), make([]time.Time, len(waits)), make([]string, len(waits))
 	for i, w := range waits {
-		reason, err := json.Marshal(w.Reason)
+		reason, err := json.Marshal(storedReason{w.Reason, w.Obstacle})
 		if err != nil {
 			return fmt.Errorf("encode a reason: %w", err)
 		}

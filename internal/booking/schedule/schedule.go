@@ -121,8 +121,8 @@ func (s *Schedule) RefreshOutlooks(ctx context.Context, actor access.Actor) erro
 			if err := saveWaits(ctx, tx, waits); err != nil {
 				return err
 			}
-			if err := scheduledb.New(tx).NotePressure(ctx, id, tx.Now()); err != nil {
-				return fmt.Errorf("note what holds the queue back: %w", err)
+			if err := noteQueue(ctx, tx, id); err != nil {
+				return err
 			}
 			return scheduledb.New(tx).SaveOutlookVersion(ctx, id, plan.version, tx.Now())
 		}); err != nil {

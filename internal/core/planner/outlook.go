@@ -11,6 +11,8 @@ type Wait struct {
 	// Expected is an estimate, never later than the promise; Forever if there is none.
 	Expected Time
 	Reason   Reason
+	// Obstacle is empty unless one thing alone is behind the Reason.
+	Obstacle Obstacle
 }
 
 // Outlook estimates when each waiting as-soon-as-possible booking will start, if
@@ -75,7 +77,7 @@ func (p *Plan) wait(b *booking, expected Time, pool census) Wait {
 	case nothingShort && b.nextEarlyStart(p.now) > p.now:
 		w.Reason = Reason{Cause: Choice}
 	}
-	w.Reason.Until = expected
+	w.Reason.Until, w.Obstacle = expected, p.obstacle(b, w.Reason, start, pool)
 	return w
 }
 

@@ -32,6 +32,7 @@ var Topics = []Topic{
 	{"budget", "Budget", "It is nearly spent, spent, or will not last", nil, true},
 	{"statement", "Statement ready", "A draft, a closed month, or a dispute", []string{"dispute", "dispute_answered"}, true},
 	{"expiry", "Expiry", "A token or service account ends soon, or was handed to you", nil, true},
+	{"service_level", "Service level", "A target is missed, or met again; for admins", nil, true},
 	{"general", "Everything else", "Ends, findings and digests", nil, false},
 }
 
