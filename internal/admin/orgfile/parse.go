@@ -168,6 +168,12 @@ func (d *decoding) decode(node *yaml.Node, into reflect.Value, name string) erro
 			return mistake(node, "%s must be a whole number, not %q", name, node.Value)
 		}
 		into.SetInt(number)
+	case reflect.Float64:
+		number, err := strconv.ParseFloat(strings.TrimSpace(node.Value), 64)
+		if err != nil {
+			return mistake(node, "%s must be a number, not %q", name, node.Value)
+		}
+		into.SetFloat(number)
 	default:
 		return fmt.Errorf("the format has a %s, which cannot be decoded", into.Kind())
 	}
