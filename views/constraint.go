@@ -56,7 +56,7 @@ func (p ConstraintPage) answer() string {
 	}
 	for _, s := range remedies {
 		if s.Cause == constraint.TooFewGPUs {
-			return answer + " Only " + ratio(s.GPUSeconds, p.Known) + " needs more GPUs."
+			return answer + " More GPUs would be needed for " + ratio(s.GPUSeconds, p.Known) + "."
 		}
 	}
 	return answer + " None of it needs more GPUs."

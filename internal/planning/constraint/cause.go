@@ -29,8 +29,8 @@ type Words struct {
 }
 
 var words = map[Cause]Words{
-	Quota:       {"Quota", "GPUs were free, and a quota, cap or borrow limit said no", "Raise quotas, or allow more borrowing"},
-	Shape:       {"Shape", "Enough were free, but not together, or not on the nodes asked for", "Pack small bookings closer, or loosen requests"},
+	Quota:       {"Quota", "GPUs were free, and a quota, cap or borrow limit said no", "Raise quotas or borrow limits"},
+	Shape:       {"Shape", "Enough were free, but not together, or not on the nodes asked for", "Pack closer or loosen requests"},
 	HeldIdle:    {"GPUs held idle", "Others held enough GPUs without using them", "Reclaim idle GPUs"},
 	CUDA:        {"Driver or CUDA version", "There was room only on nodes whose driver is too old", "Upgrade the old drivers"},
 	Failed:      {"Failed hardware", "It would have fitted but for failed GPUs or silent nodes", "Repair the failed hardware"},
