@@ -57,6 +57,11 @@ func addNodesInTheBrowser(t *testing.T, jobs, quotas string, nodes, added int) {
 		t.Logf("%d nodes: %+v", got.Nodes, want)
 	}
 	assert.Less(t, w.Answer.Changed.Waits.Mean, w.Answer.Unchanged.Waits.Mean)
+	if dir := os.Getenv("BERTH_SCREENSHOTS"); dir != "" {
+		a := album{t, page, dir}
+		a.take(fmt.Sprint("what-if-on-", nodes))
+		a.visit(s.url+"/planning/what-if?like=1", fmt.Sprint("what-ifs-on-", nodes))
+	}
 }
 
 // adopt gives the site a pool of nodes of eight, the quotas, and the jobs as usage that started when it was submitted.
@@ -146,6 +151,7 @@ func TestScreenshotsOfWhatIfs(t *testing.T) {
 	url, page := demo(t), a.page
 	a.become(url, "ada")
 	page.Go(url + "/planning/what-if?pool=h100")
+	page.Patience = 3 * patience // It is asked only after the demo's history is in.
 	page.ReloadUntil("p95 wait, from")
 	a.take("what-ifs")
 	page.Follow("#what-ifs tbody a")
