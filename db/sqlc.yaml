@@ -49,6 +49,7 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: authdb, gen: {go: {<<: *go, out: authdb}}}
   - {engine: postgresql, schema: ../migrations, queries: peopledb, gen: {go: {<<: *go, out: peopledb}}}
   - {engine: postgresql, schema: ../migrations, queries: fleetdb, gen: {go: {<<: *go, out: fleetdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: elasticdb, gen: {go: {<<: *go, out: elasticdb}}}
   - {engine: postgresql, schema: ../migrations, queries: policydb, gen: {go: {<<: *go, out: policydb}}}
   - {engine: postgresql, schema: ../migrations, queries: pricingdb, gen: {go: {<<: *go, out: pricingdb}}}
   - {engine: postgresql, schema: ../migrations, queries: usagedb, gen: {go: {<<: *go, out: usagedb}}}

@@ -88,6 +88,8 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 		return []step{func(ctx context.Context, _ access.Actor) error { return f.Schedule.CatchUp(ctx) }, f.Schedule.RefreshOutlooks, f.Approvals.Lapse}
 	case ops.SweepNodes:
 		return []step{f.Fleet.MarkSilent}
+	case ops.SweepElastic:
+		return []step{f.Elastic.Review}
 	case ops.SweepSpans:
 		return []step{f.Spans.Rebuild}
 	case ops.SweepFindings:

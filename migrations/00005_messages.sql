@@ -41,7 +41,9 @@ CREATE TABLE outbox (
     link       text   NOT NULL,
     -- On a shared channel, the names of those whom it is about.
     person     text   NOT NULL,
-    team       text   NOT NULL
+    team       text   NOT NULL,
+    -- What a webhook's receiver is told besides the words, if anything.
+    data       jsonb
 );
 CREATE INDEX ON outbox (channel_id, id);
 

@@ -28,3 +28,29 @@ FROM imported_jobs j;
 -- What-ifs.
 
 -- Elastic pools.
+CREATE TABLE elastic_pools (
+    pool_id      bigint  PRIMARY KEY REFERENCES pools,
+    min_nodes    integer NOT NULL CHECK (min_nodes >= 0),
+    max_nodes    integer NOT NULL CHECK (max_nodes >= min_nodes),
+    warm_reserve integer NOT NULL CHECK (warm_reserve >= 0),
+    lead_time_s  bigint  NOT NULL,
+    cool_down_s  bigint  NOT NULL,
+    -- What the last review found and decided; null before the first.
+    standing     jsonb
+);
+
+-- The nodes that are on their way out of an elastic pool, each under a cordon of its own.
+CREATE TABLE elastic_drains (
+    node_id   bigint PRIMARY KEY REFERENCES nodes,
+    pool_id   bigint NOT NULL REFERENCES elastic_pools ON DELETE CASCADE,
+    cordon_id bigint NOT NULL REFERENCES maintenance,
+    state     text   NOT NULL CHECK (state IN ('draining', 'removable', 'recalled', 'leaving')),
+    since     timestamptz NOT NULL
+);
+
+CREATE TABLE elastic_decisions (
+    id       bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    pool_id  bigint NOT NULL REFERENCES pools,
+    decision jsonb  NOT NULL
+);
+CREATE INDEX ON elastic_decisions (pool_id, id);

@@ -185,6 +185,8 @@ func nodeHealth(f ui.Frame, node fleet.Node) (mark ui.Mark, word, trouble string
 	switch {
 	case node.HeardAt == nil:
 		return ui.MarkUnknown, "No report yet", "It enrolled " + f.Ago(node.EnrolledAt) + ", and has not reported."
+	case node.Retired:
+		return ui.MarkDone, "Retired", ""
 	case node.Silent:
 		return ui.MarkFailed, "Silent", "Its last report came " + f.Ago(*node.HeardAt) + ". It gets no new starts."
 	case node.Driver.State != "" && node.Driver.State != wire.DriverOK:

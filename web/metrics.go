@@ -13,6 +13,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/features"
 	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/planning/elastic"
 	"github.com/berth-gpu/berth/internal/planning/insight"
 )
 
@@ -41,12 +42,16 @@ func (m *metrics) serve(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		pools, err = m.features.Insight.Pools(r.Context(), actor)
 	}
+	var elastics []elastic.Pool
+	if err == nil {
+		elastics, err = m.features.Elastic.Pools(r.Context(), actor)
+	}
 	if err != nil {
 		p := problem.From(err)
 		http.Error(w, p.Message, p.Code.Status())
 		return
 	}
-	promhttp.HandlerFor(prometheus.Gatherers{m.process, poolMetrics(pools)}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
+	promhttp.HandlerFor(prometheus.Gatherers{m.process, poolMetrics(pools), elasticMetrics(elastics)}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 }
 
 func poolMetrics(pools []insight.Pool) prometheus.Gatherer {
@@ -60,5 +65,21 @@ func poolMetrics(pools []insight.Pool) prometheus.Gatherer {
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(gpus, queued)
+	return registry
+}
+
+func elasticMetrics(pools []elastic.Pool) prometheus.Gatherer {
+	wanted := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "berth_elastic_nodes_wanted", Help: "Nodes that an elastic pool wants in service."}, []string{"pool"})
+	serving := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "berth_elastic_nodes_serving", Help: "Nodes that it has in service."}, []string{"pool"})
+	removable := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "berth_elastic_node_removable", Help: "1 for each node that is offered for removal."}, []string{"pool", "node"})
+	for _, pool := range pools {
+		wanted.WithLabelValues(pool.Name).Set(float64(pool.Wanted))
+		serving.WithLabelValues(pool.Name).Set(float64(pool.Serving()))
+		for _, node := range pool.Named(elastic.Removable) {
+			removable.WithLabelValues(pool.Name, node).Set(1)
+		}
+	}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(wanted, serving, removable)
 	return registry
 }

@@ -57,11 +57,23 @@ UPDATE gpus SET node_id = $2, index = $3, memory_mib = $4, health = $5, fault = 
        nvlink_group = $9, shared_memory = $10, users = $11
 WHERE id = $1;
 
+-- Nothing is amiss when a node that has been retired, or drained for removal, stops reporting.
 -- name: MarkSilent :many
-UPDATE nodes SET silent = true WHERE NOT silent AND heard_at < @heard_before::timestamptz RETURNING name;
+UPDATE nodes SET silent = true
+WHERE NOT silent AND heard_at < @heard_before::timestamptz
+  AND NOT coalesce((SELECT bool_and(retired_at IS NOT NULL) FROM gpus WHERE node_id = nodes.id), false)
+  AND NOT EXISTS (SELECT FROM elastic_drains WHERE node_id = nodes.id AND state <> 'draining')
+RETURNING name;
+
+-- name: ClearSilent :exec
+UPDATE nodes SET silent = false WHERE id = $1;
+
+-- name: RetireGPUs :many
+UPDATE gpus SET retired_at = greatest(installed_at, @at::timestamptz), users = '' WHERE node_id = @node_id AND retired_at IS NULL RETURNING id;
 
 -- name: ListNodes :many
-SELECT sqlc.embed(nodes), count(g.id)::integer AS gpus, count(g.id) FILTER (WHERE g.health = 'failed')::integer AS failed
+SELECT sqlc.embed(nodes), count(g.id)::integer AS gpus, count(g.id) FILTER (WHERE g.health = 'failed')::integer AS failed,
+       (count(g.id) = 0 AND EXISTS (SELECT FROM gpus WHERE node_id = nodes.id))::boolean AS retired
 FROM nodes LEFT JOIN gpus g ON g.node_id = nodes.id AND g.retired_at IS NULL
 GROUP BY nodes.id
 ORDER BY lower(nodes.name);

@@ -10,6 +10,15 @@ import (
 	"github.com/berth-gpu/berth/internal/core/planner"
 )
 
+const clearSilent = `-- name: ClearSilent :exec
+UPDATE nodes SET silent = false WHERE id = $1
+`
+
+func (q *Queries) ClearSilent(ctx context.Context, id int64) error {
+	_, err := q.db.Exec(ctx, clearSilent, id)
+	return err
+}
+
 const endMaintenance = `-- name: EndMaintenance :exec
 UPDATE maintenance SET ends_at = greatest(starts_at, $1::timestamptz) WHERE id = $2
 `
@@ -306,16 +315,18 @@ func (q *Queries) ListMaintenance(ctx context.Context, now time.Time, iD int64) 
 }
 
 const listNodes = `-- name: ListNodes :many
-SELECT nodes.id, nodes.name, nodes.enrolled_at, nodes.heard_at, nodes.reported_to, nodes.silent, nodes.agent_version, nodes.driver_state, nodes.driver_message, nodes.driver_version, nodes.cuda_version, nodes.enforcing, nodes.labels, nodes.clock_ahead_s, count(g.id)::integer AS gpus, count(g.id) FILTER (WHERE g.health = 'failed')::integer AS failed
+SELECT nodes.id, nodes.name, nodes.enrolled_at, nodes.heard_at, nodes.reported_to, nodes.silent, nodes.agent_version, nodes.driver_state, nodes.driver_message, nodes.driver_version, nodes.cuda_version, nodes.enforcing, nodes.labels, nodes.clock_ahead_s, count(g.id)::integer AS gpus, count(g.id) FILTER (WHERE g.health = 'failed')::integer AS failed,
+       (count(g.id) = 0 AND EXISTS (SELECT FROM gpus WHERE node_id = nodes.id))::boolean AS retired
 FROM nodes LEFT JOIN gpus g ON g.node_id = nodes.id AND g.retired_at IS NULL
 GROUP BY nodes.id
 ORDER BY lower(nodes.name)
 `
 
 type ListNodesRow struct {
-	Node   Node
-	GPUs   int
-	Failed int
+	Node    Node
+	GPUs    int
+	Failed  int
+	Retired bool
 }
 
 func (q *Queries) ListNodes(ctx context.Context) ([]ListNodesRow, error) {
@@ -344,6 +355,7 @@ func (q *Queries) ListNodes(ctx context.Context) ([]ListNodesRow, error) {
 			&i.Node.ClockAheadS,
 			&i.GPUs,
 			&i.Failed,
+			&i.Retired,
 		); err != nil {
 			return nil, err
 		}
@@ -431,9 +443,14 @@ func (q *Queries) LockNode(ctx context.Context, id int64) (Node, error) {
 }
 
 const markSilent = `-- name: MarkSilent :many
-UPDATE nodes SET silent = true WHERE NOT silent AND heard_at < $1::timestamptz RETURNING name
+UPDATE nodes SET silent = true
+WHERE NOT silent AND heard_at < $1::timestamptz
+  AND NOT coalesce((SELECT bool_and(retired_at IS NOT NULL) FROM gpus WHERE node_id = nodes.id), false)
+  AND NOT EXISTS (SELECT FROM elastic_drains WHERE node_id = nodes.id AND state <> 'draining')
+RETURNING name
 `
 
+// Nothing is amiss when a node that has been retired, or drained for removal, stops reporting.
 func (q *Queries) MarkSilent(ctx context.Context, heardBefore time.Time) ([]string, error) {
 	rows, err := q.db.Query(ctx, markSilent, heardBefore)
 	if err != nil {
@@ -544,6 +561,30 @@ func (q *Queries) PoolRows(ctx context.Context) ([]Pool, error) {
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const retireGPUs = `-- name: RetireGPUs :many
+UPDATE gpus SET retired_at = greatest(installed_at, $1::timestamptz), users = '' WHERE node_id = $2 AND retired_at IS NULL RETURNING id
+`
+
+func (q *Queries) RetireGPUs(ctx context.Context, at time.Time, nodeID int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, retireGPUs, at, nodeID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -43,8 +43,8 @@ FROM channels c JOIN principals p ON p.id = c.principal_id
 WHERE p.id = @principal_id AND p.disabled_at IS NULL AND @topic::text = ANY (c.topics) AND (c.address <> '' OR c.kind = 'email' AND p.email <> '');
 
 -- name: QueueForShared :exec
-INSERT INTO outbox (channel_id, queued_at, stale_at, at, kind, title, body, link, person, team)
-SELECT c.id, @now, sqlc.narg(stale_at), @at, @kind, @title, @body, @link,
+INSERT INTO outbox (channel_id, queued_at, stale_at, at, kind, title, body, link, data, person, team)
+SELECT c.id, @now, sqlc.narg(stale_at), @at, @kind, @title, @body, @link, @data,
   coalesce((SELECT p.name FROM principals p WHERE p.id = @principal_id::bigint), ''),
   coalesce((SELECT t.name FROM teams t WHERE t.id = @team_id::bigint), '')
 FROM channels c

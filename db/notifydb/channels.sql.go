@@ -127,7 +127,7 @@ func (q *Queries) InsertChannel(ctx context.Context, arg InsertChannelParams) (i
 }
 
 const listBatch = `-- name: ListBatch :many
-SELECT id, channel_id, queued_at, stale_at, batched, at, kind, title, body, link, person, team FROM outbox WHERE channel_id = $1 AND batched AND (stale_at IS NULL OR stale_at > $2::timestamptz) ORDER BY id
+SELECT id, channel_id, queued_at, stale_at, batched, at, kind, title, body, link, person, team, data FROM outbox WHERE channel_id = $1 AND batched AND (stale_at IS NULL OR stale_at > $2::timestamptz) ORDER BY id
 `
 
 func (q *Queries) ListBatch(ctx context.Context, channelID int64, now time.Time) ([]Outbox, error) {
@@ -152,6 +152,7 @@ func (q *Queries) ListBatch(ctx context.Context, channelID int64, now time.Time)
 			&i.Link,
 			&i.Person,
 			&i.Team,
+			&i.Data,
 		); err != nil {
 			return nil, err
 		}
@@ -277,12 +278,12 @@ func (q *Queries) QueueForPerson(ctx context.Context, arg QueueForPersonParams) 
 }
 
 const queueForShared = `-- name: QueueForShared :exec
-INSERT INTO outbox (channel_id, queued_at, stale_at, at, kind, title, body, link, person, team)
-SELECT c.id, $1, $2, $3, $4, $5, $6, $7,
-  coalesce((SELECT p.name FROM principals p WHERE p.id = $8::bigint), ''),
-  coalesce((SELECT t.name FROM teams t WHERE t.id = $9::bigint), '')
+INSERT INTO outbox (channel_id, queued_at, stale_at, at, kind, title, body, link, data, person, team)
+SELECT c.id, $1, $2, $3, $4, $5, $6, $7, $8,
+  coalesce((SELECT p.name FROM principals p WHERE p.id = $9::bigint), ''),
+  coalesce((SELECT t.name FROM teams t WHERE t.id = $10::bigint), '')
 FROM channels c
-WHERE c.principal_id IS NULL AND (c.team_id IS NULL OR c.team_id = $9::bigint) AND $10::text = ANY (c.topics) AND c.address <> ''
+WHERE c.principal_id IS NULL AND (c.team_id IS NULL OR c.team_id = $10::bigint) AND $11::text = ANY (c.topics) AND c.address <> ''
 `
 
 type QueueForSharedParams struct {
@@ -293,6 +294,7 @@ type QueueForSharedParams struct {
 	Title       string
 	Body        string
 	Link        string
+	Data        []byte
 	PrincipalID int64
 	TeamID      int64
 	Topic       string
@@ -307,6 +309,7 @@ func (q *Queries) QueueForShared(ctx context.Context, arg QueueForSharedParams) 
 		arg.Title,
 		arg.Body,
 		arg.Link,
+		arg.Data,
 		arg.PrincipalID,
 		arg.TeamID,
 		arg.Topic,

@@ -47,4 +47,5 @@ type Outbox struct {
 	Link      string
 	Person    string
 	Team      string
+	Data      []byte
 }

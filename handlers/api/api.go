@@ -66,6 +66,7 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.systemRoutes()
 	a.timelineRoutes()
 	a.maintenanceRoutes()
+	a.elasticRoutes()
 	a.policyRoutes()
 	a.setupRoutes()
 	a.poolRoutes()

@@ -77,7 +77,7 @@ func (a *api) listNodes(ctx context.Context, actor access.Actor, in *Paging) (wi
 	}
 	return pageOf(nodes, *in, func(n fleet.Node) wire.Node {
 		return wire.Node{
-			Name: n.Name, GPUs: n.GPUs, Silent: n.Silent, LastReportAt: n.HeardAt, AgentVersion: n.AgentVersion, Driver: n.Driver,
+			Name: n.Name, GPUs: n.GPUs, Silent: n.Silent, Retired: n.Retired, LastReportAt: n.HeardAt, AgentVersion: n.AgentVersion, Driver: n.Driver,
 			Labels: n.Labels, Enforcing: n.Enforcing, ClockAheadS: int64(n.ClockAhead / time.Second),
 		}
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/berth-gpu/berth/internal/metering/checkin"
 	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/planning/elastic"
 	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/internal/site/auth"
 	"github.com/berth-gpu/berth/internal/site/budget"
@@ -31,6 +32,7 @@ type All struct {
 	Importer   *importer.Importer
 	Impact     *impact.Impact
 	People     *people.People
+	Elastic    *elastic.Elastic
 	Insight    *insight.Insight
 	Chargeback *chargeback.Chargeback
 	Checkins   *checkin.Checkins
@@ -57,6 +59,7 @@ func New(db *change.DB, signIn auth.Config, mail notify.SMTP) *All {
 		Importer:   importer.New(db),
 		Impact:     impact.New(db),
 		People:     people.New(db),
+		Elastic:    elastic.New(db),
 		Insight:    insight.New(db),
 		Chargeback: chargeback.New(db),
 		Checkins:   checkin.New(db),

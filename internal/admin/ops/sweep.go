@@ -44,11 +44,12 @@ var (
 	SweepEndings  = Sweep{"endings", "Tells owners that a booking ends soon", 30 * time.Second}
 	SweepBudgets  = Sweep{"budgets", "Sends budget alerts and draft statements", time.Minute}
 	SweepHours    = Sweep{"hours", "Sums readings by hour", 5 * time.Minute}
+	SweepElastic  = Sweep{"elastic", "Works out the nodes that elastic pools want, and drains the others", 15 * time.Second}
 	SweepDigests  = Sweep{"digests", "Sends each team’s leads the digest of last week", 15 * time.Minute}
 	SweepExpiries = Sweep{"expiries", "Warns owners of tokens and service accounts that end soon", 5 * time.Minute}
 	SweepPrune    = Sweep{"prune", "Drops old readings, old messages and expired logins", time.Hour}
 
-	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepSpans, SweepFindings, SweepCharges, SweepMessages, SweepEndings, SweepBudgets, SweepHours, SweepDigests, SweepExpiries, SweepPrune}
+	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepElastic, SweepSpans, SweepFindings, SweepCharges, SweepMessages, SweepEndings, SweepBudgets, SweepHours, SweepDigests, SweepExpiries, SweepPrune}
 )
 
 // SweepStatus is how a sweep has been doing.

@@ -84,6 +84,7 @@ func (o *Ops) System(ctx context.Context, actor access.Actor) (System, error) {
 	}
 	s.Sweeps = troubledFirst(s.Sweeps, SweepStatus.Troubled)
 	s.Queues = troubledFirst(s.Queues, func(q Queue) bool { return q.Behind })
+	nodes = slices.DeleteFunc(nodes, func(n fleet.Node) bool { return n.Retired })
 	s.Nodes, s.Versions = len(nodes), versionsOf(nodes)
 	s.Silent = slices.DeleteFunc(nodes, func(n fleet.Node) bool { return !n.Silent && n.HeardAt != nil })
 	return s, nil

@@ -103,6 +103,7 @@ func (a *applying) file(ctx context.Context, f file) error {
 		each(ctx, f.ApprovalRules, a.approvalRule),
 		each(ctx, f.Issuers, a.issuer),
 		func() error { return a.messages(ctx, f.Messages) },
+		each(ctx, f.Pools, a.elasticity),
 	} {
 		if err := step(); err != nil {
 			return err

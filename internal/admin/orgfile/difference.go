@@ -120,7 +120,7 @@ func holdsEntries(t reflect.Type) bool {
 // replacedWhole reports whether a key that the entry leaves out is removed, rather than left alone.
 func replacedWhole(entry reflect.Value) bool {
 	switch entry.Interface().(type) {
-	case quota, rate, costs, teamBudget, idlePolicy:
+	case quota, rate, costs, elasticity, teamBudget, idlePolicy:
 		return true
 	default:
 		return false

@@ -56,6 +56,9 @@ func (o *OrgFile) Export(ctx context.Context, actor access.Actor) ([]byte, error
 		if err != nil {
 			return nil, err
 		}
+		if p.Elastic, err = o.exportElasticity(ctx, stock.ID); err != nil {
+			return nil, err
+		}
 		f.Pools = append(f.Pools, p)
 	}
 	err := o.exportLeadsParts(ctx, e, f.Teams)

@@ -42,16 +42,17 @@ type node struct {
 
 type pool struct {
 	place         `yaml:"-"`
-	Name          string    `yaml:"name"`
-	RenamedFrom   string    `yaml:"renamed_from,omitempty"`
-	Match         *match    `yaml:"match,omitempty,flow"`
-	DefaultQuota  *int      `yaml:"default_quota,omitempty"`
-	Teams         *[]string `yaml:"teams,omitempty,flow"`
-	Classes       *[]string `yaml:"classes,omitempty,flow"`
-	StoppableOnly *bool     `yaml:"lend_only_where_stoppable,omitempty"`
-	WalkUp        *bool     `yaml:"walk_up,omitempty"`
-	Rates         []rate    `yaml:"rates,omitempty"`
-	Costs         *costs    `yaml:"costs,omitempty"`
+	Name          string      `yaml:"name"`
+	RenamedFrom   string      `yaml:"renamed_from,omitempty"`
+	Match         *match      `yaml:"match,omitempty,flow"`
+	DefaultQuota  *int        `yaml:"default_quota,omitempty"`
+	Teams         *[]string   `yaml:"teams,omitempty,flow"`
+	Classes       *[]string   `yaml:"classes,omitempty,flow"`
+	StoppableOnly *bool       `yaml:"lend_only_where_stoppable,omitempty"`
+	WalkUp        *bool       `yaml:"walk_up,omitempty"`
+	Rates         []rate      `yaml:"rates,omitempty"`
+	Costs         *costs      `yaml:"costs,omitempty"`
+	Elastic       *elasticity `yaml:"elastic,omitempty,flow"`
 }
 
 type match struct {

@@ -50,6 +50,7 @@ type Node struct {
 	Name         string            `json:"name"`
 	GPUs         int               `json:"gpus"`
 	Silent       bool              `json:"silent"`
+	Retired      bool              `json:"retired" doc:"It has been removed from an elastic pool."`
 	LastReportAt *time.Time        `json:"last_report_at"`
 	AgentVersion string            `json:"agent_version"`
 	Driver       Driver            `json:"driver"`

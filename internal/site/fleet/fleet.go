@@ -47,6 +47,8 @@ type Node struct {
 	Enforcing bool
 	// ClockAhead is negative if its clock is behind, and zero if it is about right.
 	ClockAhead time.Duration
+	// Retired says that it has been removed from an elastic pool. A report brings it back.
+	Retired bool
 }
 
 // Enroll gives the bearer of a join token the token of the named node. A node
@@ -86,7 +88,7 @@ func (f *Fleet) Nodes(ctx context.Context, actor access.Actor) ([]Node, error) {
 		nodes[i] = Node{
 			ID: n.ID, Name: n.Name, EnrolledAt: n.EnrolledAt, HeardAt: n.HeardAt, Silent: n.Silent,
 			AgentVersion: n.AgentVersion, GPUs: row.GPUs, Failed: row.Failed, Labels: n.Labels, Enforcing: n.Enforcing,
-			ClockAhead: time.Duration(n.ClockAheadS) * time.Second,
+			ClockAhead: time.Duration(n.ClockAheadS) * time.Second, Retired: row.Retired,
 			Driver: wire.Driver{
 				State: wire.DriverState(n.DriverState), Message: n.DriverMessage,
 				Version: n.DriverVersion, CUDA: n.CUDAVersion,

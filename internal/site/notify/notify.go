@@ -3,6 +3,7 @@ package notify
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -38,6 +39,8 @@ type Message struct {
 	TeamID int64
 	// StaleAt, if it is set, is when a copy that has not gone out yet is dropped.
 	StaleAt *time.Time
+	// Data, if it is set, is for programs: the shared webhooks carry it beside the words.
+	Data json.RawMessage
 }
 
 // List returns up to limit messages, newest first, from below the id before

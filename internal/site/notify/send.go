@@ -29,6 +29,11 @@ func SendToAdmins(ctx context.Context, tx *change.Tx, m Message) error {
 	return share(ctx, tx, 0, m)
 }
 
+// SendToOrganisation tells the organisation's channels, and no person.
+func SendToOrganisation(ctx context.Context, tx *change.Tx, m Message) error {
+	return share(ctx, tx, 0, m)
+}
+
 // SendToLeads tells a team's leads, and its channels. Budgets and approvals
 // need someone to act, so without a lead they go to the admins.
 func SendToLeads(ctx context.Context, tx *change.Tx, teamID int64, m Message) error {
@@ -84,7 +89,7 @@ func addBuiltIn(ctx context.Context, q *notifydb.Queries, principalID int64) err
 func share(ctx context.Context, tx *change.Tx, principalID int64, m Message) error {
 	if err := notifydb.New(tx).QueueForShared(ctx, notifydb.QueueForSharedParams{
 		PrincipalID: principalID, TeamID: m.TeamID, Topic: TopicOf(m.Kind), Now: tx.Now(), StaleAt: m.StaleAt,
-		At: m.At, Kind: m.Kind, Title: m.Title, Body: m.Body, Link: m.Link,
+		At: m.At, Kind: m.Kind, Title: m.Title, Body: m.Body, Link: m.Link, Data: m.Data,
 	}); err != nil {
 		return fmt.Errorf("queue a shared message: %w", err)
 	}

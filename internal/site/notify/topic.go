@@ -32,6 +32,7 @@ var Topics = []Topic{
 	{"budget", "Budget", "It is nearly spent, spent, or will not last", nil, true},
 	{"statement", "Statement ready", "A draft, a closed month, or a dispute", []string{"dispute", "dispute_answered"}, true},
 	{"expiry", "Expiry", "A token or service account ends soon, or was handed to you", nil, true},
+	{"elastic", "Elastic pools", "Nodes are wanted, or may go. Only to the organisation’s channels", nil, false},
 	{"general", "Everything else", "Ends, findings and digests", nil, false},
 }
 

@@ -49,14 +49,15 @@ type webhookPayload struct {
 }
 
 type webhookEvent struct {
-	At     time.Time `json:"at"`
-	Topic  string    `json:"topic"`
-	Kind   string    `json:"kind"`
-	Title  string    `json:"title"`
-	Body   string    `json:"body"`
-	URL    string    `json:"url"`
-	Person string    `json:"person,omitempty"`
-	Team   string    `json:"team,omitempty"`
+	At     time.Time       `json:"at"`
+	Topic  string          `json:"topic"`
+	Kind   string          `json:"kind"`
+	Title  string          `json:"title"`
+	Body   string          `json:"body"`
+	URL    string          `json:"url"`
+	Person string          `json:"person,omitempty"`
+	Team   string          `json:"team,omitempty"`
+	Data   json.RawMessage `json:"data,omitempty"`
 }
 
 func (cs *Channels) encode(kind ChannelKind, b batch) ([]byte, error) {
@@ -65,7 +66,7 @@ func (cs *Channels) encode(kind ChannelKind, b batch) ([]byte, error) {
 	}
 	payload := webhookPayload{ID: b.id}
 	for _, m := range b.messages {
-		payload.Events = append(payload.Events, webhookEvent{m.At.UTC(), TopicOf(m.Kind), m.Kind, m.Title, m.Body, cs.publicURL + m.Link, m.Person, m.Team})
+		payload.Events = append(payload.Events, webhookEvent{m.At.UTC(), TopicOf(m.Kind), m.Kind, m.Title, m.Body, cs.publicURL + m.Link, m.Person, m.Team, m.Data})
 	}
 	return json.Marshal(payload)
 }
