@@ -76,7 +76,7 @@ func TestAnAutoscalerServesABurstAndThePoolShrinksAgainWithoutFlappingOrABrokenP
 	for minute := range 50 {
 		switch minute {
 		case 10:
-			// It can only be promised on rented nodes, which later go, or is moved off them.
+			// A promise that falls due while the pool is shrinking.
 			book(booking.Input{GPUs: 4, Duration: "3m", Start: p.At("08:46")})
 		case 29:
 			// An echo of the burst, which finds its nodes still there.
