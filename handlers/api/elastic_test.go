@@ -103,10 +103,10 @@ func TestAnAutoscalerServesABurstAndThePoolShrinksAgainWithoutFlappingOrABrokenP
 	assert.Zero(t, p.Count("booking_events WHERE kind IN ('promise_broken', 'interrupted')"))
 	assert.Zero(t, p.Count("findings WHERE kind = 'silent_node'")+p.Count("audit_events WHERE action = 'node.silent'"))
 	assert.Equal(t, 4, p.Count("gpus WHERE retired_at IS NULL"))
-	assert.Empty(t, all[wire.Maintenance](p.admin, "/maintenance"))
+	assert.Empty(t, all[wire.Maintenance](p.admin, "/maintenance?limit=100"))
 	assert.Equal(t, []wire.ElasticNode{{Node: "owned", State: "in_service"}}, a.tick().Nodes)
 
-	decisions := all[wire.ElasticDecision](p.admin, "/elastic/h100/decisions")
+	decisions := all[wire.ElasticDecision](p.admin, "/elastic/h100/decisions?limit=2")
 	assert.Equal(t, len(decisions), p.Count("audit_events WHERE action = 'elastic.decide' AND after ? 'demand'"))
 	assert.Equal(t, wire.ElasticDemand{Running: 1, ForQueue: 3, Waiting: 6, Counted: 6, CountedGPUs: 12, OldestWait: 60}, decisions[len(decisions)-2].Demand)
 	accounts := decode[struct {
