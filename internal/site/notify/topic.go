@@ -33,6 +33,7 @@ var Topics = []Topic{
 	{"statement", "Statement ready", "A draft, a closed month, or a dispute", []string{"dispute", "dispute_answered"}, true},
 	{"expiry", "Expiry", "A token or service account ends soon, or was handed to you", nil, true},
 	{"elastic", "Elastic pools", "Nodes are wanted, or may go. Only to the organisation’s channels", nil, false},
+	{"service_level", "Service level", "A target is missed, or met again; for admins", nil, true},
 	{"general", "Everything else", "Ends, findings and digests", nil, false},
 }
 
