@@ -60,6 +60,8 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: spandb, gen: {go: {<<: *go, out: spandb}}}
   - {engine: postgresql, schema: ../migrations, queries: chargebackdb, gen: {go: {<<: *go, out: chargebackdb}}}
   - {engine: postgresql, schema: ../migrations, queries: insightdb, gen: {go: {<<: *go, out: insightdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: outputdb, gen: {go: {<<: *go, out: outputdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: experimentdb, gen: {go: {<<: *go, out: experimentdb}}}
   - {engine: postgresql, schema: ../migrations, queries: evidencedb, gen: {go: {<<: *go, out: evidencedb}}}
   - {engine: postgresql, schema: ../migrations, queries: custodydb, gen: {go: {<<: *go, out: custodydb}}}
   - {engine: postgresql, schema: ../migrations, queries: askdb, gen: {go: {<<: *go, out: askdb}}}

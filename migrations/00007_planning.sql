@@ -23,6 +23,33 @@ FROM imported_jobs j;
 
 -- Work done, and experiments.
 
+-- A booking has one row for all its work, or a row for each interval. Its rows share their unit and label.
+CREATE TABLE work_done (
+    booking_id bigint NOT NULL REFERENCES bookings,
+    -- Null: the whole booking.
+    from_at    timestamptz,
+    to_at      timestamptz CHECK (to_at > from_at),
+    unit       text   NOT NULL CHECK (unit IN ('tokens', 'images', 'requests', 'predictions')),
+    label      text   NOT NULL,
+    count      bigint NOT NULL CHECK (count >= 0),
+    latency_ms double precision CHECK (latency_ms > 0),
+    CHECK ((from_at IS NULL) = (to_at IS NULL)),
+    UNIQUE NULLS NOT DISTINCT (booking_id, to_at),
+    -- A range without bounds overlaps every other.
+    CONSTRAINT work_apart EXCLUDE USING gist (booking_id WITH =, tstzrange(from_at, to_at) WITH &&)
+);
+
+CREATE TABLE experiments (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name       text    NOT NULL,
+    changed_on date    NOT NULL,
+    -- Null: all pools.
+    pool_id    bigint  REFERENCES pools,
+    -- How many are compared, on each side of the date.
+    weeks      integer NOT NULL CHECK (weeks > 0)
+);
+CREATE UNIQUE INDEX experiments_name ON experiments (lower(name), changed_on);
+
 -- Forecasts and tiers.
 
 -- What-ifs.

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/internal/planning/insight"
+	"github.com/berth-gpu/berth/internal/planning/output"
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/views/chart"
 	"github.com/berth-gpu/berth/views/ui"
@@ -26,6 +27,8 @@ type BookingPage struct {
 	Held    []span.GPU
 	Verdict insight.Verdict
 	Charts  insight.History
+	// Work is nil if it has reported none.
+	Work *output.Done
 	// Findings are those that are open.
 	Findings []finding.Finding
 	// Charges is nil for a reader who may not see the team's money.

@@ -55,6 +55,8 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.searchRoutes()
 	a.seriesRoutes()
 	a.terminalRoutes()
+	a.outputRoutes()
+	a.experimentRoutes()
 	a.accountRoutes()
 	a.peopleRoutes()
 	a.inboxRoutes()

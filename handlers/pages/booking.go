@@ -69,6 +69,9 @@ func (p *portal) addUse(v *visit, b booking.Booking, page *views.BookingPage) (e
 	if page.Findings, err = p.openFindings(v, finding.Filter{BookingID: b.ID}); err != nil {
 		return err
 	}
+	if page.Work, err = p.Output.OfBooking(v.ctx, v.Actor, b.ID); err != nil {
+		return err
+	}
 	if page.Verdict, err = p.Insight.Verdict(v.ctx, v.Actor, b.ID); err != nil || v.fromHTMX() {
 		return err
 	}

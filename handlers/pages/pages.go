@@ -69,6 +69,8 @@ func New(f *features.All, config Config) http.Handler {
 	r.Get("/inbox/{id}", p.private(p.openMessage))
 	p.channelRoutes(r)
 	p.calendarRoutes(r)
+	p.outputRoutes(r)
+	p.experimentRoutes(r)
 	p.approvalRoutes(r)
 	r.Get("/queue", p.private(p.queue))
 	r.Get(views.TimelinePath, p.private(p.timeline))

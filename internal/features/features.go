@@ -15,7 +15,9 @@ import (
 	"github.com/berth-gpu/berth/internal/metering/checkin"
 	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/planning/experiment"
 	"github.com/berth-gpu/berth/internal/planning/insight"
+	"github.com/berth-gpu/berth/internal/planning/output"
 	"github.com/berth-gpu/berth/internal/site/auth"
 	"github.com/berth-gpu/berth/internal/site/budget"
 	"github.com/berth-gpu/berth/internal/site/fleet"
@@ -32,6 +34,8 @@ type All struct {
 	Impact     *impact.Impact
 	People     *people.People
 	Insight    *insight.Insight
+	Output     *output.Output
+	Experiment *experiment.Experiments
 	Chargeback *chargeback.Chargeback
 	Checkins   *checkin.Checkins
 	Findings   *finding.Findings
@@ -58,6 +62,8 @@ func New(db *change.DB, signIn auth.Config, mail notify.SMTP) *All {
 		Impact:     impact.New(db),
 		People:     people.New(db),
 		Insight:    insight.New(db),
+		Output:     output.New(db),
+		Experiment: experiment.New(db),
 		Chargeback: chargeback.New(db),
 		Checkins:   checkin.New(db),
 		Findings:   finding.New(db),

@@ -24,7 +24,7 @@ func addTerminalCommands(root *cobra.Command, env Env) {
 	}
 	for _, cmd := range []*cobra.Command{
 		loginCommand(env), logoutCommand(env), statusCommand(env), quoteCommand(env), bookCommand(env), listCommand(env),
-		extendCommand(env), releaseCommand(env), waitCommand(env), envCommand(env), usageCommand(env), runCommand(env),
+		extendCommand(env), releaseCommand(env), waitCommand(env), envCommand(env), usageCommand(env), runCommand(env), reportCommand(env),
 	} {
 		cmd.GroupID = using
 		root.AddCommand(cmd)

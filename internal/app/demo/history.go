@@ -35,6 +35,7 @@ func work(pool string, gpus int, workload booking.Workload, project, name string
 var routines = []routine{
 	{"omar", "Omar Haddad", "language", 4, 20, work("h100", 16, booking.Training, "atlas", "pretraining stage")},
 	{"priya", "Priya Nair", "language", 9, 8, work("h100", 8, booking.FineTuning, "atlas", "instruction tuning")},
+	{"priya", "Priya Nair", "language", 7, 4, work("h100", 2, booking.FineTuning, "atlas", "instruction tuning")},
 	{"yuki", "Yuki Tanaka", "vision", 8, 12, work("h100", 8, booking.Training, "frames", "diffusion run")},
 	{"rita", "Rita Okafor", "vision", 12, 8, work("h100", 4, booking.Training, "frames", "backbone variant")},
 	{"jonas", "Jonas Weber", "robotics", 5, 14, work("h100", 8, booking.Training, "", "policy rollout")},

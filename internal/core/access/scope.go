@@ -19,7 +19,7 @@ const (
 
 // bookingActions are listed one by one, so that a new action needs Full until someone decides otherwise.
 var bookingActions = []string{
-	"booking.create", "booking.edit", "booking.release", "booking.replace", "booking.ask", "booking.outcome",
+	"booking.create", "booking.edit", "booking.release", "booking.replace", "booking.ask", "booking.outcome", "booking.work",
 	"series.create", "series.cancel", "finding.book", "finding.claim", "finding.keep", "principal.set_data_nodes",
 }
 
