@@ -42,5 +42,5 @@ func TestAnExperimentWithoutHistoryHasNoFigures(t *testing.T) {
 	assert.Equal(t, wire.ExperimentEffect{Measure: "idle_share", Verdict: "too_little_history"}, r.Effects[0])
 	assert.Len(t, r.ByWeek, 12)
 	p.admin.send(http.MethodDelete, "/experiments/1", "").is(http.StatusOK, "{}")
-	assert.Empty(t, all[wire.Experiment](p.admin, "/experiments"))
+	assert.Empty(t, all[wire.Experiment](p.admin, "/experiments?limit=10"))
 }
