@@ -18,8 +18,8 @@ func TestScreenshotsOfOutputAndExperiments(t *testing.T) {
 	}
 	page.ReloadUntil("Usual spread")
 	a.take("planning-experiments")
-	a.visit(url+"/planning/output", "planning-output")
 	page.Go(url + "/bookings?state=ended")
 	page.Follow("text=adapter tuning")
 	a.take("planning-output-booking")
+	a.visit(url+"/planning/output", "planning-output")
 }

@@ -285,7 +285,7 @@ func experimentResult(f ui.Frame, r experiment.Result) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if len(r.ByWeek) > 0 {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 19, "<div class=\"panel panel-part\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 19, "<div class=\"panel panel-part output-fold\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

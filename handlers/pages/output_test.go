@@ -24,7 +24,7 @@ func TestWorkDoneShowsOnItsBookingAndInPlanning(t *testing.T) {
 	assert.Contains(t, p.as("rita").get("/bookings/1").Text, "Reported 80,000,000 requests Per GPU-hour 40 million Cost per million €0.0500")
 	assert.NotContains(t, p.as("omar").get("/bookings/1").Text, "€")
 	planning := leo.get("/planning/output")
-	assert.Contains(t, planning.Text, "€0.0500 40 million – 80 million 2.00 €4.00 €0.00 0 of 1")
+	assert.Contains(t, planning.Text, "€0.0500 40 million – 80 million 2.00 €4.00 €0.00 (0 of 1)")
 	assert.NotContains(t, planning.HTML, "<img src=x")
 }
 
