@@ -21,5 +21,7 @@ func TestScreenshotsOfOutputAndExperiments(t *testing.T) {
 	page.Go(url + "/bookings?state=ended")
 	page.Follow("text=adapter tuning")
 	a.take("planning-output-booking")
-	a.visit(url+"/planning/output", "planning-output")
+	page.Go(url + "/planning/output")
+	page.ReloadUntil("Finished work costs")
+	a.take("planning-output")
 }

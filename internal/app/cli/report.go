@@ -115,7 +115,9 @@ func (f *reportFlags) run(ctx context.Context, t *terminal, args []string) error
 		done.Work, words = &work, append(words, text)
 	}
 	if f.outcome != "" {
-		if _, err := retry(ctx, func() (wire.Booking, error) { return t.portal.RecordOutcome(ctx, b.ID, wire.Result{Outcome: f.outcome}) }); err != nil {
+		if _, err := retry(ctx, func() (wire.Booking, error) {
+			return t.portal.RecordOutcome(ctx, b.ID, wire.Result{Outcome: f.outcome})
+		}); err != nil {
 			return err
 		}
 		words = append(words, f.outcome)
