@@ -62,6 +62,8 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: insightdb, gen: {go: {<<: *go, out: insightdb}}}
   - {engine: postgresql, schema: ../migrations, queries: outputdb, gen: {go: {<<: *go, out: outputdb}}}
   - {engine: postgresql, schema: ../migrations, queries: experimentdb, gen: {go: {<<: *go, out: experimentdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: leveldb, gen: {go: {<<: *go, out: leveldb}}}
+  - {engine: postgresql, schema: ../migrations, queries: constraintdb, gen: {go: {<<: *go, out: constraintdb}}}
   - {engine: postgresql, schema: ../migrations, queries: evidencedb, gen: {go: {<<: *go, out: evidencedb}}}
   - {engine: postgresql, schema: ../migrations, queries: custodydb, gen: {go: {<<: *go, out: custodydb}}}
   - {engine: postgresql, schema: ../migrations, queries: askdb, gen: {go: {<<: *go, out: askdb}}}

@@ -15,8 +15,10 @@ import (
 	"github.com/berth-gpu/berth/internal/metering/checkin"
 	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/planning/constraint"
 	"github.com/berth-gpu/berth/internal/planning/experiment"
 	"github.com/berth-gpu/berth/internal/planning/insight"
+	"github.com/berth-gpu/berth/internal/planning/level"
 	"github.com/berth-gpu/berth/internal/planning/output"
 	"github.com/berth-gpu/berth/internal/site/auth"
 	"github.com/berth-gpu/berth/internal/site/budget"
@@ -36,6 +38,8 @@ type All struct {
 	Insight    *insight.Insight
 	Output     *output.Output
 	Experiment *experiment.Experiments
+	Levels     *level.Levels
+	Constraint *constraint.Constraint
 	Chargeback *chargeback.Chargeback
 	Checkins   *checkin.Checkins
 	Findings   *finding.Findings
@@ -64,6 +68,8 @@ func New(db *change.DB, signIn auth.Config, mail notify.SMTP) *All {
 		Insight:    insight.New(db),
 		Output:     output.New(db),
 		Experiment: experiment.New(db),
+		Levels:     level.New(db),
+		Constraint: constraint.New(db),
 		Chargeback: chargeback.New(db),
 		Checkins:   checkin.New(db),
 		Findings:   finding.New(db),
