@@ -70,6 +70,8 @@ func New(f *features.All, config Config) http.Handler {
 	p.channelRoutes(r)
 	p.calendarRoutes(r)
 	p.elasticRoutes(r)
+	p.outputRoutes(r)
+	p.experimentRoutes(r)
 	p.approvalRoutes(r)
 	p.levelRoutes(r)
 	r.Get("/queue", p.private(p.queue))

@@ -17,8 +17,10 @@ import (
 	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/internal/planning/constraint"
 	"github.com/berth-gpu/berth/internal/planning/elastic"
+	"github.com/berth-gpu/berth/internal/planning/experiment"
 	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/internal/planning/level"
+	"github.com/berth-gpu/berth/internal/planning/output"
 	"github.com/berth-gpu/berth/internal/site/auth"
 	"github.com/berth-gpu/berth/internal/site/budget"
 	"github.com/berth-gpu/berth/internal/site/fleet"
@@ -36,6 +38,8 @@ type All struct {
 	People     *people.People
 	Elastic    *elastic.Elastic
 	Insight    *insight.Insight
+	Output     *output.Output
+	Experiment *experiment.Experiments
 	Levels     *level.Levels
 	Constraint *constraint.Constraint
 	Chargeback *chargeback.Chargeback
@@ -65,6 +69,8 @@ func New(db *change.DB, signIn auth.Config, mail notify.SMTP) *All {
 		People:     people.New(db),
 		Elastic:    elastic.New(db),
 		Insight:    insight.New(db),
+		Output:     output.New(db),
+		Experiment: experiment.New(db),
 		Levels:     level.New(db),
 		Constraint: constraint.New(db),
 		Chargeback: chargeback.New(db),
