@@ -68,6 +68,7 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: notifydb, gen: {go: {<<: *go, out: notifydb}}}
   - {engine: postgresql, schema: ../migrations, queries: findingdb, gen: {go: {<<: *go, out: findingdb}}}
   - {engine: postgresql, schema: ../migrations, queries: budgetdb, gen: {go: {<<: *go, out: budgetdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: capacitydb, gen: {go: {<<: *go, out: capacitydb}}}
   - {engine: postgresql, schema: ../migrations, queries: historydb, gen: {go: {<<: *go, out: historydb}}}
   - {engine: postgresql, schema: ../migrations, queries: timelinedb, gen: {go: {<<: *go, out: timelinedb}}}
   - {engine: postgresql, schema: ../migrations, queries: efficiencydb, gen: {go: {<<: *go, out: efficiencydb}}}

@@ -101,7 +101,7 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 	case ops.SweepHours:
 		return []step{f.Spans.SumHours}
 	case ops.SweepDigests:
-		return []step{f.Insight.SendDigests}
+		return []step{f.Insight.SendDigests, f.Capacity.RemindOfReviews}
 	case ops.SweepExpiries:
 		return []step{f.People.WarnOfExpiries}
 	case ops.SweepCharges:

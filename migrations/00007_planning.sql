@@ -24,6 +24,47 @@ FROM imported_jobs j;
 -- Work done, and experiments.
 
 -- Forecasts and tiers.
+CREATE TABLE forecast_assumptions (
+    pool_id         bigint  PRIMARY KEY REFERENCES pools ON DELETE CASCADE,
+    -- A year's, on top of the trend.
+    growth_percent  numeric NOT NULL CHECK (growth_percent > -100),
+    training_buffer numeric NOT NULL CHECK (training_buffer >= 1),
+    serving_buffer  numeric NOT NULL CHECK (serving_buffer >= 1)
+);
+
+CREATE TABLE planned_deployments (
+    id           bigint  GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    team_id      bigint  NOT NULL REFERENCES teams ON DELETE CASCADE,
+    pool_id      bigint  NOT NULL REFERENCES pools ON DELETE CASCADE,
+    name         text    NOT NULL,
+    serving      boolean NOT NULL,
+    gpus         integer NOT NULL CHECK (gpus > 0),
+    held_percent integer NOT NULL CHECK (held_percent BETWEEN 1 AND 100),
+    first_month  date    NOT NULL,
+    -- Null: it goes on.
+    last_month   date    CHECK (last_month >= first_month)
+);
+
+CREATE TABLE saved_forecasts (
+    id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    pool_id     bigint NOT NULL REFERENCES pools ON DELETE CASCADE,
+    name        text   NOT NULL,
+    saved_at    timestamptz NOT NULL,
+    saved_by    text   NOT NULL,
+    -- The months, and what was assumed.
+    content     jsonb  NOT NULL,
+    -- Null once it has been reviewed after its last month.
+    review_due  timestamptz,
+    reminded_at timestamptz,
+    reviewed_at timestamptz,
+    review_note text   NOT NULL DEFAULT ''
+);
+
+-- What it would cost to rent GPUs like a pool's, as an admin typed it.
+CREATE TABLE pool_rents (
+    pool_id bigint PRIMARY KEY REFERENCES pools ON DELETE CASCADE,
+    rents   jsonb  NOT NULL
+);
 
 -- What-ifs.
 

@@ -76,6 +76,7 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.chargebackRoutes()
 	a.statementRoutes()
 	a.pricingRoutes()
+	a.forecastRoutes()
 	a.exportRoutes()
 	a.importRoutes()
 	a.efficiencyRoutes()

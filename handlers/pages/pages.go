@@ -69,6 +69,7 @@ func New(f *features.All, config Config) http.Handler {
 	r.Get("/inbox/{id}", p.private(p.openMessage))
 	p.channelRoutes(r)
 	p.calendarRoutes(r)
+	p.forecastRoutes(r)
 	p.approvalRoutes(r)
 	r.Get("/queue", p.private(p.queue))
 	r.Get(views.TimelinePath, p.private(p.timeline))

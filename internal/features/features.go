@@ -15,6 +15,7 @@ import (
 	"github.com/berth-gpu/berth/internal/metering/checkin"
 	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/planning/capacity"
 	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/internal/site/auth"
 	"github.com/berth-gpu/berth/internal/site/budget"
@@ -40,6 +41,7 @@ type All struct {
 	Schedule   *schedule.Schedule
 	Approvals  *approval.Approvals
 	Budgets    *budget.Budgets
+	Capacity   *capacity.Capacity
 	Pricing    *pricing.Pricing
 	Fleet      *fleet.Fleet
 	Inbox      *notify.Inbox
@@ -66,6 +68,7 @@ func New(db *change.DB, signIn auth.Config, mail notify.SMTP) *All {
 		Schedule:   schedule.New(db),
 		Approvals:  approval.New(db),
 		Budgets:    budget.New(db),
+		Capacity:   capacity.New(db),
 		Pricing:    pricing.New(db),
 		Fleet:      fleet.New(db),
 		Inbox:      notify.New(db),

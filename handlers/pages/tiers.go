@@ -1,0 +1,57 @@
+package pages
+
+import (
+	"github.com/a-h/templ"
+
+	"github.com/berth-gpu/berth/internal/planning/capacity"
+	"github.com/berth-gpu/berth/views"
+	"github.com/berth-gpu/berth/views/ui"
+)
+
+func (p *portal) showTiers(v *visit, form ui.Form) error {
+	months, err := v.forecastMonths()
+	if err != nil {
+		return err
+	}
+	page := views.TiersPage{Form: form}
+	if page.Pools, err = p.Capacity.AllTiers(v.ctx, v.Actor, months); err != nil {
+		return err
+	}
+	if page.Chosen, err = outlookOfPool(v, views.TiersPath, page.Pools, func(t capacity.Tiers) string { return t.Pool.Name }); err != nil {
+		return err
+	}
+	if form.Values == nil {
+		page.Form.Values = rentFields(&page.Chosen.Rents).values()
+	}
+	return v.render(statusOf(form), views.Tiers(v.Frame, page))
+}
+
+// tiersInReview is nil for a reader who may not see the fleet's cost.
+func (p *portal) tiersInReview(v *visit) (templ.Component, error) {
+	if !v.Actor.Oversees() {
+		return nil, nil
+	}
+	pools, err := p.Capacity.AllTiers(v.ctx, v.Actor, capacity.MostAhead)
+	return views.TiersInReview(pools), err
+}
+
+func (p *portal) setRents(v *visit) error {
+	var rents capacity.Rents
+	rentFields(&rents).read(v)
+	switch err := p.Capacity.SetRents(v.ctx, v.Actor, v.field("pool"), rents); {
+	case err == nil:
+		return v.redirect(views.TiersURL(v.field("pool")), "The prices are saved.")
+	case mendable(err):
+		return p.showTiers(v, v.rejected(err))
+	default:
+		return err
+	}
+}
+
+func rentFields(r *capacity.Rents) boundFields {
+	return boundFields{
+		"source": &r.Source, "on_demand": &r.OnDemand, "committed": &r.Committed, "spot": &r.Spot, "transfer": &r.Transfer,
+		"storage_per_month": &r.StoragePerMonth, "interruptions_per_day": &r.InterruptionsPerDay, "minutes_lost": &r.MinutesLost,
+		"imported_percent": &r.ImportedPercent,
+	}
+}
