@@ -8,24 +8,27 @@ WITH wanted AS (
            j.gpus, j.wanted_at AS from_at,
            j.wanted_at + CASE WHEN j.imported OR j.ended THEN j.held_s ELSE coalesce(b.duration_s, 3e9) END * interval '1 second' AS to_at
     FROM started_jobs j LEFT JOIN bookings b ON b.id = j.booking_id
-    WHERE j.pool_id = @pool_id::bigint
+    WHERE j.pool_id = sqlc.arg(pool_id)::bigint
     UNION ALL
     -- A mistyped request must not swamp a month, and one that was mended at once is no lost demand.
-    SELECT 'unmet', least(u.gpus, @most_gpus::integer), u.wanted_at, u.wanted_at + least(u.duration_s, @longest_s::bigint) * interval '1 second'
+    SELECT 'unmet', least(u.gpus, sqlc.arg(max_gpus)::integer), u.wanted_at, u.wanted_at + least(u.duration_s, sqlc.arg(longest_s)::bigint) * interval '1 second'
     FROM unmet_demand u LEFT JOIN bookings b ON b.id = u.booking_id
-    WHERE u.pool_id = @pool_id::bigint AND b.first_started IS NULL AND b.state IS DISTINCT FROM 'rejected'
+    WHERE u.pool_id = sqlc.arg(pool_id)::bigint AND b.first_started IS NULL AND b.state IS DISTINCT FROM 'rejected'
       AND (u.booking_id IS NOT NULL OR NOT EXISTS (
           SELECT FROM bookings n WHERE n.owner_id = u.owner_id AND n.pool_id = u.pool_id AND n.created_at BETWEEN u.at AND u.at + interval '1 hour'))
     UNION ALL
     SELECT 'unbooked', 1, s.from_at, s.to_at FROM spans s
-    WHERE s.pool_id = @pool_id::bigint AND s.state = 'unbooked' AND s.to_at > @since::timestamptz
+    WHERE s.pool_id = sqlc.arg(pool_id)::bigint AND s.state = 'unbooked' AND s.to_at > sqlc.arg(since)::timestamptz
 ), edges AS (
-    SELECT w.kind, e.gpus, floor(extract(epoch FROM e.at - @since::timestamptz))::bigint AS second
-    FROM wanted w, LATERAL (VALUES (greatest(w.from_at, @since::timestamptz), w.gpus), (w.to_at, -w.gpus)) AS e (at, gpus)
-    WHERE w.to_at > @since::timestamptz AND e.at < @until::timestamptz
+    SELECT w.kind, w.gpus, floor(extract(epoch FROM greatest(w.from_at, sqlc.arg(since)::timestamptz) - sqlc.arg(since)::timestamptz))::bigint AS offset_s
+    FROM wanted w WHERE w.to_at > sqlc.arg(since)::timestamptz AND w.from_at < sqlc.arg(until)::timestamptz
+    UNION ALL
+    SELECT w.kind, -w.gpus, floor(extract(epoch FROM w.to_at - sqlc.arg(since)::timestamptz))::bigint
+    FROM wanted w WHERE w.to_at > sqlc.arg(since)::timestamptz AND w.to_at < sqlc.arg(until)::timestamptz
 )
-SELECT kind::text AS kind, (second / 3600)::integer AS hour, sum(gpus)::bigint AS gpus, sum(gpus * (3600 - second % 3600))::bigint AS gpu_seconds
-FROM edges GROUP BY 1, 2;
+SELECT e.kind::text AS kind, (e.offset_s / 3600)::integer AS hour, sum(e.gpus)::bigint AS gpus,
+       sum(e.gpus * (3600 - e.offset_s % 3600))::bigint AS gpu_seconds
+FROM edges e GROUP BY 1, 2;
 
 -- name: WatchedSince :many
 SELECT installed_at FROM gpus WHERE pool_id = $1 ORDER BY installed_at LIMIT 1;
@@ -41,7 +44,7 @@ SET growth_percent = excluded.growth_percent, training_buffer = excluded.trainin
 -- name: ListDeployments :many
 SELECT d.*, t.name AS team, p.name AS pool
 FROM planned_deployments d JOIN teams t ON t.id = d.team_id JOIN pools p ON p.id = d.pool_id
-WHERE @id::bigint IN (0, d.id) ORDER BY d.first_month, d.id;
+WHERE sqlc.arg(id)::bigint IN (0, d.id) ORDER BY d.first_month, d.id;
 
 -- name: InsertDeployment :one
 INSERT INTO planned_deployments (team_id, pool_id, name, serving, gpus, held_percent, first_month, last_month)
@@ -59,7 +62,7 @@ INSERT INTO saved_forecasts (pool_id, name, saved_at, saved_by, content, review_
 
 -- name: ListSaved :many
 SELECT s.*, p.name AS pool FROM saved_forecasts s JOIN pools p ON p.id = s.pool_id
-WHERE @id::bigint IN (0, s.id) AND @pool_id::bigint IN (0, s.pool_id) ORDER BY s.saved_at DESC, s.id DESC;
+WHERE sqlc.arg(id)::bigint IN (0, s.id) AND sqlc.arg(pool_id)::bigint IN (0, s.pool_id) ORDER BY s.saved_at DESC, s.id DESC;
 
 -- name: ReviewSaved :exec
 UPDATE saved_forecasts SET reviewed_at = $1, review_note = $2, review_due = $3, reminded_at = NULL WHERE id = $4;
@@ -68,8 +71,8 @@ UPDATE saved_forecasts SET reviewed_at = $1, review_note = $2, review_due = $3, 
 DELETE FROM saved_forecasts WHERE id = $1;
 
 -- name: MarkReminded :many
-UPDATE saved_forecasts s SET reminded_at = @now::timestamptz FROM pools p
-WHERE p.id = s.pool_id AND s.review_due <= @now::timestamptz AND (s.reminded_at IS NULL OR s.reminded_at <= @now::timestamptz - interval '3 months')
+UPDATE saved_forecasts s SET reminded_at = sqlc.arg(now)::timestamptz FROM pools p
+WHERE p.id = s.pool_id AND s.review_due <= sqlc.arg(now)::timestamptz AND (s.reminded_at IS NULL OR s.reminded_at <= sqlc.arg(now)::timestamptz - interval '3 months')
 RETURNING s.id, s.name, p.name AS pool;
 
 -- name: GetRents :one

@@ -65,7 +65,7 @@ func runsOutOut(month *period.Month) *string {
 }
 
 func forecastHoursOut(hours float64) string {
-	return money.GPUHours(int64(math.Round(hours * 3600))).StringFixed(4)
+	return money.GPUHours(int64(math.Round(hours * 3600))).StringFixed(hourPlaces)
 }
 
 func forecastPastOut(p capacity.Past) wire.ForecastPast {

@@ -133,6 +133,9 @@ func simulate(ctx context.Context, group *errgroup.Group, portal *server.Portal,
 		if err := addHistory(ctx, f, began, portal.DB.Now()); err != nil {
 			return err
 		}
+		if err := seedForecast(ctx, f, portal.DB.Now()); err != nil {
+			return err
+		}
 	}
 	return crowd.keepBusy(ctx)
 }

@@ -47,7 +47,7 @@ func findStock(ctx context.Context, q capacitydb.DBTX, name string) (fleet.Stock
 func loadDemand(ctx context.Context, q capacitydb.DBTX, pool fleet.Stock, in period.Interval) (demand, error) {
 	d := demand{from: in.From, hours: make([]hour, in.Seconds()/3600)}
 	edges, err := capacitydb.New(q).DemandEdges(ctx, capacitydb.DemandEdgesParams{
-		PoolID: pool.ID, Since: in.From, Until: d.at(len(d.hours)), MostGPUs: pool.GPUs, LongestS: int64(longestUnmet.Seconds()),
+		PoolID: pool.ID, Since: in.From, Until: d.at(len(d.hours)), MaxGPUs: pool.GPUs, LongestS: int64(longestUnmet.Seconds()),
 	})
 	if err != nil {
 		return d, fmt.Errorf("sum up demand: %w", err)
