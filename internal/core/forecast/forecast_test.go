@@ -51,7 +51,7 @@ func TestRollingBackTestsBeatRepeatingAndTheRangeHoldsFourInFive(t *testing.T) {
 			for seed := range uint64(20) {
 				score = score.Plus(Total(BackTest(seeded(seed, c.gaps, c.level), 48, 6)))
 			}
-			t.Logf("%d trials: error %.1f%%, repeating %.1f%%, in range %.0f%%", score.Trials, 100*score.Error(), 100*score.RepeatError(), 100*score.Coverage())
+			t.Logf("%s, %d trials: error %.1f%%, repeating %.1f%%, in range %.0f%%", t.Name(), score.Trials, 100*score.Error(), 100*score.RepeatError(), 100*score.Coverage())
 			if c.trend {
 				assert.Less(t, score.Error(), score.RepeatError())
 			} else {
@@ -73,7 +73,7 @@ func TestARandomWalkIsNotTakenForATrend(t *testing.T) {
 		}
 		score = score.Plus(Total(BackTest(s, 48, 6)))
 	}
-	t.Logf("%d trials: error %.1f%%, repeating %.1f%%, in range %.0f%%", score.Trials, 100*score.Error(), 100*score.RepeatError(), 100*score.Coverage())
+	t.Logf("%s, %d trials: error %.1f%%, repeating %.1f%%, in range %.0f%%", t.Name(), score.Trials, 100*score.Error(), 100*score.RepeatError(), 100*score.Coverage())
 	assert.LessOrEqual(t, score.Error(), 1.1*score.RepeatError())
 	assert.InDelta(t, 0.8, score.Coverage(), 0.1)
 }
