@@ -110,7 +110,9 @@ func (p ForecastPage) figures() []ui.Figure {
 	if o.RunsOut() != nil {
 		out.Tone = ui.Warn
 	}
-	if o.MayRunOut() != nil {
+	if o.RunsOut() != nil && *o.RunsOut() == o.Months[0].Month {
+		out.Note = "This month needs " + forecastGPUs(o.Months[0].Needed.Mid)
+	} else if o.MayRunOut() != nil {
 		out.Note = "At the top of the range: " + forecastRunsOut(o, o.MayRunOut())
 	}
 	tested := ui.Figure{Label: "Back-test error", Value: ui.Dash, Note: "It takes one more month", URL: "#back-test"}

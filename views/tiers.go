@@ -96,8 +96,8 @@ func tiersCurve(t capacity.Tiers) chart.Duration {
 }
 
 func tiersSpread(t capacity.Tiers) string {
-	return fmt.Sprintf("Demand reaches %s GPUs in 90%% of the hours, %s in half of them, %s in 10%%, and %s in the busiest.",
-		forecastHours(t.Exceeded(90)), forecastHours(t.Exceeded(50)), forecastHours(t.Exceeded(10)), forecastHours(t.Exceeded(0)))
+	return fmt.Sprintf("Demand reaches %s GPUs in half of the hours, %s in a tenth of them, and %s in the busiest.",
+		forecastHours(t.Exceeded(50)), forecastHours(t.Exceeded(10)), forecastHours(t.Exceeded(0)))
 }
 
 type tiersRow struct {
