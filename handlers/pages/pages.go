@@ -72,6 +72,7 @@ func New(f *features.All, config Config) http.Handler {
 	p.elasticRoutes(r)
 	p.outputRoutes(r)
 	p.experimentRoutes(r)
+	p.forecastRoutes(r)
 	p.approvalRoutes(r)
 	p.levelRoutes(r)
 	r.Get("/queue", p.private(p.queue))
