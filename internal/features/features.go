@@ -22,6 +22,7 @@ import (
 	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/internal/planning/level"
 	"github.com/berth-gpu/berth/internal/planning/output"
+	"github.com/berth-gpu/berth/internal/planning/whatif"
 	"github.com/berth-gpu/berth/internal/site/auth"
 	"github.com/berth-gpu/berth/internal/site/budget"
 	"github.com/berth-gpu/berth/internal/site/fleet"
@@ -38,6 +39,7 @@ type All struct {
 	Impact     *impact.Impact
 	People     *people.People
 	Elastic    *elastic.Elastic
+	WhatIfs    *whatif.WhatIfs
 	Insight    *insight.Insight
 	Output     *output.Output
 	Experiment *experiment.Experiments
@@ -70,6 +72,7 @@ func New(db *change.DB, signIn auth.Config, mail notify.SMTP) *All {
 		Impact:     impact.New(db),
 		People:     people.New(db),
 		Elastic:    elastic.New(db),
+		WhatIfs:    whatif.New(db),
 		Insight:    insight.New(db),
 		Output:     output.New(db),
 		Experiment: experiment.New(db),

@@ -19,6 +19,7 @@ import (
 	"github.com/berth-gpu/berth/internal/app/demo/idp"
 	"github.com/berth-gpu/berth/internal/app/server"
 	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/features"
 	"github.com/berth-gpu/berth/internal/site/auth"
 )
 
@@ -130,17 +131,19 @@ func simulate(ctx context.Context, group *errgroup.Group, portal *server.Portal,
 	}
 	ready()
 	if fresh {
-		if err := addHistory(ctx, f, began, portal.DB.Now()); err != nil {
-			return err
-		}
-		if err := seedOutput(ctx, f, portal.DB.Now()); err != nil {
-			return err
-		}
-		if err := seedForecast(ctx, f, portal.DB.Now()); err != nil {
+		if err := addPlanning(ctx, f, began, portal.DB.Now()); err != nil {
 			return err
 		}
 	}
 	return crowd.keepBusy(ctx)
+}
+
+// addPlanning gives the pages of planning their past, and something to show on it.
+func addPlanning(ctx context.Context, f *features.All, began, now time.Time) error {
+	if err := addHistory(ctx, f, began, now); err != nil {
+		return err
+	}
+	return errors.Join(seedOutput(ctx, f, now), seedForecast(ctx, f, now), seedWhatIf(ctx, f))
 }
 
 // awaitFleet returns when that many nodes have reported since the start.
