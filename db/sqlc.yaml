@@ -49,6 +49,7 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: authdb, gen: {go: {<<: *go, out: authdb}}}
   - {engine: postgresql, schema: ../migrations, queries: peopledb, gen: {go: {<<: *go, out: peopledb}}}
   - {engine: postgresql, schema: ../migrations, queries: fleetdb, gen: {go: {<<: *go, out: fleetdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: elasticdb, gen: {go: {<<: *go, out: elasticdb}}}
   - {engine: postgresql, schema: ../migrations, queries: policydb, gen: {go: {<<: *go, out: policydb}}}
   - {engine: postgresql, schema: ../migrations, queries: pricingdb, gen: {go: {<<: *go, out: pricingdb}}}
   - {engine: postgresql, schema: ../migrations, queries: usagedb, gen: {go: {<<: *go, out: usagedb}}}
@@ -60,6 +61,8 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: spandb, gen: {go: {<<: *go, out: spandb}}}
   - {engine: postgresql, schema: ../migrations, queries: chargebackdb, gen: {go: {<<: *go, out: chargebackdb}}}
   - {engine: postgresql, schema: ../migrations, queries: insightdb, gen: {go: {<<: *go, out: insightdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: outputdb, gen: {go: {<<: *go, out: outputdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: experimentdb, gen: {go: {<<: *go, out: experimentdb}}}
   - {engine: postgresql, schema: ../migrations, queries: leveldb, gen: {go: {<<: *go, out: leveldb}}}
   - {engine: postgresql, schema: ../migrations, queries: constraintdb, gen: {go: {<<: *go, out: constraintdb}}}
   - {engine: postgresql, schema: ../migrations, queries: evidencedb, gen: {go: {<<: *go, out: evidencedb}}}
@@ -71,6 +74,7 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: findingdb, gen: {go: {<<: *go, out: findingdb}}}
   - {engine: postgresql, schema: ../migrations, queries: whatifdb, gen: {go: {<<: *go, out: whatifdb}}}
   - {engine: postgresql, schema: ../migrations, queries: budgetdb, gen: {go: {<<: *go, out: budgetdb}}}
+  - {engine: postgresql, schema: ../migrations, queries: capacitydb, gen: {go: {<<: *go, out: capacitydb}}}
   - {engine: postgresql, schema: ../migrations, queries: historydb, gen: {go: {<<: *go, out: historydb}}}
   - {engine: postgresql, schema: ../migrations, queries: timelinedb, gen: {go: {<<: *go, out: timelinedb}}}
   - {engine: postgresql, schema: ../migrations, queries: efficiencydb, gen: {go: {<<: *go, out: efficiencydb}}}

@@ -90,6 +90,8 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 		return []step{func(ctx context.Context, _ access.Actor) error { return f.Schedule.CatchUp(ctx) }, f.Schedule.RefreshOutlooks, f.Approvals.Lapse}
 	case ops.SweepNodes:
 		return []step{f.Fleet.MarkSilent}
+	case ops.SweepElastic:
+		return []step{f.Elastic.Review}
 	case ops.SweepSpans:
 		return []step{f.Spans.Rebuild}
 	case ops.SweepFindings:
@@ -105,7 +107,7 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 	case ops.SweepHours:
 		return []step{f.Spans.SumHours}
 	case ops.SweepDigests:
-		return []step{f.Insight.SendDigests}
+		return []step{f.Insight.SendDigests, f.Capacity.RemindOfReviews}
 	case ops.SweepExpiries:
 		return []step{f.People.WarnOfExpiries}
 	case ops.SweepCharges:

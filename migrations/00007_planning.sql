@@ -68,7 +68,75 @@ WHERE s.state = 'idle' AND s.cause IN ('starved', 'holding_memory') AND (s.cause
 
 -- Work done, and experiments.
 
+-- A booking has one row for all its work, or a row for each interval. Its rows share their unit and label.
+CREATE TABLE work_done (
+    booking_id bigint NOT NULL REFERENCES bookings,
+    -- Null: the whole booking.
+    from_at    timestamptz,
+    to_at      timestamptz CHECK (to_at > from_at),
+    unit       text   NOT NULL CHECK (unit IN ('tokens', 'images', 'requests', 'predictions')),
+    label      text   NOT NULL,
+    count      bigint NOT NULL CHECK (count >= 0),
+    latency_ms double precision CHECK (latency_ms > 0),
+    CHECK ((from_at IS NULL) = (to_at IS NULL)),
+    UNIQUE NULLS NOT DISTINCT (booking_id, to_at),
+    -- A range without bounds overlaps every other.
+    CONSTRAINT work_apart EXCLUDE USING gist (booking_id WITH =, tstzrange(from_at, to_at) WITH &&)
+);
+
+CREATE TABLE experiments (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name       text    NOT NULL,
+    changed_on date    NOT NULL,
+    -- Null: all pools.
+    pool_id    bigint  REFERENCES pools,
+    -- How many are compared, on each side of the date.
+    weeks      integer NOT NULL CHECK (weeks > 0)
+);
+CREATE UNIQUE INDEX experiments_name ON experiments (lower(name), changed_on);
+
 -- Forecasts and tiers.
+CREATE TABLE forecast_assumptions (
+    pool_id         bigint  PRIMARY KEY REFERENCES pools ON DELETE CASCADE,
+    -- A year's, on top of the trend.
+    growth_percent  numeric NOT NULL CHECK (growth_percent > -100),
+    training_buffer numeric NOT NULL CHECK (training_buffer >= 1),
+    serving_buffer  numeric NOT NULL CHECK (serving_buffer >= 1)
+);
+
+CREATE TABLE planned_deployments (
+    id           bigint  GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    team_id      bigint  NOT NULL REFERENCES teams ON DELETE CASCADE,
+    pool_id      bigint  NOT NULL REFERENCES pools ON DELETE CASCADE,
+    name         text    NOT NULL,
+    serving      boolean NOT NULL,
+    gpus         integer NOT NULL CHECK (gpus > 0),
+    held_percent integer NOT NULL CHECK (held_percent BETWEEN 1 AND 100),
+    first_month  date    NOT NULL,
+    -- Null: it goes on.
+    last_month   date    CHECK (last_month >= first_month)
+);
+
+CREATE TABLE saved_forecasts (
+    id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    pool_id     bigint NOT NULL REFERENCES pools ON DELETE CASCADE,
+    name        text   NOT NULL,
+    saved_at    timestamptz NOT NULL,
+    saved_by    text   NOT NULL,
+    -- The months, and what was assumed.
+    content     jsonb  NOT NULL,
+    -- Null once it has been reviewed after its last month.
+    review_due  timestamptz,
+    reminded_at timestamptz,
+    reviewed_at timestamptz,
+    review_note text   NOT NULL DEFAULT ''
+);
+
+-- What it would cost to rent GPUs like a pool's, as an admin typed it.
+CREATE TABLE pool_rents (
+    pool_id bigint PRIMARY KEY REFERENCES pools ON DELETE CASCADE,
+    rents   jsonb  NOT NULL
+);
 
 -- What-ifs.
 CREATE TABLE what_ifs (
@@ -89,3 +157,29 @@ CREATE TABLE what_ifs (
 );
 
 -- Elastic pools.
+CREATE TABLE elastic_pools (
+    pool_id      bigint  PRIMARY KEY REFERENCES pools,
+    min_nodes    integer NOT NULL CHECK (min_nodes >= 0),
+    max_nodes    integer NOT NULL CHECK (max_nodes >= min_nodes),
+    warm_reserve integer NOT NULL CHECK (warm_reserve >= 0),
+    lead_time_s  bigint  NOT NULL,
+    cool_down_s  bigint  NOT NULL,
+    -- What the last review found and decided; null before the first.
+    standing     jsonb
+);
+
+-- The nodes that are on their way out of an elastic pool, each under a cordon of its own.
+CREATE TABLE elastic_drains (
+    node_id   bigint PRIMARY KEY REFERENCES nodes,
+    pool_id   bigint NOT NULL REFERENCES elastic_pools ON DELETE CASCADE,
+    cordon_id bigint NOT NULL REFERENCES maintenance,
+    state     text   NOT NULL CHECK (state IN ('draining', 'removable', 'recalled', 'leaving')),
+    since     timestamptz NOT NULL
+);
+
+CREATE TABLE elastic_decisions (
+    id       bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    pool_id  bigint NOT NULL REFERENCES pools,
+    decision jsonb  NOT NULL
+);
+CREATE INDEX ON elastic_decisions (pool_id, id);

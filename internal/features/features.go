@@ -15,9 +15,13 @@ import (
 	"github.com/berth-gpu/berth/internal/metering/checkin"
 	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/planning/capacity"
 	"github.com/berth-gpu/berth/internal/planning/constraint"
+	"github.com/berth-gpu/berth/internal/planning/elastic"
+	"github.com/berth-gpu/berth/internal/planning/experiment"
 	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/internal/planning/level"
+	"github.com/berth-gpu/berth/internal/planning/output"
 	"github.com/berth-gpu/berth/internal/planning/whatif"
 	"github.com/berth-gpu/berth/internal/site/auth"
 	"github.com/berth-gpu/berth/internal/site/budget"
@@ -34,8 +38,11 @@ type All struct {
 	Importer   *importer.Importer
 	Impact     *impact.Impact
 	People     *people.People
+	Elastic    *elastic.Elastic
 	WhatIfs    *whatif.WhatIfs
 	Insight    *insight.Insight
+	Output     *output.Output
+	Experiment *experiment.Experiments
 	Levels     *level.Levels
 	Constraint *constraint.Constraint
 	Chargeback *chargeback.Chargeback
@@ -46,6 +53,7 @@ type All struct {
 	Schedule   *schedule.Schedule
 	Approvals  *approval.Approvals
 	Budgets    *budget.Budgets
+	Capacity   *capacity.Capacity
 	Pricing    *pricing.Pricing
 	Fleet      *fleet.Fleet
 	Inbox      *notify.Inbox
@@ -63,8 +71,11 @@ func New(db *change.DB, signIn auth.Config, mail notify.SMTP) *All {
 		Importer:   importer.New(db),
 		Impact:     impact.New(db),
 		People:     people.New(db),
+		Elastic:    elastic.New(db),
 		WhatIfs:    whatif.New(db),
 		Insight:    insight.New(db),
+		Output:     output.New(db),
+		Experiment: experiment.New(db),
 		Levels:     level.New(db),
 		Constraint: constraint.New(db),
 		Chargeback: chargeback.New(db),
@@ -75,6 +86,7 @@ func New(db *change.DB, signIn auth.Config, mail notify.SMTP) *All {
 		Schedule:   schedule.New(db),
 		Approvals:  approval.New(db),
 		Budgets:    budget.New(db),
+		Capacity:   capacity.New(db),
 		Pricing:    pricing.New(db),
 		Fleet:      fleet.New(db),
 		Inbox:      notify.New(db),

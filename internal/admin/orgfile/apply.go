@@ -104,6 +104,7 @@ func (a *applying) file(ctx context.Context, f file) error {
 		each(ctx, f.ServiceLevels, a.serviceLevel),
 		each(ctx, f.Issuers, a.issuer),
 		func() error { return a.messages(ctx, f.Messages) },
+		each(ctx, f.Pools, a.elasticity),
 	} {
 		if err := step(); err != nil {
 			return err
