@@ -72,6 +72,8 @@ func (m model) terms(month int) (x []float64) {
 		}
 		return 0
 	}
+	// A back-test makes millions of these, so each is allocated once, with room for the value that row adds.
+	x = make([]float64, 0, 3+[...]int{noSeason: 0, waves: 4, eachMonth: 11}[m.season])
 	if m.trend {
 		x = append(x, float64(month))
 	}
@@ -80,8 +82,8 @@ func (m model) terms(month int) (x []float64) {
 	}
 	switch m.season {
 	case waves:
-		angle := 2 * math.Pi * float64(month) / 12
-		x = append(x, math.Sin(angle), math.Cos(angle), math.Sin(2*angle), math.Cos(2*angle))
+		sin, cos := math.Sincos(2 * math.Pi * float64(month) / 12)
+		x = append(x, sin, cos, 2*sin*cos, cos*cos-sin*sin)
 	case eachMonth:
 		for i := range 11 {
 			x = append(x, is(month%12 == i))
@@ -102,6 +104,7 @@ func (m model) row(p point) []float64 {
 // level removes the unknown constant from the rows: by their mean, or for a wandering
 // model by the month before. Forecasts start from base. The volume keeps the two comparable.
 func (m model) level(known []point) (rows [][]float64, base []float64, logVolume float64) {
+	rows = make([][]float64, 0, len(known))
 	if m.wandering {
 		base = m.row(known[0])
 		for i, p := range known[1:] {
@@ -120,8 +123,10 @@ func (m model) level(known []point) (rows [][]float64, base []float64, logVolume
 			base[j] += x / n
 		}
 	}
-	for i, row := range rows {
-		rows[i] = difference(row, base, 1)
+	for _, row := range rows {
+		for j := range row {
+			row[j] -= base[j]
+		}
 	}
 	return rows, base, math.Log(n) / 2
 }

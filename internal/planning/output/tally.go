@@ -73,10 +73,10 @@ type Effort struct {
 
 func effortFrom(row outputdb.EffortsRow, actor access.Actor, digits int32) Effort {
 	e := Effort{BookingID: row.BookingID, Name: row.Name, Model: row.Model, GPUs: row.GPUs, Outcome: booking.Outcome(row.Outcome)}
-	e.Unpriced, e.Hidden = row.Unpriced || row.ChargedSeconds == 0, !actor.Sees(row.TeamID)
+	e.Unpriced, e.Hidden = row.GPUSeconds > 0 && (row.Unpriced || row.ChargedSeconds == 0), !actor.Sees(row.TeamID)
 	service := row.Intervals > 0
 	switch {
-	case !e.Priced():
+	case !e.Priced() || row.ChargedSeconds == 0:
 	case service || !row.Over:
 		// The mean price so far, since only some of the time counts, or not all is posted yet.
 		e.Cost = row.Amount.Mul(decimal.NewFromInt(row.GPUSeconds)).DivRound(decimal.NewFromInt(row.ChargedSeconds), digits)
