@@ -12,7 +12,7 @@ func TestScreenshotsOfTheCapacityReview(t *testing.T) {
 	page.Go(url + "/planning/what-if")
 	page.ReloadUntil("h100")
 	page.Go(url + "/planning")
-	page.ReloadUntil("per million")
+	page.ReloadUntil("% less on")
 	a.take("planning")
 	page.ScreenshotOnPaper(filepath.Join(a.dir, "planning-paper.png"))
 }

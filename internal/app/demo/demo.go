@@ -63,7 +63,7 @@ func Run(ctx context.Context, given server.Settings, options server.Options, out
 
 	began, err := prepare(ctx, portal, provider.Issuer())
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Whatever a stop cuts short is no failure.
+		return nil // Whatever a stop cuts short is no failure.
 	} else if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -129,8 +130,7 @@ func (r *rehearsal) book(ctx context.Context) (ran []pastBooking, err error) {
 	}
 	r.now = last
 	// From the newest on, so that none starts on what an older one gives up.
-	for i := len(made) - 1; i >= 0; i-- {
-		b := made[i]
+	for _, b := range slices.Backward(made) {
 		if b.Booking, err = r.finish(ctx, b); err != nil {
 			return nil, err
 		}

@@ -40,12 +40,11 @@ func (s site) hold(n *sitetest.Node, gpus int) booking.Booking {
 	return s.Book(s.rita, booking.Input{GPUs: gpus, Duration: "12h", Wish: schedule.Wish{Nodes: []string{n.Name}}})
 }
 
-func (s site) work(n *sitetest.Node, gpus int) booking.Booking {
+func (s site) work(n *sitetest.Node, gpus int) {
 	b := s.hold(n, gpus)
 	for _, gpu := range b.Placement[0].GPUs {
 		n.Run(gpu.Index, "rita", 90)
 	}
-	return b
 }
 
 func (s site) queue(bookings, gpus int, wish schedule.Wish) {
