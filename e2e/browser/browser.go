@@ -30,9 +30,10 @@ type Page struct {
 	// Patience is how long each step may take.
 	Patience time.Duration
 
-	tb      testing.TB
-	tab     context.Context
-	console *console
+	tb         testing.TB
+	tab        context.Context
+	console    *console
+	scriptsOff bool
 }
 
 // Open starts a browser, light and 1280 by 800, that ends with the test.

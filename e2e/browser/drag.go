@@ -14,6 +14,7 @@ type Point struct{ X, Y float64 }
 // PointIn is a place in an element, as shares of its width and height.
 func (p *Page) PointIn(locator string, across, down float64) Point {
 	p.tb.Helper()
+	p.awaitFrame()
 	share := func(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }
 	return onElement[Point](p, locator, fmt.Sprintf(`
 		const box = element.getBoundingClientRect();

@@ -13,6 +13,7 @@ const mostTabStops = 120
 // Type presses keys, which go to whatever has the focus.
 func (p *Page) Type(keys string) {
 	p.tb.Helper()
+	p.awaitFrame()
 	Run(p, chromedp.KeyEvent(keys))
 }
 
@@ -39,6 +40,7 @@ func (p *Page) Enter() int {
 // TurnOffScripts holds for the pages that are loaded from now on. The test's own scripts still run.
 func (p *Page) TurnOffScripts() {
 	p.tb.Helper()
+	p.scriptsOff = true
 	ctx, cancel := p.step()
 	defer cancel()
 	_, err := chromedp.Call(ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})

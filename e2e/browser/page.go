@@ -52,6 +52,7 @@ func (p *Page) Follow(locator string) int {
 
 func (p *Page) click(locator string) chromedp.Action[chromedp.Void] {
 	p.tb.Helper()
+	p.awaitFrame()
 	point := onElement[[2]float64](p, locator, `
 		if (element.disabled) throw new Error("it is disabled");
 		element.scrollIntoView({block: "center", inline: "center", behavior: "instant"});
@@ -60,6 +61,21 @@ func (p *Page) click(locator string) chromedp.Action[chromedp.Void] {
 		if (!element.contains(top) && top?.closest("label")?.control !== element) throw new Error("it is covered by " + top?.tagName);
 		return point`)
 	return chromedp.MouseClickXY(point[0], point[1])
+}
+
+// awaitFrame waits until a loaded page has been drawn. Before that the browser
+// drops input, and has yet to scroll to a fragment or to what has autofocus.
+func (p *Page) awaitFrame() {
+	p.tb.Helper()
+	if p.scriptsOff {
+		// No callback runs then, so the first paint has to do.
+		onElement[bool](p, "body", `if (!performance.getEntriesByType("paint").length) throw new Error("it is not drawn"); return true`)
+		return
+	}
+	onElement[bool](p, "body", `
+		if (document.drawn) return true;
+		requestAnimationFrame(() => requestAnimationFrame(() => (document.drawn = true)));
+		throw new Error("it is not drawn")`)
 }
 
 // Fill replaces a field's value, or picks a select's option by its value or
