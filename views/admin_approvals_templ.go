@@ -55,7 +55,7 @@ func changeRuleURL(rule approval.Rule) string {
 
 func ruleRemoval(index int, r approval.Rule) ui.Question {
 	return ui.Question{
-		ID: fmt.Sprint("remove-", index), Class: "small", Action: ApprovalRulesPath + "/" + url.PathEscape(r.Name) + "/remove",
+		ID: fmt.Sprint("remove-", index), Class: "small after-button", Action: ApprovalRulesPath + "/" + url.PathEscape(r.Name) + "/remove",
 		Button: "Remove", Yes: "Remove it", Title: "Remove the rule " + r.Name + "?", Text: "Requests that already wait still need their answer.",
 	}
 }
@@ -209,7 +209,7 @@ func approvalRuleTable(f ui.Frame, p ApprovalRulesPage) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "<thead><tr><th>Rule</th><th>Covers</th><th>Goes to</th><th class=\"wide-only\">Held for</th>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "<thead><tr><th>Rule</th><th>Covers</th><th class=\"wide-only\">Goes to</th><th class=\"wide-only\">Held for</th>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -250,14 +250,14 @@ func approvalRuleTable(f ui.Frame, p ApprovalRulesPage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "</td><td>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "</td><td class=\"wide-only\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var9 string
 				templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Capital(string(r.Approver)))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_approvals.templ`, Line: 97, Col: 41}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_approvals.templ`, Line: 97, Col: 59}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 				if templ_7745c5c3_Err != nil {
