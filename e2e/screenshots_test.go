@@ -173,7 +173,7 @@ func TestScreenshotsOfANewSite(t *testing.T) {
 	s := serve(t, false)
 	s.signIn(a.page, admin, "/")
 	a.take("empty-home")
-	for _, name := range []string{"book", "bookings", "queue", "inbox", "fleet", "teams", "chargeback", "efficiency", "admin"} {
+	for _, name := range []string{"book", "timeline", "bookings", "queue", "inbox", "approvals", "fleet", "teams", "chargeback", "efficiency", "planning", "admin"} {
 		a.visit(s.url+"/"+name, "empty-"+name)
 	}
 }
