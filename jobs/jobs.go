@@ -87,7 +87,7 @@ type step func(context.Context, access.Actor) error
 func steps(f *features.All, sweep ops.Sweep) []step {
 	switch sweep {
 	case ops.SweepPlans:
-		return []step{func(ctx context.Context, _ access.Actor) error { return f.Schedule.CatchUp(ctx) }, f.Schedule.RefreshOutlooks, f.Approvals.Lapse}
+		return []step{func(ctx context.Context, _ access.Actor) error { return f.Schedule.CatchUp(ctx) }, f.Schedule.Tidy, f.Schedule.RefreshOutlooks, f.Approvals.Lapse}
 	case ops.SweepNodes:
 		return []step{f.Fleet.MarkSilent}
 	case ops.SweepElastic:

@@ -9,6 +9,8 @@ CREATE TABLE plans (
     -- When the plan next has something to do by itself.
     due_at          timestamptz NOT NULL,
     version         bigint NOT NULL DEFAULT 0,
+    -- The change that made this version. A number can come twice, after a rollback or a failover; this cannot.
+    saved_by        uuid,
     -- The version that the waiting bookings' estimates were made from, and when.
     outlook_version bigint NOT NULL DEFAULT 0,
     outlook_at      timestamptz NOT NULL
@@ -172,3 +174,63 @@ CREATE TABLE pressure (
     cause   text NOT NULL CHECK (cause IN ('no_demand', 'stranded', 'held_back')),
     PRIMARY KEY (pool_id, from_at)
 );
+
+-- What a portal must read again, to bring the plan that it has in memory up to date.
+-- Triggers only add rows here, and so wait for no plan's lock.
+CREATE TABLE plan_changes (
+    id          uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    pool_id     bigint NOT NULL,
+    -- The plan's first version that includes it; null while there is none.
+    version     bigint,
+    -- These bookings, or the users of this GPU. If both are null, everything.
+    booking_ids bigint[],
+    gpu_id      bigint
+);
+CREATE INDEX ON plan_changes (pool_id, version);
+
+-- +goose StatementBegin
+CREATE FUNCTION note_plan_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    CASE TG_ARGV[0]
+    WHEN 'booking' THEN
+        INSERT INTO plan_changes (pool_id, booking_ids) VALUES (NEW.pool_id, ARRAY[NEW.id]);
+    WHEN 'users' THEN
+        INSERT INTO plan_changes (pool_id, gpu_id) VALUES (NEW.pool_id, NEW.id);
+    WHEN 'its_pool' THEN
+        INSERT INTO plan_changes (pool_id) SELECT id FROM pools WHERE id IN (OLD.pool_id, NEW.pool_id);
+    WHEN 'node' THEN
+        INSERT INTO plan_changes (pool_id) SELECT DISTINCT pool_id FROM gpus WHERE node_id = NEW.id;
+    WHEN 'every_pool' THEN
+        INSERT INTO plan_changes (pool_id) SELECT id FROM pools;
+    END CASE;
+    RETURN NULL;
+END $$;
+-- +goose StatementEnd
+
+-- The schedule itself lists the bookings that it changes.
+CREATE TRIGGER plan_changed AFTER UPDATE OF name, colleague_ids ON bookings FOR EACH ROW EXECUTE FUNCTION note_plan_change('booking');
+CREATE TRIGGER plan_users_changed AFTER UPDATE ON gpus FOR EACH ROW
+    WHEN (OLD.users <> NEW.users) EXECUTE FUNCTION note_plan_change('users');
+CREATE TRIGGER plan_changed AFTER UPDATE ON gpus FOR EACH ROW
+    WHEN ((OLD.node_id, OLD.pool_id, OLD.index, OLD.health = 'failed', OLD.retired_at IS NULL, OLD.nvlink_group)
+       <> (NEW.node_id, NEW.pool_id, NEW.index, NEW.health = 'failed', NEW.retired_at IS NULL, NEW.nvlink_group))
+    EXECUTE FUNCTION note_plan_change('its_pool');
+CREATE TRIGGER plan_changed AFTER UPDATE ON nodes FOR EACH ROW
+    WHEN ((OLD.name, OLD.silent, OLD.driver_state, OLD.labels, OLD.cuda_version, OLD.enforcing)
+       <> (NEW.name, NEW.silent, NEW.driver_state, NEW.labels, NEW.cuda_version, NEW.enforcing))
+    EXECUTE FUNCTION note_plan_change('node');
+CREATE TRIGGER plan_changed AFTER UPDATE ON teams FOR EACH ROW
+    WHEN (OLD.weight <> NEW.weight) EXECUTE FUNCTION note_plan_change('every_pool');
+CREATE TRIGGER plan_changed AFTER UPDATE ON unix_users FOR EACH ROW
+    WHEN ((OLD.name, OLD.principal_id) <> (NEW.name, NEW.principal_id)) EXECUTE FUNCTION note_plan_change('every_pool');
+CREATE TRIGGER plan_added_to AFTER INSERT OR DELETE ON gpus FOR EACH ROW EXECUTE FUNCTION note_plan_change('its_pool');
+CREATE TRIGGER plan_added_to AFTER INSERT OR DELETE ON teams FOR EACH ROW EXECUTE FUNCTION note_plan_change('every_pool');
+CREATE TRIGGER plan_added_to AFTER INSERT OR DELETE ON unix_users FOR EACH ROW EXECUTE FUNCTION note_plan_change('every_pool');
+CREATE TRIGGER plan_changed AFTER INSERT OR UPDATE OR DELETE ON quotas FOR EACH ROW EXECUTE FUNCTION note_plan_change('its_pool');
+CREATE TRIGGER plan_changed AFTER INSERT OR UPDATE OR DELETE ON boosts FOR EACH ROW EXECUTE FUNCTION note_plan_change('its_pool');
+CREATE TRIGGER plan_changed AFTER INSERT OR UPDATE OR DELETE ON person_caps FOR EACH ROW EXECUTE FUNCTION note_plan_change('its_pool');
+CREATE TRIGGER plan_changed AFTER INSERT OR UPDATE OR DELETE ON settings FOR EACH ROW EXECUTE FUNCTION note_plan_change('every_pool');
+CREATE TRIGGER plan_changed AFTER INSERT OR UPDATE OR DELETE ON pools FOR EACH ROW EXECUTE FUNCTION note_plan_change('every_pool');
+CREATE TRIGGER plan_changed AFTER INSERT OR UPDATE OR DELETE ON classes FOR EACH ROW EXECUTE FUNCTION note_plan_change('every_pool');
+CREATE TRIGGER plan_changed AFTER INSERT OR UPDATE OR DELETE ON maintenance FOR EACH ROW EXECUTE FUNCTION note_plan_change('every_pool');
+CREATE TRIGGER plan_changed AFTER INSERT OR UPDATE OR DELETE ON borrow_bans FOR EACH ROW EXECUTE FUNCTION note_plan_change('every_pool');

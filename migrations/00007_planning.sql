@@ -48,7 +48,8 @@ CREATE TABLE waits (
     -- The planner's obstacle, or else its cause; or 'approval'.
     reason     text NOT NULL
 );
-CREATE INDEX waits_open ON waits (pool_id) WHERE to_at IS NULL;
+CREATE INDEX waits_open ON waits (booking_id) WHERE to_at IS NULL;
+CREATE INDEX waits_by_reason ON waits (pool_id, reason) WHERE to_at IS NULL;
 CREATE INDEX ON waits (to_at);
 
 -- The idle spans in which a process seems to wait for its input, judged by the node's means during the span.

@@ -1,4 +1,4 @@
--- name: InsertEvent :exec
+-- name: InsertEvents :copyfrom
 INSERT INTO audit_events (at, actor_kind, actor_id, actor_name, action, subject, denied, before, after, request_id)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
 

@@ -8,12 +8,7 @@ import (
 	"time"
 )
 
-const insertEvent = `-- name: InsertEvent :exec
-INSERT INTO audit_events (at, actor_kind, actor_id, actor_name, action, subject, denied, before, after, request_id)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-`
-
-type InsertEventParams struct {
+type InsertEventsParams struct {
 	At        time.Time
 	ActorKind string
 	ActorID   int64
@@ -24,22 +19,6 @@ type InsertEventParams struct {
 	Before    []byte
 	After     []byte
 	RequestID string
-}
-
-func (q *Queries) InsertEvent(ctx context.Context, arg InsertEventParams) error {
-	_, err := q.db.Exec(ctx, insertEvent,
-		arg.At,
-		arg.ActorKind,
-		arg.ActorID,
-		arg.ActorName,
-		arg.Action,
-		arg.Subject,
-		arg.Denied,
-		arg.Before,
-		arg.After,
-		arg.RequestID,
-	)
-	return err
 }
 
 const listEvents = `-- name: ListEvents :many

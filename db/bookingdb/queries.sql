@@ -1,12 +1,25 @@
--- name: InsertBooking :one
-INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, idempotency_key, request_hash,
+-- name: NextIDs :many
+SELECT nextval('bookings_id_seq')::bigint FROM generate_series(1, @count::bigint);
+
+-- name: InsertBookings :copyfrom
+INSERT INTO bookings (id, created_at, owner_id, team_id, pool_id, class_id, name, project, idempotency_key, request_hash,
                       gpus, duration_s, fixed_start, start_early, timezone, interruptible, state,
                       price_factor, series_id, wish, supervised, colleague_ids, checkpoint_signal, workload)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)
-RETURNING id;
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24);
 
--- name: ByIdempotencyKey :one
-SELECT id, series_id, request_hash FROM bookings WHERE owner_id = $1 AND idempotency_key = $2;
+-- name: ByIdempotencyKeys :many
+SELECT b.id, b.owner_id, asked.key::text AS key, b.series_id, b.request_hash
+FROM (SELECT unnest(@owner_ids::bigint[]) AS owner_id, unnest(@keys::text[]) AS key) asked
+CROSS JOIN LATERAL (SELECT * FROM bookings WHERE owner_id = asked.owner_id AND idempotency_key = asked.key LIMIT 1) b;
+
+-- Those of some bookings that a hard budget or a service account's terms could refuse.
+-- name: Guarded :many
+SELECT b.id FROM bookings b JOIN teams t ON t.id = b.team_id
+WHERE b.id = ANY (@booking_ids::bigint[])
+  AND (t.hard_budget OR EXISTS (SELECT FROM budgets WHERE team_id = t.id AND hard)
+       OR EXISTS (SELECT FROM service_accounts a WHERE a.id = b.owner_id
+                  AND a.max_gpus + a.max_gpu_hours_per_day + cardinality(a.pool_ids) + cardinality(a.class_ids) > 0))
+ORDER BY b.team_id, b.owner_id, b.id;
 
 -- name: Rename :exec
 UPDATE bookings SET name = $2 WHERE id = $1;
@@ -129,7 +142,7 @@ SELECT claims.id, min(starts_at)::timestamptz AS starts_at, max(ends_at)::timest
 FROM claims JOIN (SELECT DISTINCT node_id FROM claims WHERE own) mine USING (node_id)
 GROUP BY claims.id ORDER BY 2;
 
--- name: InsertUnmetDemand :exec
+-- name: InsertUnmetDemand :batchexec
 INSERT INTO unmet_demand (at, pool_id, team_id, owner_id, booking_id, gpus, duration_s, wanted_at, cause, short, attempt)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 ON CONFLICT DO NOTHING;

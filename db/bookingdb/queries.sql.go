@@ -146,21 +146,44 @@ func (q *Queries) Bookings(ctx context.Context, bookingIds []int64) ([]BookingsR
 	return items, nil
 }
 
-const byIdempotencyKey = `-- name: ByIdempotencyKey :one
-SELECT id, series_id, request_hash FROM bookings WHERE owner_id = $1 AND idempotency_key = $2
+const byIdempotencyKeys = `-- name: ByIdempotencyKeys :many
+SELECT b.id, b.owner_id, asked.key::text AS key, b.series_id, b.request_hash
+FROM (SELECT unnest($1::bigint[]) AS owner_id, unnest($2::text[]) AS key) asked
+CROSS JOIN LATERAL (SELECT id, created_at, owner_id, team_id, pool_id, class_id, name, project, workload, price_factor, idempotency_key, request_hash, series_id, replaces_id, wish, supervised, colleague_ids, checkpoint_signal, outcome, exit_code, gpus, duration_s, fixed_start, start_early, timezone, interruptible, overtime, state, used_s, resumes, borrowed, first_started, promised_start, ends_at, expected_start, reason FROM bookings WHERE owner_id = asked.owner_id AND idempotency_key = asked.key LIMIT 1) b
 `
 
-type ByIdempotencyKeyRow struct {
+type ByIdempotencyKeysRow struct {
 	ID          int64
+	OwnerID     int64
+	Key         string
 	SeriesID    *int64
 	RequestHash []byte
 }
 
-func (q *Queries) ByIdempotencyKey(ctx context.Context, ownerID int64, idempotencyKey *string) (ByIdempotencyKeyRow, error) {
-	row := q.db.QueryRow(ctx, byIdempotencyKey, ownerID, idempotencyKey)
-	var i ByIdempotencyKeyRow
-	err := row.Scan(&i.ID, &i.SeriesID, &i.RequestHash)
-	return i, err
+func (q *Queries) ByIdempotencyKeys(ctx context.Context, ownerIds []int64, keys []string) ([]ByIdempotencyKeysRow, error) {
+	rows, err := q.db.Query(ctx, byIdempotencyKeys, ownerIds, keys)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ByIdempotencyKeysRow
+	for rows.Next() {
+		var i ByIdempotencyKeysRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.OwnerID,
+			&i.Key,
+			&i.SeriesID,
+			&i.RequestHash,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const dataNodes = `-- name: DataNodes :many
@@ -225,6 +248,36 @@ func (q *Queries) Events(ctx context.Context, bookingID int64) ([]EventsRow, err
 	return items, nil
 }
 
+const guarded = `-- name: Guarded :many
+SELECT b.id FROM bookings b JOIN teams t ON t.id = b.team_id
+WHERE b.id = ANY ($1::bigint[])
+  AND (t.hard_budget OR EXISTS (SELECT FROM budgets WHERE team_id = t.id AND hard)
+       OR EXISTS (SELECT FROM service_accounts a WHERE a.id = b.owner_id
+                  AND a.max_gpus + a.max_gpu_hours_per_day + cardinality(a.pool_ids) + cardinality(a.class_ids) > 0))
+ORDER BY b.team_id, b.owner_id, b.id
+`
+
+// Those of some bookings that a hard budget or a service account's terms could refuse.
+func (q *Queries) Guarded(ctx context.Context, bookingIds []int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, guarded, bookingIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const heldSince = `-- name: HeldSince :many
 SELECT gpu_id, min(starts_at)::timestamptz AS since FROM runs WHERE booking_id = $1 GROUP BY gpu_id
 `
@@ -254,15 +307,8 @@ func (q *Queries) HeldSince(ctx context.Context, bookingID int64) ([]HeldSinceRo
 	return items, nil
 }
 
-const insertBooking = `-- name: InsertBooking :one
-INSERT INTO bookings (created_at, owner_id, team_id, pool_id, class_id, name, project, idempotency_key, request_hash,
-                      gpus, duration_s, fixed_start, start_early, timezone, interruptible, state,
-                      price_factor, series_id, wish, supervised, colleague_ids, checkpoint_signal, workload)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)
-RETURNING id
-`
-
-type InsertBookingParams struct {
+type InsertBookingsParams struct {
+	ID               int64
 	CreatedAt        time.Time
 	OwnerID          int64
 	TeamID           int64
@@ -286,37 +332,6 @@ type InsertBookingParams struct {
 	ColleagueIDs     []int64
 	CheckpointSignal string
 	Workload         string
-}
-
-func (q *Queries) InsertBooking(ctx context.Context, arg InsertBookingParams) (int64, error) {
-	row := q.db.QueryRow(ctx, insertBooking,
-		arg.CreatedAt,
-		arg.OwnerID,
-		arg.TeamID,
-		arg.PoolID,
-		arg.ClassID,
-		arg.Name,
-		arg.Project,
-		arg.IdempotencyKey,
-		arg.RequestHash,
-		arg.GPUs,
-		arg.DurationS,
-		arg.FixedStart,
-		arg.StartEarly,
-		arg.Timezone,
-		arg.Interruptible,
-		arg.State,
-		arg.PriceFactor,
-		arg.SeriesID,
-		arg.Wish,
-		arg.Supervised,
-		arg.ColleagueIDs,
-		arg.CheckpointSignal,
-		arg.Workload,
-	)
-	var id int64
-	err := row.Scan(&id)
-	return id, err
 }
 
 const insertEvent = `-- name: InsertEvent :exec
@@ -349,43 +364,6 @@ func (q *Queries) InsertSeries(ctx context.Context, every string, untilDate time
 	var id int64
 	err := row.Scan(&id)
 	return id, err
-}
-
-const insertUnmetDemand = `-- name: InsertUnmetDemand :exec
-INSERT INTO unmet_demand (at, pool_id, team_id, owner_id, booking_id, gpus, duration_s, wanted_at, cause, short, attempt)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-ON CONFLICT DO NOTHING
-`
-
-type InsertUnmetDemandParams struct {
-	At        time.Time
-	PoolID    int64
-	TeamID    int64
-	OwnerID   int64
-	BookingID *int64
-	GPUs      int
-	DurationS *int64
-	WantedAt  time.Time
-	Cause     string
-	Short     int
-	Attempt   *string
-}
-
-func (q *Queries) InsertUnmetDemand(ctx context.Context, arg InsertUnmetDemandParams) error {
-	_, err := q.db.Exec(ctx, insertUnmetDemand,
-		arg.At,
-		arg.PoolID,
-		arg.TeamID,
-		arg.OwnerID,
-		arg.BookingID,
-		arg.GPUs,
-		arg.DurationS,
-		arg.WantedAt,
-		arg.Cause,
-		arg.Short,
-		arg.Attempt,
-	)
-	return err
 }
 
 const lastBooking = `-- name: LastBooking :one
@@ -452,6 +430,30 @@ func (q *Queries) Neighbours(ctx context.Context, iD int64, since time.Time) ([]
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const nextIDs = `-- name: NextIDs :many
+SELECT nextval('bookings_id_seq')::bigint FROM generate_series(1, $1::bigint)
+`
+
+func (q *Queries) NextIDs(ctx context.Context, count int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, nextIDs, count)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var column_1 int64
+		if err := rows.Scan(&column_1); err != nil {
+			return nil, err
+		}
+		items = append(items, column_1)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

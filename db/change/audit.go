@@ -37,7 +37,24 @@ func (t *Tx) AuditAs(ctx context.Context, actor access.Actor, e Event) error {
 		return err
 	}
 	row.At = t.Now()
-	return auditdb.New(t).InsertEvent(ctx, row)
+	if t.audited = append(t.audited, row); len(t.audited) < auditedAtOnce {
+		return nil
+	}
+	return t.writeAudit(ctx)
+}
+
+// auditedAtOnce bounds the events that a transaction holds in memory.
+const auditedAtOnce = 1000
+
+func (t *Tx) writeAudit(ctx context.Context) error {
+	if len(t.audited) == 0 {
+		return nil
+	}
+	if _, err := auditdb.New(t).InsertEvents(ctx, t.audited); err != nil {
+		return fmt.Errorf("write the audit log: %w", err)
+	}
+	t.audited = nil
+	return nil
 }
 
 func (d *DB) auditDenial(ctx context.Context, actor access.Actor, action string, denial error) error {
@@ -47,11 +64,12 @@ func (d *DB) auditDenial(ctx context.Context, actor access.Actor, action string,
 	}
 	row.At, row.Denied = d.Now(), true
 	// Hanging up must not keep a denial out of the log.
-	return auditdb.New(d).InsertEvent(context.WithoutCancel(ctx), row)
+	_, err = auditdb.New(d).InsertEvents(context.WithoutCancel(ctx), []auditdb.InsertEventsParams{row})
+	return err
 }
 
-func auditRow(ctx context.Context, actor access.Actor, e Event) (auditdb.InsertEventParams, error) {
-	row := auditdb.InsertEventParams{
+func auditRow(ctx context.Context, actor access.Actor, e Event) (auditdb.InsertEventsParams, error) {
+	row := auditdb.InsertEventsParams{
 		ActorKind: string(actor.Kind), ActorID: actor.ID, ActorName: actor.Name,
 		Action: e.Action, Subject: e.Subject, RequestID: RequestID(ctx),
 	}

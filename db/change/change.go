@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -14,6 +16,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
+	"github.com/berth-gpu/berth/db/auditdb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/problem"
 )
@@ -23,6 +26,9 @@ const (
 	deadlock           = "40P01"
 	exclusionViolation = "23P01"
 	uniqueViolation    = "23505"
+	// These two begin a class of codes.
+	dataException      = "22"
+	integrityViolation = "23"
 )
 
 const deadlockAttempts = 4
@@ -31,8 +37,9 @@ const deadlockAttempts = 4
 // Reads that change nothing use the pool directly.
 type DB struct {
 	*pgxpool.Pool
-	clock func() time.Time
-	jobs  *river.Client[pgx.Tx]
+	clock  func() time.Time
+	jobs   *river.Client[pgx.Tx]
+	memory sync.Map
 }
 
 // New wraps a pool whose schema is up to date.
@@ -57,6 +64,9 @@ type Tx struct {
 	db     *DB
 	action string
 	now    time.Time
+	// audited are written together, before the commit.
+	audited []auditdb.InsertEventsParams
+	atEnd   []func(panicked bool)
 }
 
 // Now is the operation's one timestamp. The first call reads the clock, so
@@ -86,15 +96,22 @@ func (d *DB) Do(ctx context.Context, actor access.Actor, action string, fn func(
 	if err := actor.RequireScope(action); err != nil {
 		return d.Check(ctx, actor, action, err)
 	}
-	return d.run(ctx, actor, action, fn, pgx.Tx.Commit)
+	return d.run(ctx, actor, action, fn, (*Tx).commit)
 }
 
 // DryRun is Do, rolled back.
 func (d *DB) DryRun(ctx context.Context, actor access.Actor, action string, fn func(*Tx) error) error {
-	return d.run(ctx, actor, action, fn, pgx.Tx.Rollback)
+	return d.run(ctx, actor, action, fn, (*Tx).Rollback)
 }
 
-type ending func(pgx.Tx, context.Context) error
+type ending func(*Tx, context.Context) error
+
+func (t *Tx) commit(ctx context.Context) error {
+	if err := t.writeAudit(ctx); err != nil {
+		return err
+	}
+	return t.Commit(ctx)
+}
 
 func (d *DB) run(ctx context.Context, actor access.Actor, action string, fn func(*Tx) error, end ending) error {
 	var err error
@@ -110,14 +127,21 @@ func (d *DB) run(ctx context.Context, actor access.Actor, action string, fn func
 }
 
 func (d *DB) attempt(ctx context.Context, actor access.Actor, action string, fn func(*Tx) error, end ending) error {
-	tx, err := d.Begin(ctx)
+	begun, err := d.Begin(ctx)
 	if err != nil {
 		return fmt.Errorf("begin %s: %w", action, err)
 	}
-	// After a commit this does nothing; after an error, that error matters more.
-	defer func() { _ = tx.Rollback(context.WithoutCancel(ctx)) }()
+	tx, panicked := &Tx{Tx: begun, Actor: actor, db: d, action: action}, true
+	defer func() {
+		for _, fn := range tx.atEnd {
+			fn(panicked)
+		}
+		// After a commit this does nothing; after an error, that error matters more.
+		_ = tx.Rollback(context.WithoutCancel(ctx))
+	}()
 
-	if err := fn(&Tx{Tx: tx, Actor: actor, db: d, action: action}); err != nil {
+	err = fn(tx)
+	if panicked = false; err != nil {
 		return err
 	}
 	return end(tx, ctx)
@@ -125,6 +149,12 @@ func (d *DB) attempt(ctx context.Context, actor access.Actor, action string, fn 
 
 // IsDuplicate reports whether err is the violation of a unique index.
 func IsDuplicate(err error) bool { return hasCode(err, uniqueViolation) }
+
+// IsRejected reports whether Postgres has refused some data, as opposed to failing.
+func IsRejected(err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (strings.HasPrefix(pgErr.Code, dataException) || strings.HasPrefix(pgErr.Code, integrityViolation))
+}
 
 // IsMissing reports whether err is a query's finding no row.
 func IsMissing(err error) bool { return errors.Is(err, pgx.ErrNoRows) }

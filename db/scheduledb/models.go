@@ -3,14 +3,13 @@
 package scheduledb
 
 import (
-	"time"
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
-type Plan struct {
-	PoolID         int64
-	PlannedAt      time.Time
-	DueAt          time.Time
-	Version        int64
-	OutlookVersion int64
-	OutlookAt      time.Time
+type PlanChange struct {
+	ID         pgtype.UUID
+	PoolID     int64
+	Version    *int64
+	BookingIDs []int64
+	GPUID      *int64
 }

@@ -3,14 +3,34 @@ INSERT INTO plans (pool_id, planned_at, due_at, outlook_at)
 SELECT id, 'epoch', '9999-01-01 00:00+00', 'epoch' FROM pools WHERE @pool_id::bigint IN (0, id) ORDER BY id
 ON CONFLICT DO NOTHING;
 
--- name: LockPlans :many
-SELECT * FROM plans WHERE @pool_id::bigint IN (0, pool_id) ORDER BY pool_id FOR NO KEY UPDATE;
+-- name: LockPlans :execrows
+SELECT FROM plans WHERE @pool_id::bigint IN (0, pool_id) ORDER BY pool_id FOR NO KEY UPDATE;
 
--- name: Plan :one
-SELECT * FROM plans WHERE pool_id = $1;
+-- name: Head :one
+SELECT coalesce(p.version, 0)::bigint AS version, p.saved_by,
+       coalesce(p.planned_at, 'epoch')::timestamptz AS planned_at, coalesce(p.due_at, '9999-01-01 00:00+00')::timestamptz AS due_at,
+       ARRAY(SELECT c.id FROM plan_changes c WHERE c.pool_id = pools.id AND c.version IS NULL)::uuid[] AS pending
+FROM pools LEFT JOIN plans p ON p.pool_id = pools.id WHERE pools.id = $1;
+
+-- name: Changes :many
+SELECT * FROM plan_changes c WHERE c.pool_id = @pool_id AND c.version IS NULL
+UNION ALL
+SELECT * FROM plan_changes c WHERE c.pool_id = @pool_id AND c.version >= @from_version::bigint;
 
 -- name: SavePlan :exec
-UPDATE plans SET planned_at = $2, due_at = $3, version = version + 1 WHERE pool_id = $1;
+WITH saved AS (
+    UPDATE plans SET planned_at = @planned_at, due_at = @due_at, version = plans.version + 1, saved_by = gen_random_uuid()
+    WHERE plans.pool_id = @pool_id RETURNING plans.version, saved_by
+), included AS (
+    UPDATE plan_changes SET version = (SELECT saved.version FROM saved) WHERE plan_changes.id = ANY (@included::uuid[])
+), forgotten AS (
+    DELETE FROM plan_changes c WHERE c.pool_id = @pool_id AND c.version = (SELECT saved.version FROM saved) - @kept::bigint
+)
+INSERT INTO plan_changes (id, pool_id, version, booking_ids)
+SELECT saved_by, @pool_id, saved.version, @booking_ids::bigint[] FROM saved;
+
+-- name: UntidyPools :many
+SELECT pool_id FROM plan_changes WHERE version IS NULL GROUP BY pool_id HAVING count(*) > @most::bigint ORDER BY pool_id;
 
 -- name: SaveOutlookVersion :exec
 UPDATE plans SET outlook_version = $2, outlook_at = $3 WHERE pool_id = $1;
@@ -24,7 +44,7 @@ SELECT pool_id FROM plans WHERE due_at <= $1 ORDER BY pool_id;
 -- name: StaleOutlooks :many
 SELECT pool_id FROM plans
 WHERE (outlook_version <> version OR outlook_at < @made_before::timestamptz)
-  AND EXISTS (SELECT FROM bookings b WHERE b.pool_id = plans.pool_id AND b.state IN ('scheduled', 'queued'))
+  AND EXISTS (SELECT FROM bookings b WHERE b.pool_id = plans.pool_id AND b.state IN ('pending_approval', 'scheduled', 'queued'))
 ORDER BY pool_id;
 
 -- name: PoolGPUs :many
@@ -47,11 +67,17 @@ GROUP BY maintenance_id, kind, starts_at, ends_at ORDER BY maintenance_id;
 -- name: PoolRules :one
 SELECT default_quota, stoppable_only FROM pools WHERE id = $1;
 
--- name: PoolTeams :many
-SELECT t.id, t.weight::double precision AS weight,
-       coalesce(b.gpu_seconds, 0)::double precision AS borrowed_seconds, coalesce(b.at, 'epoch')::timestamptz AS borrowed_at
-FROM teams t LEFT JOIN borrowing b ON b.pool_id = $1 AND b.team_id = t.id
-ORDER BY t.id;
+-- name: GPUUsers :many
+SELECT id, node_id, users FROM gpus WHERE id = ANY (@gpu_ids::bigint[]);
+
+-- name: Teams :many
+SELECT id, weight::double precision AS weight FROM teams ORDER BY id;
+
+-- name: Borrowing :many
+SELECT team_id, gpu_seconds, at FROM borrowing WHERE pool_id = $1;
+
+-- name: LiveBookingIDs :many
+SELECT id FROM bookings WHERE pool_id = $1 AND state IN ('pending_approval', 'scheduled', 'queued', 'active');
 
 -- name: LiveBookings :many
 SELECT b.id, b.team_id, b.owner_id, (o.kind = 'person')::boolean AS by_person, b.class_id, b.name,
@@ -61,8 +87,7 @@ SELECT b.id, b.team_id, b.owner_id, (o.kind = 'person')::boolean AS by_person, b
            (SELECT max(expires_at) FROM approval_requests WHERE booking_ids @> ARRAY[b.id]) END, 'epoch')::timestamptz AS pending_until,
        EXISTS (SELECT FROM bookings successor WHERE successor.replaces_id = b.id) AS replaced
 FROM bookings b JOIN principals o ON o.id = b.owner_id
-WHERE b.pool_id = $1 AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
-ORDER BY b.id;
+WHERE b.id = ANY (@booking_ids::bigint[]) AND b.state NOT IN ('ended', 'cancelled', 'rejected');
 
 -- The planner gives it its start and duration.
 -- name: InsertSuccessor :one
@@ -82,16 +107,14 @@ WHERE g.pool_id = $1 AND (g.health = 'failed' OR n.silent OR n.driver_state <> '
                   AND (e.cause = 'failed' OR g.health <> 'failed'))
 GROUP BY r.booking_id ORDER BY r.booking_id;
 
--- name: OpenPromises :many
-SELECT p.booking_id, p.starts_at, p.ends_at, array_agg(p.gpu_id ORDER BY p.gpu_id)::bigint[] AS gpu_ids
-FROM promises p JOIN gpus g ON g.id = p.gpu_id
-WHERE g.pool_id = $1 AND NOT p.taken_up
-GROUP BY p.booking_id, p.starts_at, p.ends_at;
-
--- name: OpenRuns :many
-SELECT r.booking_id, r.starts_at, r.ends_at, r.borrowed, r.noticed, array_agg(r.gpu_id ORDER BY r.gpu_id)::bigint[] AS gpu_ids
-FROM runs r JOIN gpus g ON g.id = r.gpu_id
-WHERE g.pool_id = $1 AND NOT r.finished
+-- name: OpenClaims :many
+SELECT p.booking_id, false AS running, p.starts_at, p.ends_at, false AS borrowed, false AS noticed,
+       array_agg(p.gpu_id ORDER BY p.gpu_id)::bigint[] AS gpu_ids
+FROM promises p WHERE p.booking_id = ANY (@booking_ids::bigint[]) AND NOT p.taken_up
+GROUP BY p.booking_id, p.starts_at, p.ends_at
+UNION ALL
+SELECT r.booking_id, true, r.starts_at, r.ends_at, r.borrowed, r.noticed, array_agg(r.gpu_id ORDER BY r.gpu_id)::bigint[]
+FROM runs r WHERE r.booking_id = ANY (@booking_ids::bigint[]) AND r.finished IS NOT TRUE
 GROUP BY r.booking_id, r.starts_at, r.ends_at, r.borrowed, r.noticed;
 
 -- name: DeleteClaims :exec
@@ -114,6 +137,16 @@ UPDATE bookings SET gpus = $2, duration_s = $3, fixed_start = $4, interruptible 
        reason = CASE WHEN $7 = 'queued' THEN reason END
 WHERE id = $1;
 
+-- name: ChangedWaits :many
+SELECT b.id FROM bookings b
+JOIN (SELECT unnest(@booking_ids::bigint[]) AS id, unnest(@expected::timestamptz[]) AS expected, unnest(@reasons::text[]) AS reason) w ON w.id = b.id
+WHERE (b.reason, coalesce(b.expected_start, '9999-01-01 00:00+00')) IS DISTINCT FROM (w.reason::jsonb, w.expected)
+ORDER BY b.id;
+
+-- Those that began to wait without any change: the start that they asked for has come.
+-- name: LateBookings :many
+SELECT id FROM bookings WHERE pool_id = $1 AND state IN ('pending_approval', 'scheduled') AND fixed_start <= @now::timestamptz;
+
 -- name: SaveWaits :exec
 UPDATE bookings b SET expected_start = nullif(w.expected, '9999-01-01 00:00+00'), reason = w.reason::jsonb
 FROM (SELECT unnest(@booking_ids::bigint[]) AS id, unnest(@expected::timestamptz[]) AS expected, unnest(@reasons::text[]) AS reason) w
@@ -132,31 +165,29 @@ INSERT INTO booking_events (booking_id, at, kind, cause) VALUES ($1, $2, $3, $4)
 INSERT INTO pressure (pool_id, from_at, cause)
 SELECT @pool_id::bigint, @now::timestamptz, present.cause
 FROM (
-    SELECT CASE WHEN bool_or(ban.until IS NULL AND reason ->> 'cause' IN ('capacity', 'shape')) THEN 'stranded'
-                WHEN bool_or(ban.until IS NOT NULL OR reason ->> 'cause' IN ('quota', 'person_cap', 'borrow_limit')) THEN 'held_back'
+    SELECT CASE WHEN EXISTS (SELECT FROM waits w WHERE w.pool_id = @pool_id AND w.to_at IS NULL
+                             AND w.reason IN ('capacity', 'shape', 'cuda', 'failed')) THEN 'stranded'
+                WHEN EXISTS (SELECT FROM waits w WHERE w.pool_id = @pool_id AND w.to_at IS NULL
+                             AND w.reason IN ('quota', 'person_cap', 'borrow_limit', 'banned')) THEN 'held_back'
                 ELSE 'no_demand' END AS cause
-    FROM bookings b
-    LEFT JOIN borrow_bans ban ON ban.principal_id = b.owner_id AND ban.until > @now AND b.interruptible
-                      AND NOT EXISTS (SELECT FROM promises WHERE booking_id = b.id)
-    WHERE b.pool_id = @pool_id AND b.state = 'queued'
 ) present
 WHERE present.cause <> coalesce((SELECT p.cause FROM pressure p WHERE p.pool_id = @pool_id ORDER BY p.from_at DESC LIMIT 1), 'no_demand')
 ON CONFLICT (pool_id, from_at) DO UPDATE SET cause = excluded.cause;
 
--- Closes the waits that are over or have another reason, and opens the present ones.
+-- Of some bookings, closes the waits that are over or have another reason, and opens the present ones.
 -- One that ended by itself before this transaction is closed at that second.
 -- name: NoteWaits :exec
 WITH present AS (
     SELECT id, gpus, CASE WHEN state = 'pending_approval' THEN 'approval' ELSE coalesce(reason ->> 'obstacle', reason ->> 'cause') END AS reason
     FROM bookings
-    WHERE pool_id = @pool_id::bigint AND state IN ('pending_approval', 'scheduled', 'queued')
+    WHERE id = ANY (@booking_ids::bigint[])
       AND (state = 'pending_approval' OR reason IS NOT NULL) AND coalesce(fixed_start, created_at) <= @now::timestamptz
 ), closed AS (
     UPDATE waits w SET to_at = coalesce((
         SELECT min(e.at) FROM booking_events e
         WHERE e.booking_id = w.booking_id AND e.at > w.from_at AND e.kind IN ('started', 'borrowed', 'cancelled', 'lapsed')), @now::timestamptz)
-    WHERE w.pool_id = @pool_id::bigint AND w.to_at IS NULL AND (w.booking_id, w.gpus, w.reason) NOT IN (SELECT id, gpus, reason FROM present)
+    WHERE w.booking_id = ANY (@booking_ids::bigint[]) AND w.to_at IS NULL AND (w.booking_id, w.gpus, w.reason) NOT IN (SELECT id, gpus, reason FROM present)
 )
 INSERT INTO waits (booking_id, pool_id, from_at, gpus, reason)
 SELECT p.id, @pool_id::bigint, @now::timestamptz, p.gpus, p.reason FROM present p
-WHERE (p.id, p.gpus, p.reason) NOT IN (SELECT o.booking_id, o.gpus, o.reason FROM waits o WHERE o.pool_id = @pool_id::bigint AND o.to_at IS NULL);
+WHERE (p.id, p.gpus, p.reason) NOT IN (SELECT o.booking_id, o.gpus, o.reason FROM waits o WHERE o.booking_id = ANY (@booking_ids::bigint[]) AND o.to_at IS NULL);

@@ -8,7 +8,97 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/internal/core/planner"
+	"github.com/jackc/pgx/v5/pgtype"
 )
+
+const borrowing = `-- name: Borrowing :many
+SELECT team_id, gpu_seconds, at FROM borrowing WHERE pool_id = $1
+`
+
+type BorrowingRow struct {
+	TeamID     int64
+	GPUSeconds float64
+	At         time.Time
+}
+
+func (q *Queries) Borrowing(ctx context.Context, poolID int64) ([]BorrowingRow, error) {
+	rows, err := q.db.Query(ctx, borrowing, poolID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []BorrowingRow
+	for rows.Next() {
+		var i BorrowingRow
+		if err := rows.Scan(&i.TeamID, &i.GPUSeconds, &i.At); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const changedWaits = `-- name: ChangedWaits :many
+SELECT b.id FROM bookings b
+JOIN (SELECT unnest($1::bigint[]) AS id, unnest($2::timestamptz[]) AS expected, unnest($3::text[]) AS reason) w ON w.id = b.id
+WHERE (b.reason, coalesce(b.expected_start, '9999-01-01 00:00+00')) IS DISTINCT FROM (w.reason::jsonb, w.expected)
+ORDER BY b.id
+`
+
+func (q *Queries) ChangedWaits(ctx context.Context, bookingIDs []int64, expected []time.Time, reasons []string) ([]int64, error) {
+	rows, err := q.db.Query(ctx, changedWaits, bookingIDs, expected, reasons)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const changes = `-- name: Changes :many
+SELECT id, pool_id, version, booking_ids, gpu_id FROM plan_changes c WHERE c.pool_id = $1 AND c.version IS NULL
+UNION ALL
+SELECT id, pool_id, version, booking_ids, gpu_id FROM plan_changes c WHERE c.pool_id = $1 AND c.version >= $2::bigint
+`
+
+func (q *Queries) Changes(ctx context.Context, poolID int64, fromVersion int64) ([]PlanChange, error) {
+	rows, err := q.db.Query(ctx, changes, poolID, fromVersion)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PlanChange
+	for rows.Next() {
+		var i PlanChange
+		if err := rows.Scan(
+			&i.ID,
+			&i.PoolID,
+			&i.Version,
+			&i.BookingIDs,
+			&i.GPUID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
 
 const createPlans = `-- name: CreatePlans :exec
 INSERT INTO plans (pool_id, planned_at, due_at, outlook_at)
@@ -53,6 +143,64 @@ func (q *Queries) DuePools(ctx context.Context, dueAt time.Time) ([]int64, error
 		return nil, err
 	}
 	return items, nil
+}
+
+const gPUUsers = `-- name: GPUUsers :many
+SELECT id, node_id, users FROM gpus WHERE id = ANY ($1::bigint[])
+`
+
+type GPUUsersRow struct {
+	ID     int64
+	NodeID int64
+	Users  string
+}
+
+func (q *Queries) GPUUsers(ctx context.Context, gpuIds []int64) ([]GPUUsersRow, error) {
+	rows, err := q.db.Query(ctx, gPUUsers, gpuIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []GPUUsersRow
+	for rows.Next() {
+		var i GPUUsersRow
+		if err := rows.Scan(&i.ID, &i.NodeID, &i.Users); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const head = `-- name: Head :one
+SELECT coalesce(p.version, 0)::bigint AS version, p.saved_by,
+       coalesce(p.planned_at, 'epoch')::timestamptz AS planned_at, coalesce(p.due_at, '9999-01-01 00:00+00')::timestamptz AS due_at,
+       ARRAY(SELECT c.id FROM plan_changes c WHERE c.pool_id = pools.id AND c.version IS NULL)::uuid[] AS pending
+FROM pools LEFT JOIN plans p ON p.pool_id = pools.id WHERE pools.id = $1
+`
+
+type HeadRow struct {
+	Version   int64
+	SavedBy   pgtype.UUID
+	PlannedAt time.Time
+	DueAt     time.Time
+	Pending   []pgtype.UUID
+}
+
+func (q *Queries) Head(ctx context.Context, id int64) (HeadRow, error) {
+	row := q.db.QueryRow(ctx, head, id)
+	var i HeadRow
+	err := row.Scan(
+		&i.Version,
+		&i.SavedBy,
+		&i.PlannedAt,
+		&i.DueAt,
+		&i.Pending,
+	)
+	return i, err
 }
 
 type InsertEventsParams struct {
@@ -120,6 +268,55 @@ func (q *Queries) InsertSuccessor(ctx context.Context, now time.Time, iD int64) 
 	return id, err
 }
 
+const lateBookings = `-- name: LateBookings :many
+SELECT id FROM bookings WHERE pool_id = $1 AND state IN ('pending_approval', 'scheduled') AND fixed_start <= $2::timestamptz
+`
+
+// Those that began to wait without any change: the start that they asked for has come.
+func (q *Queries) LateBookings(ctx context.Context, poolID int64, now time.Time) ([]int64, error) {
+	rows, err := q.db.Query(ctx, lateBookings, poolID, now)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const liveBookingIDs = `-- name: LiveBookingIDs :many
+SELECT id FROM bookings WHERE pool_id = $1 AND state IN ('pending_approval', 'scheduled', 'queued', 'active')
+`
+
+func (q *Queries) LiveBookingIDs(ctx context.Context, poolID int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, liveBookingIDs, poolID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const liveBookings = `-- name: LiveBookings :many
 SELECT b.id, b.team_id, b.owner_id, (o.kind = 'person')::boolean AS by_person, b.class_id, b.name,
        b.gpus, b.duration_s, b.fixed_start, b.start_early, b.timezone, b.interruptible, b.overtime, b.wish, b.supervised, b.colleague_ids,
@@ -128,8 +325,7 @@ SELECT b.id, b.team_id, b.owner_id, (o.kind = 'person')::boolean AS by_person, b
            (SELECT max(expires_at) FROM approval_requests WHERE booking_ids @> ARRAY[b.id]) END, 'epoch')::timestamptz AS pending_until,
        EXISTS (SELECT FROM bookings successor WHERE successor.replaces_id = b.id) AS replaced
 FROM bookings b JOIN principals o ON o.id = b.owner_id
-WHERE b.pool_id = $1 AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
-ORDER BY b.id
+WHERE b.id = ANY ($1::bigint[]) AND b.state NOT IN ('ended', 'cancelled', 'rejected')
 `
 
 type LiveBookingsRow struct {
@@ -158,8 +354,8 @@ type LiveBookingsRow struct {
 	Replaced      bool
 }
 
-func (q *Queries) LiveBookings(ctx context.Context, poolID int64) ([]LiveBookingsRow, error) {
-	rows, err := q.db.Query(ctx, liveBookings, poolID)
+func (q *Queries) LiveBookings(ctx context.Context, bookingIds []int64) ([]LiveBookingsRow, error) {
+	rows, err := q.db.Query(ctx, liveBookings, bookingIds)
 	if err != nil {
 		return nil, err
 	}
@@ -202,35 +398,16 @@ func (q *Queries) LiveBookings(ctx context.Context, poolID int64) ([]LiveBooking
 	return items, nil
 }
 
-const lockPlans = `-- name: LockPlans :many
-SELECT pool_id, planned_at, due_at, version, outlook_version, outlook_at FROM plans WHERE $1::bigint IN (0, pool_id) ORDER BY pool_id FOR NO KEY UPDATE
+const lockPlans = `-- name: LockPlans :execrows
+SELECT FROM plans WHERE $1::bigint IN (0, pool_id) ORDER BY pool_id FOR NO KEY UPDATE
 `
 
-func (q *Queries) LockPlans(ctx context.Context, poolID int64) ([]Plan, error) {
-	rows, err := q.db.Query(ctx, lockPlans, poolID)
+func (q *Queries) LockPlans(ctx context.Context, poolID int64) (int64, error) {
+	result, err := q.db.Exec(ctx, lockPlans, poolID)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	defer rows.Close()
-	var items []Plan
-	for rows.Next() {
-		var i Plan
-		if err := rows.Scan(
-			&i.PoolID,
-			&i.PlannedAt,
-			&i.DueAt,
-			&i.Version,
-			&i.OutlookVersion,
-			&i.OutlookAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+	return result.RowsAffected(), nil
 }
 
 const newlyTroubled = `-- name: NewlyTroubled :many
@@ -272,13 +449,11 @@ const notePressure = `-- name: NotePressure :exec
 INSERT INTO pressure (pool_id, from_at, cause)
 SELECT $1::bigint, $2::timestamptz, present.cause
 FROM (
-    SELECT CASE WHEN bool_or(ban.until IS NULL AND reason ->> 'cause' IN ('capacity', 'shape')) THEN 'stranded'
-                WHEN bool_or(ban.until IS NOT NULL OR reason ->> 'cause' IN ('quota', 'person_cap', 'borrow_limit')) THEN 'held_back'
+    SELECT CASE WHEN EXISTS (SELECT FROM waits w WHERE w.pool_id = $1 AND w.to_at IS NULL
+                             AND w.reason IN ('capacity', 'shape', 'cuda', 'failed')) THEN 'stranded'
+                WHEN EXISTS (SELECT FROM waits w WHERE w.pool_id = $1 AND w.to_at IS NULL
+                             AND w.reason IN ('quota', 'person_cap', 'borrow_limit', 'banned')) THEN 'held_back'
                 ELSE 'no_demand' END AS cause
-    FROM bookings b
-    LEFT JOIN borrow_bans ban ON ban.principal_id = b.owner_id AND ban.until > $2 AND b.interruptible
-                      AND NOT EXISTS (SELECT FROM promises WHERE booking_id = b.id)
-    WHERE b.pool_id = $1 AND b.state = 'queued'
 ) present
 WHERE present.cause <> coalesce((SELECT p.cause FROM pressure p WHERE p.pool_id = $1 ORDER BY p.from_at DESC LIMIT 1), 'no_demand')
 ON CONFLICT (pool_id, from_at) DO UPDATE SET cause = excluded.cause
@@ -294,74 +469,40 @@ const noteWaits = `-- name: NoteWaits :exec
 WITH present AS (
     SELECT id, gpus, CASE WHEN state = 'pending_approval' THEN 'approval' ELSE coalesce(reason ->> 'obstacle', reason ->> 'cause') END AS reason
     FROM bookings
-    WHERE pool_id = $1::bigint AND state IN ('pending_approval', 'scheduled', 'queued')
+    WHERE id = ANY ($3::bigint[])
       AND (state = 'pending_approval' OR reason IS NOT NULL) AND coalesce(fixed_start, created_at) <= $2::timestamptz
 ), closed AS (
     UPDATE waits w SET to_at = coalesce((
         SELECT min(e.at) FROM booking_events e
         WHERE e.booking_id = w.booking_id AND e.at > w.from_at AND e.kind IN ('started', 'borrowed', 'cancelled', 'lapsed')), $2::timestamptz)
-    WHERE w.pool_id = $1::bigint AND w.to_at IS NULL AND (w.booking_id, w.gpus, w.reason) NOT IN (SELECT id, gpus, reason FROM present)
+    WHERE w.booking_id = ANY ($3::bigint[]) AND w.to_at IS NULL AND (w.booking_id, w.gpus, w.reason) NOT IN (SELECT id, gpus, reason FROM present)
 )
 INSERT INTO waits (booking_id, pool_id, from_at, gpus, reason)
 SELECT p.id, $1::bigint, $2::timestamptz, p.gpus, p.reason FROM present p
-WHERE (p.id, p.gpus, p.reason) NOT IN (SELECT o.booking_id, o.gpus, o.reason FROM waits o WHERE o.pool_id = $1::bigint AND o.to_at IS NULL)
+WHERE (p.id, p.gpus, p.reason) NOT IN (SELECT o.booking_id, o.gpus, o.reason FROM waits o WHERE o.booking_id = ANY ($3::bigint[]) AND o.to_at IS NULL)
 `
 
-// Closes the waits that are over or have another reason, and opens the present ones.
+// Of some bookings, closes the waits that are over or have another reason, and opens the present ones.
 // One that ended by itself before this transaction is closed at that second.
-func (q *Queries) NoteWaits(ctx context.Context, poolID int64, now time.Time) error {
-	_, err := q.db.Exec(ctx, noteWaits, poolID, now)
+func (q *Queries) NoteWaits(ctx context.Context, poolID int64, now time.Time, bookingIDs []int64) error {
+	_, err := q.db.Exec(ctx, noteWaits, poolID, now, bookingIDs)
 	return err
 }
 
-const openPromises = `-- name: OpenPromises :many
-SELECT p.booking_id, p.starts_at, p.ends_at, array_agg(p.gpu_id ORDER BY p.gpu_id)::bigint[] AS gpu_ids
-FROM promises p JOIN gpus g ON g.id = p.gpu_id
-WHERE g.pool_id = $1 AND NOT p.taken_up
+const openClaims = `-- name: OpenClaims :many
+SELECT p.booking_id, false AS running, p.starts_at, p.ends_at, false AS borrowed, false AS noticed,
+       array_agg(p.gpu_id ORDER BY p.gpu_id)::bigint[] AS gpu_ids
+FROM promises p WHERE p.booking_id = ANY ($1::bigint[]) AND NOT p.taken_up
 GROUP BY p.booking_id, p.starts_at, p.ends_at
-`
-
-type OpenPromisesRow struct {
-	BookingID int64
-	StartsAt  time.Time
-	EndsAt    time.Time
-	GPUIDs    []int64
-}
-
-func (q *Queries) OpenPromises(ctx context.Context, poolID int64) ([]OpenPromisesRow, error) {
-	rows, err := q.db.Query(ctx, openPromises, poolID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []OpenPromisesRow
-	for rows.Next() {
-		var i OpenPromisesRow
-		if err := rows.Scan(
-			&i.BookingID,
-			&i.StartsAt,
-			&i.EndsAt,
-			&i.GPUIDs,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const openRuns = `-- name: OpenRuns :many
-SELECT r.booking_id, r.starts_at, r.ends_at, r.borrowed, r.noticed, array_agg(r.gpu_id ORDER BY r.gpu_id)::bigint[] AS gpu_ids
-FROM runs r JOIN gpus g ON g.id = r.gpu_id
-WHERE g.pool_id = $1 AND NOT r.finished
+UNION ALL
+SELECT r.booking_id, true, r.starts_at, r.ends_at, r.borrowed, r.noticed, array_agg(r.gpu_id ORDER BY r.gpu_id)::bigint[]
+FROM runs r WHERE r.booking_id = ANY ($1::bigint[]) AND r.finished IS NOT TRUE
 GROUP BY r.booking_id, r.starts_at, r.ends_at, r.borrowed, r.noticed
 `
 
-type OpenRunsRow struct {
+type OpenClaimsRow struct {
 	BookingID int64
+	Running   bool
 	StartsAt  time.Time
 	EndsAt    time.Time
 	Borrowed  bool
@@ -369,17 +510,18 @@ type OpenRunsRow struct {
 	GPUIDs    []int64
 }
 
-func (q *Queries) OpenRuns(ctx context.Context, poolID int64) ([]OpenRunsRow, error) {
-	rows, err := q.db.Query(ctx, openRuns, poolID)
+func (q *Queries) OpenClaims(ctx context.Context, bookingIds []int64) ([]OpenClaimsRow, error) {
+	rows, err := q.db.Query(ctx, openClaims, bookingIds)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []OpenRunsRow
+	var items []OpenClaimsRow
 	for rows.Next() {
-		var i OpenRunsRow
+		var i OpenClaimsRow
 		if err := rows.Scan(
 			&i.BookingID,
+			&i.Running,
 			&i.StartsAt,
 			&i.EndsAt,
 			&i.Borrowed,
@@ -394,24 +536,6 @@ func (q *Queries) OpenRuns(ctx context.Context, poolID int64) ([]OpenRunsRow, er
 		return nil, err
 	}
 	return items, nil
-}
-
-const plan = `-- name: Plan :one
-SELECT pool_id, planned_at, due_at, version, outlook_version, outlook_at FROM plans WHERE pool_id = $1
-`
-
-func (q *Queries) Plan(ctx context.Context, poolID int64) (Plan, error) {
-	row := q.db.QueryRow(ctx, plan, poolID)
-	var i Plan
-	err := row.Scan(
-		&i.PoolID,
-		&i.PlannedAt,
-		&i.DueAt,
-		&i.Version,
-		&i.OutlookVersion,
-		&i.OutlookAt,
-	)
-	return i, err
 }
 
 const plannedPools = `-- name: PlannedPools :many
@@ -576,45 +700,6 @@ func (q *Queries) PoolRules(ctx context.Context, id int64) (PoolRulesRow, error)
 	return i, err
 }
 
-const poolTeams = `-- name: PoolTeams :many
-SELECT t.id, t.weight::double precision AS weight,
-       coalesce(b.gpu_seconds, 0)::double precision AS borrowed_seconds, coalesce(b.at, 'epoch')::timestamptz AS borrowed_at
-FROM teams t LEFT JOIN borrowing b ON b.pool_id = $1 AND b.team_id = t.id
-ORDER BY t.id
-`
-
-type PoolTeamsRow struct {
-	ID              int64
-	Weight          float64
-	BorrowedSeconds float64
-	BorrowedAt      time.Time
-}
-
-func (q *Queries) PoolTeams(ctx context.Context, poolID int64) ([]PoolTeamsRow, error) {
-	rows, err := q.db.Query(ctx, poolTeams, poolID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []PoolTeamsRow
-	for rows.Next() {
-		var i PoolTeamsRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.Weight,
-			&i.BorrowedSeconds,
-			&i.BorrowedAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const saveBorrowing = `-- name: SaveBorrowing :exec
 INSERT INTO borrowing (pool_id, team_id, gpu_seconds, at) VALUES ($1, $2, $3, $4)
 ON CONFLICT (pool_id, team_id) DO UPDATE SET gpu_seconds = excluded.gpu_seconds, at = excluded.at
@@ -647,11 +732,36 @@ func (q *Queries) SaveOutlookVersion(ctx context.Context, poolID int64, outlookV
 }
 
 const savePlan = `-- name: SavePlan :exec
-UPDATE plans SET planned_at = $2, due_at = $3, version = version + 1 WHERE pool_id = $1
+WITH saved AS (
+    UPDATE plans SET planned_at = $3, due_at = $4, version = plans.version + 1, saved_by = gen_random_uuid()
+    WHERE plans.pool_id = $1 RETURNING plans.version, saved_by
+), included AS (
+    UPDATE plan_changes SET version = (SELECT saved.version FROM saved) WHERE plan_changes.id = ANY ($5::uuid[])
+), forgotten AS (
+    DELETE FROM plan_changes c WHERE c.pool_id = $1 AND c.version = (SELECT saved.version FROM saved) - $6::bigint
+)
+INSERT INTO plan_changes (id, pool_id, version, booking_ids)
+SELECT saved_by, $1, saved.version, $2::bigint[] FROM saved
 `
 
-func (q *Queries) SavePlan(ctx context.Context, poolID int64, plannedAt time.Time, dueAt time.Time) error {
-	_, err := q.db.Exec(ctx, savePlan, poolID, plannedAt, dueAt)
+type SavePlanParams struct {
+	PoolID     int64
+	BookingIDs []int64
+	PlannedAt  time.Time
+	DueAt      time.Time
+	Included   []pgtype.UUID
+	Kept       int64
+}
+
+func (q *Queries) SavePlan(ctx context.Context, arg SavePlanParams) error {
+	_, err := q.db.Exec(ctx, savePlan,
+		arg.PoolID,
+		arg.BookingIDs,
+		arg.PlannedAt,
+		arg.DueAt,
+		arg.Included,
+		arg.Kept,
+	)
 	return err
 }
 
@@ -670,12 +780,65 @@ func (q *Queries) SaveWaits(ctx context.Context, bookingIDs []int64, expected []
 const staleOutlooks = `-- name: StaleOutlooks :many
 SELECT pool_id FROM plans
 WHERE (outlook_version <> version OR outlook_at < $1::timestamptz)
-  AND EXISTS (SELECT FROM bookings b WHERE b.pool_id = plans.pool_id AND b.state IN ('scheduled', 'queued'))
+  AND EXISTS (SELECT FROM bookings b WHERE b.pool_id = plans.pool_id AND b.state IN ('pending_approval', 'scheduled', 'queued'))
 ORDER BY pool_id
 `
 
 func (q *Queries) StaleOutlooks(ctx context.Context, madeBefore time.Time) ([]int64, error) {
 	rows, err := q.db.Query(ctx, staleOutlooks, madeBefore)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var pool_id int64
+		if err := rows.Scan(&pool_id); err != nil {
+			return nil, err
+		}
+		items = append(items, pool_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const teams = `-- name: Teams :many
+SELECT id, weight::double precision AS weight FROM teams ORDER BY id
+`
+
+type TeamsRow struct {
+	ID     int64
+	Weight float64
+}
+
+func (q *Queries) Teams(ctx context.Context) ([]TeamsRow, error) {
+	rows, err := q.db.Query(ctx, teams)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TeamsRow
+	for rows.Next() {
+		var i TeamsRow
+		if err := rows.Scan(&i.ID, &i.Weight); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const untidyPools = `-- name: UntidyPools :many
+SELECT pool_id FROM plan_changes WHERE version IS NULL GROUP BY pool_id HAVING count(*) > $1::bigint ORDER BY pool_id
+`
+
+func (q *Queries) UntidyPools(ctx context.Context, most int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, untidyPools, most)
 	if err != nil {
 		return nil, err
 	}

@@ -185,7 +185,7 @@ func (b *Bookings) checkQuotedAccount(ctx context.Context, r request) error {
 		return err
 	}
 	return b.db.DryRun(ctx, r.actor, "booking.quote", func(tx *change.Tx) error {
-		_, _, err := create(ctx, tx, r, "")
+		_, err := createOne(ctx, tx, r)
 		return err
 	})
 }

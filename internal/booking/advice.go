@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/site/policy"
 )
@@ -56,9 +58,7 @@ func (b *Bookings) Advise(ctx context.Context, actor access.Actor, in Input) (ad
 }
 
 func (r request) choice(differs Difference, change func(*Input)) Choice {
-	in := r.Input
-	change(&in)
-	return Choice{Alternative: Alternative{differs, in}}
+	return Choice{Alternative: r.alternative(differs, change)}
 }
 
 // weigh quotes a choice, and keeps it if it does better.
@@ -143,16 +143,19 @@ func (b *Bookings) weighFewerGPUs(ctx context.Context, r request, advice *Advice
 	if r.GPUs == 1 || len(r.GPUUUIDs) > 0 || advice.Sooner != nil && advice.Sooner.Quote.StartsNow {
 		return nil
 	}
-	plan, planned, err := b.preview(ctx, r)
-	if err != nil {
+	gpus := r.GPUs / 2
+	if err := b.askPlan(ctx, r, func(plan *schedule.Plan, planned planner.Request) error {
+		for ; gpus > 0; gpus /= 2 {
+			planned.GPUs = gpus
+			if _, reason := plan.Prospect(planned); reason == nil {
+				break
+			}
+		}
+		return nil
+	}); err != nil || gpus == 0 {
 		return err
 	}
-	for planned.GPUs /= 2; planned.GPUs > 0; planned.GPUs /= 2 {
-		if _, reason := plan.Prospect(planned); reason == nil {
-			return b.weigh(ctx, r, advice, r.choice(FewerGPUs, func(in *Input) { in.GPUs = planned.GPUs }))
-		}
-	}
-	return nil
+	return b.weigh(ctx, r, advice, r.choice(FewerGPUs, func(in *Input) { in.GPUs = gpus }))
 }
 
 func (q Quote) startsBefore(other Quote) bool {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/db/askdb"
+	"github.com/berth-gpu/berth/db/bookingdb"
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
@@ -44,7 +45,7 @@ func (b *Bookings) Holders(ctx context.Context, actor access.Actor, waitingID in
 	return holdersOf(ctx, b.db, actor, waiting)
 }
 
-func holdersOf(ctx context.Context, db askdb.DBTX, actor access.Actor, waiting Booking) ([]Holder, error) {
+func holdersOf(ctx context.Context, db bookingdb.DBTX, actor access.Actor, waiting Booking) ([]Holder, error) {
 	cause := cmp.Or(waiting.Reason, &Reason{}).Cause
 	if cause == planner.Choice || cause == planner.PersonCap {
 		return nil, nil // Only its owner is in its way.

@@ -18,11 +18,12 @@ import (
 type Bookings struct {
 	db       *change.DB
 	schedule *schedule.Schedule
+	lines    *lines
 }
 
 // New makes a Bookings.
 func New(db *change.DB) *Bookings {
-	return &Bookings{db: db, schedule: schedule.New(db)}
+	return &Bookings{db: db, schedule: schedule.New(db), lines: &lines{byPool: map[int64]*line{}}}
 }
 
 // Booking is one request for GPUs, and what became of it.

@@ -1,45 +1,46 @@
 package booking
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/berth-gpu/berth/db/bookingdb"
 	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/internal/booking/approval"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
 )
 
+const createAction = "booking.create"
+
 // Create books GPUs, or fails with a *Refusal. With an idempotency key that the
 // actor has used for the same input, it returns that booking, and created is false.
 func (b *Bookings) Create(ctx context.Context, actor access.Actor, in Input, idempotencyKey string) (booking Booking, created bool, err error) {
-	var r request
-	err = b.db.Do(ctx, actor, "booking.create", func(tx *change.Tx) (err error) {
-		if r, err = resolve(ctx, tx, actor, in); err != nil {
-			return err
-		}
-		var id int64
-		if id, created, err = create(ctx, tx, r, idempotencyKey); err != nil {
-			return err
-		}
-		if booking, err = get(ctx, tx, actor, id); err != nil || !created || booking.Reason == nil {
-			return err
-		}
-		return recordDemand(ctx, tx, r, tx.Now(), &id, *booking.Reason)
-	})
+	e := &entry{requestID: change.RequestID(ctx)}
+	if err = actor.RequireScope(createAction); err == nil {
+		e.request, err = resolve(ctx, b.db, actor, in)
+	}
+	if err == nil {
+		e.tag, err = e.request.tag(nil, idempotencyKey)
+	}
+	if err == nil {
+		err = b.commitTogether(ctx, e)
+	}
 	if refusal, refused := errors.AsType[*Refusal](err); refused {
-		if err := recordDemand(ctx, b.db, r, b.db.Now(), nil, refusal.Reason); err != nil {
+		if err := recordDemand(ctx, b.db, e.demand(b.db.Now(), nil, refusal.Reason)); err != nil {
 			return Booking{}, false, err
 		}
-		return Booking{}, false, b.withAlternatives(ctx, r, refusal)
+		return Booking{}, false, b.withAlternatives(ctx, e.request, refusal)
 	}
-	return booking, created, err
+	if err != nil {
+		return Booking{}, false, b.db.CheckOnce(ctx, actor, createAction, err)
+	}
+	return e.booking, e.created, nil
 }
 
 // CreateIn is Create for features that compose it. It offers no alternatives.
@@ -48,121 +49,185 @@ func CreateIn(ctx context.Context, tx *change.Tx, in Input) (Booking, error) {
 	if err != nil {
 		return Booking{}, err
 	}
-	id, _, err := create(ctx, tx, r, "")
+	id, err := createOne(ctx, tx, r)
 	if err != nil {
 		return Booking{}, err
 	}
 	return get(ctx, tx, tx.Actor, id)
 }
 
-func create(ctx context.Context, tx *change.Tx, r request, key string) (id int64, created bool, err error) {
+func createOne(ctx context.Context, tx *change.Tx, r request) (int64, error) {
+	e := &entry{request: r, requestID: change.RequestID(ctx)}
+	if err := create(ctx, tx, []*entry{e}); err != nil {
+		return 0, err
+	}
+	return e.id, e.err
+}
+
+// entry is a request on its way into a plan.
+type entry struct {
+	request
+	tag       tag
+	requestID string
+	outcome
+}
+
+// outcome is what has come of an entry.
+type outcome struct {
+	id int64
+	// created is false for a repeat.
+	created bool
+	row     bookingdb.InsertBookingsParams
+	booking Booking
+	// err is a refusal or a problem of its own, which has left no trace in the transaction.
+	err error
+}
+
+// create books entries of one pool, in order. If it fails, the transaction must be rolled back.
+func create(ctx context.Context, tx *change.Tx, entries []*entry) error {
 	// The lock comes first, so that a retry waits for the attempt that it repeats.
-	plan, err := schedule.Open(ctx, tx, r.pool.ID)
+	plan, err := schedule.Open(ctx, tx, entries[0].pool.ID)
 	if err != nil {
-		return 0, false, err
+		return err
 	}
-	tag, earlier, err := findRepeat(ctx, tx, r, nil, key)
-	if err != nil {
-		return 0, false, err
+	if err := enterAll(ctx, tx, plan, entries); err != nil || !slices.ContainsFunc(entries, func(e *entry) bool { return e.err == nil }) {
+		return err
 	}
-	if earlier != nil {
-		return earlier.ID, false, plan.Save(ctx, tx)
-	}
-	if err := r.gate(ctx, tx); err != nil {
-		return 0, false, err
-	}
-	if id, err = enter(ctx, tx, plan, r, tag); err != nil {
-		return 0, false, err
+	made := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.created })
+	if err := store(ctx, tx, made); err != nil {
+		return err
 	}
 	if err := plan.Save(ctx, tx); err != nil {
-		return id, true, err
+		return err
 	}
-	if err := r.askApproval(ctx, tx, id); err != nil {
-		return id, true, err
-	}
-	if err := guardBudget(ctx, tx, r.team.ID, id); err != nil || r.Start == nil {
-		return id, true, err
-	}
-	return id, true, checkStay(ctx, tx, id, r.class)
+	return guard(ctx, tx, made)
 }
 
-// tag ties a booking to the call that made it.
-type tag struct {
-	key      *string
-	hash     []byte
-	seriesID *int64
+func enterAll(ctx context.Context, tx *change.Tx, plan *schedule.Plan, entries []*entry) error {
+	used, err := findUsedKeys(ctx, tx, entries...)
+	if err != nil {
+		return err
+	}
+	rules, err := approval.ListRules(ctx, tx)
+	if err != nil {
+		return err
+	}
+	ids, err := nextIDs(ctx, tx, len(entries))
+	if err != nil {
+		return err
+	}
+	for i, e := range entries {
+		e.outcome, e.approval = outcome{}, nil
+		earlier, err := used.repeatedBy(e)
+		if earlier != nil {
+			e.id = earlier.ID
+			continue
+		}
+		if err == nil && len(rules) > 0 {
+			err = e.gate(ctx, tx, plan)
+		}
+		if err == nil {
+			err = e.enter(ctx, tx, plan, ids[i])
+		}
+		if e.err = err; problem.Is(err, problem.Internal) {
+			return err
+		}
+	}
+	return nil
 }
 
-// enter stores a request, and books it in an open plan.
-func enter(ctx context.Context, tx *change.Tx, plan *schedule.Plan, r request, tag tag) (int64, error) {
-	planned, err := r.in(plan)
+// nextIDs must be called under the plan's lock, since the planner takes a higher id for a younger booking.
+func nextIDs(ctx context.Context, tx *change.Tx, count int) ([]int64, error) {
+	ids, err := bookingdb.New(tx).NextIDs(ctx, int64(count))
 	if err != nil {
-		return 0, err
+		return nil, fmt.Errorf("number the bookings: %w", err)
 	}
-	wish, err := r.wish.Encode()
+	return ids, nil
+}
+
+// enter books the request in an open plan. It must be stored before that is saved.
+func (e *entry) enter(ctx context.Context, tx *change.Tx, plan *schedule.Plan, id int64) error {
+	planned, err := e.in(plan)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	id, err := bookingdb.New(tx).InsertBooking(ctx, bookingdb.InsertBookingParams{
-		CreatedAt: tx.Now(), OwnerID: r.owner.ID, TeamID: r.team.ID, PoolID: r.pool.ID, ClassID: r.class.ID, PriceFactor: r.class.PriceFactor,
-		Name: r.Name, Project: r.Project, Workload: string(r.Workload), IdempotencyKey: tag.key, RequestHash: tag.hash, SeriesID: tag.seriesID,
-		GPUs: r.GPUs, DurationS: schedule.StoredSeconds(planned.Duration), FixedStart: schedule.TimeOrNil(planned.Start),
-		StartEarly: string(r.StartEarly), Timezone: r.owner.Zone.String(), Interruptible: r.Interruptible,
-		Wish: wish, Supervised: r.Supervised, ColleagueIDs: r.colleagueIDs, CheckpointSignal: r.CheckpointSignal,
-		State: string(schedule.WaitingState(planned)),
-	})
-	if change.IsDuplicate(err) {
-		return 0, errKeyReused
-	}
+	wish, err := e.wish.Encode()
 	if err != nil {
-		return 0, fmt.Errorf("store the booking: %w", err)
+		return err
 	}
 	planned.ID = planner.BookingID(id)
-	if reason := plan.Book(planned); reason != nil {
-		return 0, r.scene().refuse(*reason, tx.Now())
+	if reason := plan.Enter(change.WithRequestID(ctx, e.requestID), planned); reason != nil {
+		return e.scene().refuse(*reason, tx.Now())
 	}
-	if err := r.recordBehalf(ctx, tx, id, tag.seriesID == nil); err != nil {
-		return 0, err
+	e.id, e.created, e.row = id, true, bookingdb.InsertBookingsParams{
+		ID: id, CreatedAt: tx.Now(), OwnerID: e.owner.ID, TeamID: e.team.ID, PoolID: e.pool.ID, ClassID: e.class.ID, PriceFactor: e.class.PriceFactor,
+		Name: e.Name, Project: e.Project, Workload: string(e.Workload), IdempotencyKey: e.tag.key, RequestHash: e.tag.hash, SeriesID: e.tag.seriesID,
+		GPUs: e.GPUs, DurationS: schedule.StoredSeconds(planned.Duration), FixedStart: schedule.TimeOrNil(planned.Start),
+		StartEarly: string(e.StartEarly), Timezone: e.owner.Zone.String(), Interruptible: e.Interruptible,
+		Wish: wish, Supervised: e.Supervised, ColleagueIDs: e.colleagueIDs, CheckpointSignal: e.CheckpointSignal,
+		State: string(schedule.WaitingState(planned)),
 	}
-	return id, tx.Audit(ctx, change.Event{Action: "booking.create", Subject: schedule.Subject(id), After: r.Input})
+	return nil
 }
 
-var errKeyReused = problem.New(problem.Conflict, "This idempotency key has been used for a different request.")
-
-// findRepeat returns the tag for a call, and the booking that its key has already made, if any.
-func findRepeat(ctx context.Context, tx *change.Tx, r request, repeat *Repeat, key string) (tag, *bookingdb.ByIdempotencyKeyRow, error) {
-	if err := problem.CheckText("Idempotency-Key", key); err != nil || key == "" {
-		return tag{}, nil, err
+// store inserts and audits the bookings of entries that have entered a plan.
+func store(ctx context.Context, tx *change.Tx, entries []*entry) error {
+	if len(entries) == 0 {
+		return nil
 	}
-	hash, err := r.hash(repeat)
+	rows := make([]bookingdb.InsertBookingsParams, len(entries))
+	for i, e := range entries {
+		rows[i] = e.row
+	}
+	if _, err := bookingdb.New(tx).InsertBookings(ctx, rows); change.IsDuplicate(err) {
+		return errKeyReused
+	} else if err != nil {
+		return fmt.Errorf("store the booking: %w", err)
+	}
+	for _, e := range entries {
+		ctx := e.takeOver(ctx, tx)
+		if err := e.recordBehalf(ctx, tx, e.id, e.tag.seriesID == nil); err != nil {
+			return err
+		}
+		if err := tx.Audit(ctx, change.Event{Action: createAction, Subject: schedule.Subject(e.id), After: e.Input}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// takeOver makes what follows in the transaction the doing of the entry's actor and request.
+func (e *entry) takeOver(ctx context.Context, tx *change.Tx) context.Context {
+	tx.Actor = e.actor
+	return change.WithRequestID(ctx, e.requestID)
+}
+
+// guard asks for the approvals that new bookings need, and holds them to the limits that the planner does not know.
+// A limit that all of them keep together, each would have kept in its turn.
+func guard(ctx context.Context, tx *change.Tx, entries []*entry) error {
+	byID := make(map[int64]*entry, len(entries))
+	for _, e := range entries {
+		byID[e.id] = e
+		if err := e.askApproval(e.takeOver(ctx, tx), tx, e.id); err != nil {
+			return err
+		}
+	}
+	guarded, err := bookingdb.New(tx).Guarded(ctx, slices.Collect(maps.Keys(byID)))
 	if err != nil {
-		return tag{}, nil, err
+		return fmt.Errorf("find the bookings that a limit binds: %w", err)
 	}
-	switch earlier, err := bookingdb.New(tx).ByIdempotencyKey(ctx, r.owner.ID, &key); {
-	case change.IsMissing(err):
-		return tag{key: &key, hash: hash}, nil, nil
-	case err != nil:
-		return tag{}, nil, fmt.Errorf("look up the idempotency key: %w", err)
-	case !bytes.Equal(earlier.RequestHash, hash):
-		return tag{}, nil, errKeyReused
-	default:
-		return tag{}, &earlier, nil
+	for _, id := range guarded {
+		if err := guardBudget(ctx, tx, byID[id].team.ID, id); err != nil {
+			return err
+		}
 	}
-}
-
-// hash is equal for requests that differ only in their spelling.
-func (r request) hash(repeat *Repeat) ([]byte, error) {
-	call := struct {
-		Input
-		Repeat *Repeat `json:"repeat,omitempty"`
-	}{r.Input, repeat}
-	call.Duration, call.Class, call.Wish = r.duration.String(), r.class.Name, r.wish.Wish
-	if r.Start != nil {
-		call.Start = new(r.Start.UTC())
+	for _, e := range entries {
+		if e.Start == nil {
+			continue
+		}
+		if err := checkStay(ctx, tx, e.id, e.class); err != nil {
+			return err
+		}
 	}
-	digest := sha256.New()
-	if err := json.NewEncoder(digest).Encode(call); err != nil {
-		return nil, fmt.Errorf("hash the request: %w", err)
-	}
-	return digest.Sum(nil), nil
+	return nil
 }

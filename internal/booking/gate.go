@@ -31,16 +31,12 @@ func (r request) approvalCase() approval.Case {
 }
 
 // gate sets r.approval if a rule covers the request. A series gives all its starts, and is judged by the cost of them all.
-func (r *request) gate(ctx context.Context, tx *change.Tx, starts ...time.Time) error {
+func (r *request) gate(ctx context.Context, tx *change.Tx, plan *schedule.Plan, starts ...time.Time) error {
 	c := r.approvalCase()
-	c.Interested = append(c.Interested, tx.Actor.ID)
 	if rules, err := approval.Candidates(ctx, tx, c); err != nil || len(rules) == 0 {
 		return err
 	}
-	t, err := openTrial(ctx, tx, r.pool.ID)
-	if err != nil {
-		return err
-	}
+	t := newTrial(plan)
 	booked, err := t.book(*r, starts)
 	if err != nil || len(booked) == 0 {
 		return err

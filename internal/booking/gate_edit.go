@@ -32,7 +32,7 @@ func gateEdit(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Booki
 	if err != nil || edit.Start == now.Start && edit.Duration == now.Duration && edit.GPUs == now.GPUs {
 		return in, err
 	}
-	request, err := judgeEdit(ctx, tx, was, class, now, edit)
+	request, err := judgeEdit(ctx, tx, plan, was, class, now, edit)
 	if err != nil {
 		return in, err
 	}
@@ -64,7 +64,7 @@ func supersede(ctx context.Context, tx *change.Tx, id int64) error {
 }
 
 // judgeEdit gives the request that an edit needs. It is nil if there is none, or the planner would refuse the edit anyway.
-func judgeEdit(ctx context.Context, tx *change.Tx, was Booking, class policy.Class, now planner.Booking, edit planner.Edit) (*approval.Request, error) {
+func judgeEdit(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Booking, class policy.Class, now planner.Booking, edit planner.Edit) (*approval.Request, error) {
 	before := approval.Case{
 		TeamID: was.TeamID, Team: was.Team, Pool: was.Pool, Class: was.Class, GPUs: now.GPUs, Duration: lengthOf(now.Duration),
 		Interested: []int64{was.OwnerID, tx.Actor.ID},
@@ -90,9 +90,9 @@ func judgeEdit(ctx context.Context, tx *change.Tx, was Booking, class policy.Cla
 	if need == nil || err != nil || now.PendingUntil == 0 && !enlarges(before, after) {
 		return nil, err
 	}
-	t, err := openTrial(ctx, tx, was.PoolID)
-	if err != nil || t.plan.Edit(now.ID, edit) != nil {
-		return nil, err
+	t := newTrial(plan)
+	if t.plan.Edit(now.ID, edit) != nil {
+		return nil, nil
 	}
 	t.plan.Approve(now.ID)
 	r := approval.Request{

@@ -31,22 +31,19 @@ func (b *Bookings) Headroom(ctx context.Context, actor access.Actor, id int64) (
 	if err != nil {
 		return nil, err
 	}
-	plan, err := b.schedule.Preview(ctx, of.PoolID)
-	if err != nil {
-		return nil, err
-	}
-	now, live := plan.Booking(planner.BookingID(id))
-	if !live {
-		return nil, nil
-	}
-	room := Headroom{By: mostHeadroom}
+	room := &Headroom{By: mostHeadroom}
 	if left := max(0, class.Longest-of.Duration); class.Longest != 0 && left < room.By {
-		room = Headroom{By: left, Limit: "The class " + class.Name + " allows " + period.Spoken(class.Longest) + "."}
+		room = &Headroom{By: left, Limit: "The class " + class.Name + " allows " + period.Spoken(class.Longest) + "."}
 	}
-	if fits, reason := longestExtension(plan, now, schedule.Seconds(room.By)); reason != nil {
-		room = Headroom{By: time.Duration(fits) * time.Second, Limit: headroomLimit(reason.Cause, of.Team)}
-	}
-	return &room, nil
+	err = b.schedule.Ask(ctx, of.PoolID, func(plan *schedule.Plan) error {
+		if now, live := plan.Booking(planner.BookingID(id)); !live {
+			room = nil
+		} else if fits, reason := longestExtension(plan, now, schedule.Seconds(room.By)); reason != nil {
+			room = &Headroom{By: time.Duration(fits) * time.Second, Limit: headroomLimit(reason.Cause, of.Team)}
+		}
+		return nil
+	})
+	return room, err
 }
 
 func headroomLimit(cause planner.Cause, team string) string {

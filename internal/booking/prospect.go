@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/planner"
 )
 
 // Prospect is when a request could start.
@@ -28,18 +29,16 @@ func (b *Bookings) Prospects(ctx context.Context, actor access.Actor, in Input, 
 	if err != nil {
 		return nil, err
 	}
-	plan, planned, err := b.preview(ctx, r)
-	if err != nil {
-		return nil, err
-	}
 	prospects := make([]Prospect, len(sizes))
-	for i, gpus := range sizes {
-		r.GPUs, planned.GPUs = gpus, gpus
-		start, reason := plan.Prospect(planned)
-		prospects[i] = Prospect{Request: r.Input, Start: schedule.TimeOrNil(start), StartsNow: reason == nil, NearData: r.keptNearData()}
-		if reason != nil {
-			prospects[i].Reason = new(r.scene().explain(*reason))
+	return prospects, b.askPlan(ctx, r, func(plan *schedule.Plan, planned planner.Request) error {
+		for i, gpus := range sizes {
+			r.GPUs, planned.GPUs = gpus, gpus
+			start, reason := plan.Prospect(planned)
+			prospects[i] = Prospect{Request: r.Input, Start: schedule.TimeOrNil(start), StartsNow: reason == nil, NearData: r.keptNearData()}
+			if reason != nil {
+				prospects[i].Reason = new(r.scene().explain(*reason))
+			}
 		}
-	}
-	return prospects, nil
+		return nil
+	})
 }

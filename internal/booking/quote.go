@@ -67,12 +67,16 @@ func (b *Bookings) resolveAndQuote(ctx context.Context, actor access.Actor, in I
 }
 
 func (b *Bookings) quote(ctx context.Context, r request) (Quote, error) {
-	plan, planned, err := b.preview(ctx, r)
-	if err != nil {
+	var quote Quote
+	if err := b.askPlan(ctx, r, func(plan *schedule.Plan, planned planner.Request) error {
+		if reason := plan.Book(planned); reason != nil {
+			return r.scene().refuse(*reason, plan.Now().UTC())
+		}
+		quote = timesOf(plan.Plan, r)
+		quote.Quota, quote.PersonCap = plan.Allowances(quoteID)
+		return nil
+	}); err != nil {
 		return Quote{}, err
-	}
-	if reason := plan.Book(planned); reason != nil {
-		return Quote{}, r.scene().refuse(*reason, plan.Now().UTC())
 	}
 	if err := checkQuotedStay(ctx, b, r); err != nil {
 		return Quote{}, err
@@ -80,22 +84,22 @@ func (b *Bookings) quote(ctx context.Context, r request) (Quote, error) {
 	if err := b.checkQuotedAccount(ctx, r); err != nil {
 		return Quote{}, err
 	}
-	quote := timesOf(plan.Plan, r)
-	quote.Quota, quote.PersonCap = plan.Allowances(quoteID)
 	if r.keptNearData() {
 		quote.DataNodes = r.wish.Nodes
 	}
-	err = b.price(ctx, r, &quote)
+	err := b.price(ctx, r, &quote)
 	return quote, err
 }
 
-func (b *Bookings) preview(ctx context.Context, r request) (*schedule.Plan, planner.Request, error) {
-	plan, err := b.schedule.Preview(ctx, r.pool.ID)
-	if err != nil {
-		return nil, planner.Request{}, err
-	}
-	planned, err := r.in(plan)
-	return plan, planned, err
+// askPlan puts a question about a request to its pool's plan.
+func (b *Bookings) askPlan(ctx context.Context, r request, question func(*schedule.Plan, planner.Request) error) error {
+	return b.schedule.Ask(ctx, r.pool.ID, func(plan *schedule.Plan) error {
+		planned, err := r.in(plan)
+		if err != nil {
+			return err
+		}
+		return question(plan, planned)
+	})
 }
 
 func timesOf(plan *planner.Plan, r request) Quote {

@@ -144,30 +144,9 @@ func get(ctx context.Context, db bookingdb.DBTX, actor access.Actor, id int64) (
 // Load returns those of the bookings that exist, in the order of ids. It is for
 // features that have checked the actor themselves.
 func Load(ctx context.Context, db bookingdb.DBTX, actor access.Actor, ids []int64) ([]Booking, error) {
-	q := bookingdb.New(db)
-	rows, err := q.Bookings(ctx, ids)
+	rows, err := loadRows(ctx, db, ids)
 	if err != nil {
-		return nil, fmt.Errorf("load bookings: %w", err)
-	}
-	byID := make(map[int64]*Booking, len(rows))
-	for _, row := range rows {
-		booking, err := bookingFrom(row, actor)
-		if err != nil {
-			return nil, err
-		}
-		byID[booking.ID] = &booking
-	}
-	gpus, err := q.Placements(ctx, ids)
-	if err != nil {
-		return nil, fmt.Errorf("load placements: %w", err)
-	}
-	for _, gpu := range gpus {
-		b := byID[gpu.BookingID]
-		if len(b.Placement) == 0 || b.Placement[len(b.Placement)-1].Node != gpu.Node {
-			b.Placement = append(b.Placement, Placement{Node: gpu.Node})
-		}
-		on := &b.Placement[len(b.Placement)-1]
-		on.GPUs = append(on.GPUs, GPU{ID: gpu.GPUID, UUID: gpu.UUID, Index: gpu.Index, Troubled: gpu.Troubled})
+		return nil, err
 	}
 	approvals, err := approval.Newest(ctx, db, actor, ids)
 	if err != nil {
@@ -175,12 +154,64 @@ func Load(ctx context.Context, db bookingdb.DBTX, actor access.Actor, ids []int6
 	}
 	var bookings []Booking
 	for _, id := range ids {
-		if b := byID[id]; b != nil {
-			b.Approval = approvals[id]
-			bookings = append(bookings, *b)
+		if rows[id] == nil {
+			continue
 		}
+		b, err := rows.booking(id, actor)
+		if err != nil {
+			return nil, err
+		}
+		b.Approval = approvals[id]
+		bookings = append(bookings, b)
 	}
 	return bookings, nil
+}
+
+// placedRows are bookings as they are stored, by id, before they are worded for anybody.
+type placedRows map[int64]*placedRow
+
+type placedRow struct {
+	bookingdb.BookingsRow
+	placement []Placement
+}
+
+func loadRows(ctx context.Context, db bookingdb.DBTX, ids []int64) (placedRows, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	q := bookingdb.New(db)
+	rows, err := q.Bookings(ctx, ids)
+	if err != nil {
+		return nil, fmt.Errorf("load bookings: %w", err)
+	}
+	byID := make(placedRows, len(rows))
+	for _, row := range rows {
+		byID[row.Booking.ID] = &placedRow{BookingsRow: row}
+	}
+	gpus, err := q.Placements(ctx, ids)
+	if err != nil {
+		return nil, fmt.Errorf("load placements: %w", err)
+	}
+	for _, gpu := range gpus {
+		b := byID[gpu.BookingID]
+		if b == nil {
+			// It was made between the two queries.
+			continue
+		}
+		if len(b.placement) == 0 || b.placement[len(b.placement)-1].Node != gpu.Node {
+			b.placement = append(b.placement, Placement{Node: gpu.Node})
+		}
+		on := &b.placement[len(b.placement)-1]
+		on.GPUs = append(on.GPUs, GPU{ID: gpu.GPUID, UUID: gpu.UUID, Index: gpu.Index, Troubled: gpu.Troubled})
+	}
+	return byID, nil
+}
+
+// booking lacks its Approval.
+func (rows placedRows) booking(id int64, actor access.Actor) (Booking, error) {
+	b, err := bookingFrom(rows[id].BookingsRow, actor)
+	b.Placement = rows[id].placement
+	return b, err
 }
 
 func bookingFrom(joined bookingdb.BookingsRow, actor access.Actor) (Booking, error) {

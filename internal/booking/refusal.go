@@ -73,61 +73,77 @@ func (s scene) refuse(reason planner.Reason, now time.Time) *Refusal {
 // withAlternatives tries each alternative on the plan as it stands, so that all
 // that it offers can really be booked.
 func (b *Bookings) withAlternatives(ctx context.Context, r request, refusal *Refusal) error {
-	plan, planned, err := b.preview(ctx, r)
-	if err != nil {
+	var gpus int
+	if err := b.askPlan(ctx, r, func(plan *schedule.Plan, planned planner.Request) error {
+		refusal.Alternatives, gpus = r.alternativesIn(plan, planned), plan.MostGPUs(planned)
+		return nil
+	}); err != nil {
 		return err
 	}
-	offer := func(differs Difference, change func(*Input)) {
-		in := r.Input
-		change(&in)
-		refusal.Alternatives = append(refusal.Alternatives, Alternative{differs, in})
-	}
-	if r.Start != nil {
-		if start, found := plan.NearestStart(planned); found {
-			// People pick starts in whole minutes.
-			rounded := planned
-			if rounded.Start = planner.At(nextMinute(start.UTC())); rounded.Start != planned.Start && plan.Admits(rounded) {
-				start = rounded.Start
-			}
-			offer(OtherTime, func(in *Input) { in.Start = new(start.UTC()) })
-		}
-	} else if planned.Interruptible = true; !r.Interruptible && plan.Admits(planned) {
-		offer(Borrowing, func(in *Input) { in.Interruptible = true })
-	}
-	planned.Interruptible = r.Interruptible
-	anywhere := planned
-	if anywhere.Wish.Nodes = nil; r.keptNearData() && plan.Admits(anywhere) {
-		offer(Anywhere, func(in *Input) { in.DataNodes = nil })
-	}
-	gpus := plan.MostGPUs(planned)
 	if refusal.Reason.Cause == OverBudget {
 		gpus = b.affordableGPUs(ctx, r)
 	}
 	if gpus > 0 {
-		offer(FewerGPUs, func(in *Input) { in.GPUs = gpus })
+		refusal.Alternatives = append(refusal.Alternatives, r.alternative(FewerGPUs, func(in *Input) { in.GPUs = gpus }))
 	}
 	pool, err := b.otherPool(ctx, r)
 	if err != nil {
 		return err
 	}
 	if pool != "" {
-		offer(OtherPool, func(in *Input) { in.Pool = pool })
+		refusal.Alternatives = append(refusal.Alternatives, r.alternative(OtherPool, func(in *Input) { in.Pool = pool }))
 	}
 	budgets, err := budget.List(ctx, b.db, r.team.ID)
 	if err != nil {
 		return err
 	}
 	hard := slices.ContainsFunc(budgets, func(b budget.Budget) bool { return b.Hard })
-	// The planner knows nothing of the horizon, the longest duration or budgets.
+	// The planner knows nothing of the longest duration or of budgets.
 	refusal.Alternatives = slices.DeleteFunc(refusal.Alternatives, func(a Alternative) bool {
 		other := r
 		other.Start = a.Start
-		_, err := other.in(plan)
-		return err != nil || a.Differs == OtherTime && checkQuotedStay(ctx, b, other) != nil || hard && b.overBudget(ctx, r, a) ||
+		return a.Differs == OtherTime && checkQuotedStay(ctx, b, other) != nil || hard && b.overBudget(ctx, r, a) ||
 			r.actor.Kind == access.ServiceAccount && b.try(ctx, r, a.Input) != nil
 	})
 	refusal.Alternatives = refusal.Alternatives[:min(len(refusal.Alternatives), mostAlternatives)]
 	return refusal
+}
+
+func (r request) alternative(differs Difference, change func(*Input)) Alternative {
+	in := r.Input
+	change(&in)
+	return Alternative{differs, in}
+}
+
+// alternativesIn finds those with the same pool and size that the plan admits.
+func (r request) alternativesIn(plan *schedule.Plan, planned planner.Request) (found []Alternative) {
+	borrower, anywhere := planned, planned
+	borrower.Interruptible, anywhere.Wish.Nodes = true, nil
+	if r.Start != nil {
+		if start, exists := nearestStart(plan, planned); exists {
+			found = append(found, r.alternative(OtherTime, func(in *Input) { in.Start = &start }))
+		}
+	} else if !r.Interruptible && plan.Admits(borrower) {
+		found = append(found, r.alternative(Borrowing, func(in *Input) { in.Interruptible = true }))
+	}
+	if r.keptNearData() && plan.Admits(anywhere) {
+		found = append(found, r.alternative(Anywhere, func(in *Input) { in.DataNodes = nil }))
+	}
+	return found
+}
+
+// nearestStart is within the horizon, and in a whole minute if that fits too, since people pick those.
+func nearestStart(plan *schedule.Plan, planned planner.Request) (time.Time, bool) {
+	start, found := plan.NearestStart(planned)
+	if !found {
+		return time.Time{}, false
+	}
+	rounded := planned
+	if rounded.Start = planner.At(nextMinute(start.UTC())); rounded.Start != planned.Start && plan.Admits(rounded) {
+		start = rounded.Start
+	}
+	_, err := fixedStart(start.UTC(), plan)
+	return start.UTC(), err == nil
 }
 
 // otherPools are those that might stand in for r's, first the one whose GPUs
@@ -164,12 +180,12 @@ func (b *Bookings) otherPool(ctx context.Context, r request) (string, error) {
 		if r.wish, err = resolveWish(ctx, b.db, r.Input, r.pool); err != nil {
 			return "", err
 		}
-		plan, planned, err := b.preview(ctx, r)
-		if err != nil {
-			return "", err
-		}
-		if plan.Admits(planned) {
-			return pool.Name, nil
+		admitted := false
+		if err := b.askPlan(ctx, r, func(plan *schedule.Plan, planned planner.Request) error {
+			admitted = plan.Admits(planned)
+			return nil
+		}); err != nil || admitted {
+			return pool.Name, err
 		}
 	}
 	return "", nil

@@ -75,7 +75,7 @@ func (b *Bookings) CreateSeries(ctx context.Context, actor access.Actor, in Inpu
 	}
 	for _, clash := range clashes {
 		r.Start = &clash.Start
-		if err := recordDemand(ctx, b.db, r, b.db.Now(), nil, clash.Reason); err != nil {
+		if err := recordDemand(ctx, b.db, r.demand(b.db.Now(), nil, clash.Reason)); err != nil {
 			return series, created, err
 		}
 	}
@@ -119,7 +119,7 @@ func createSeries(ctx context.Context, tx *change.Tx, r request, repeat Repeat, 
 	if err != nil {
 		return Series{}, false, err
 	}
-	tag, earlier, err := findRepeat(ctx, tx, r, &repeat, key)
+	tag, earlier, err := findSeries(ctx, tx, r, repeat, key)
 	if err != nil {
 		return Series{}, false, err
 	}
@@ -132,7 +132,7 @@ func createSeries(ctx context.Context, tx *change.Tx, r request, repeat Repeat, 
 		return Series{}, false, fmt.Errorf("store the series: %w", err)
 	}
 	tag.seriesID = &id
-	if err := r.gate(ctx, tx, starts...); err != nil {
+	if err := r.gate(ctx, tx, plan, starts...); err != nil {
 		return Series{}, false, err
 	}
 	ids, clashes, err := enterEach(ctx, tx, plan, r, starts, tag)
@@ -159,7 +159,27 @@ func createSeries(ctx context.Context, tx *change.Tx, r request, repeat Repeat, 
 	return series, true, err
 }
 
+// findSeries returns the tag for a call, and the first booking of the series that its key has already made, if any.
+func findSeries(ctx context.Context, tx *change.Tx, r request, repeat Repeat, key string) (tag, *bookingdb.ByIdempotencyKeysRow, error) {
+	tag, err := r.tag(&repeat, key)
+	if err != nil {
+		return tag, nil, err
+	}
+	call := &entry{request: r, tag: tag}
+	used, err := findUsedKeys(ctx, tx, call)
+	if err != nil {
+		return tag, nil, err
+	}
+	earlier, err := used.repeatedBy(call)
+	return tag, earlier, err
+}
+
 func enterEach(ctx context.Context, tx *change.Tx, plan *schedule.Plan, r request, starts []time.Time, tag tag) (ids []int64, clashes []Clash, err error) {
+	next, err := nextIDs(ctx, tx, len(starts))
+	if err != nil {
+		return nil, nil, err
+	}
+	var entries []*entry
 	for i, start := range starts {
 		r.Start = &start
 		planned, err := r.in(plan)
@@ -172,15 +192,15 @@ func enterEach(ctx context.Context, tx *change.Tx, plan *schedule.Plan, r reques
 			clashes = append(clashes, Clash{start, r.scene().explain(*reason)})
 			continue
 		}
-		id, err := enter(ctx, tx, plan, r, tag)
-		if err != nil {
+		e := &entry{request: r, tag: tag, requestID: change.RequestID(ctx)}
+		if err := e.enter(ctx, tx, plan, next[len(ids)]); err != nil {
 			return nil, nil, err
 		}
-		ids = append(ids, id)
+		entries, ids = append(entries, e), append(ids, e.id)
 		// The key names one booking, and through it the series.
 		tag.key, tag.hash = nil, nil
 	}
-	return ids, clashes, nil
+	return ids, clashes, store(ctx, tx, entries)
 }
 
 func refuseSeries(r request, clashes []Clash, of int, now time.Time) *Refusal {

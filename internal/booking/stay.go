@@ -79,7 +79,7 @@ func checkQuotedStay(ctx context.Context, b *Bookings, r request) error {
 		return nil
 	}
 	return b.db.DryRun(ctx, r.actor, "booking.quote", func(tx *change.Tx) error {
-		_, _, err := create(ctx, tx, r, "")
+		_, err := createOne(ctx, tx, r)
 		return err
 	})
 }

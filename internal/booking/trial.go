@@ -2,12 +2,10 @@ package booking
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/planner"
 )
@@ -18,13 +16,7 @@ type trial struct {
 	before []planner.Booking
 }
 
-func openTrial(ctx context.Context, tx *change.Tx, poolID int64) (trial, error) {
-	plan, err := schedule.Open(ctx, tx, poolID)
-	if err != nil {
-		return trial{}, err
-	}
-	return trial{plan, plan.Bookings()}, nil
-}
+func newTrial(plan *schedule.Plan) trial { return trial{plan.Copy(), plan.Bookings()} }
 
 // book enters a request once, or at each of the starts. It returns when those that fit would begin; the first has the quote's id.
 func (t trial) book(r request, starts []time.Time) (booked []time.Time, err error) {

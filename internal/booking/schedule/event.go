@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -63,13 +64,15 @@ func (p *Plan) saveEvents(ctx context.Context, tx *change.Tx, events []planner.E
 		id := int64(planned.Booking)
 		e := Event{At: planned.At.UTC(), Kind: planned.Kind, Was: TimeOrNil(planned.Was), Is: TimeOrNil(planned.Is), Cause: string(planned.Cause)}
 		if e.Kind == planner.Ended || e.Kind == planner.Cancelled {
-			e.Cause = p.stored[planned.Booking].actedOnBy
+			e.Cause = p.stored(planned.Booking).actedOnBy
 		}
 		rows[i] = scheduledb.InsertEventsParams{BookingID: id, At: e.At, Kind: string(e.Kind), Was: e.Was, Becomes: e.Is, Cause: e.Cause}
-		if err := tx.AuditAs(ctx, access.AsSystem(), change.Event{Action: "booking." + string(e.Kind), Subject: Subject(id), After: e}); err != nil {
+		b := p.stored(planned.Booking)
+		cause := change.WithRequestID(ctx, cmp.Or(b.requestID, change.RequestID(ctx)))
+		if err := tx.AuditAs(cause, access.AsSystem(), change.Event{Action: "booking." + string(e.Kind), Subject: Subject(id), After: e}); err != nil {
 			return err
 		}
-		if b := p.stored[planned.Booking]; isNews(b, planned, p.Now()) {
+		if isNews(b, planned, p.Now()) {
 			if err := notify.Send(ctx, tx, b.ownerID, notify.Message{
 				At: e.At, Kind: string(e.Kind), Title: Title(id, b.name), Body: e.Tell(b.Zone), Link: Link(id), TeamID: int64(b.Team),
 			}); err != nil {
@@ -93,10 +96,10 @@ func isNews(b *stored, e planner.Event, now planner.Time) bool {
 }
 
 func (p *Plan) troubles(ctx context.Context, tx *change.Tx) ([]planner.Event, error) {
-	if !p.troubled {
+	if !p.from.troubled {
 		return nil, nil
 	}
-	rows, err := scheduledb.New(tx).NewlyTroubled(ctx, p.poolID)
+	rows, err := scheduledb.New(tx).NewlyTroubled(ctx, p.from.poolID)
 	if err != nil {
 		return nil, fmt.Errorf("find runs on troubled GPUs: %w", err)
 	}

@@ -4,135 +4,51 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/scheduledb"
-	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/planner"
-	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/policy"
 )
 
-// Plan is a pool's plan, with what the database holds of it.
-type Plan struct {
-	*planner.Plan
-	// Settings and Bans are those that the plan was made with.
-	Bans            policy.Bans
-	Settings        org.Settings
-	poolID, version int64
-	stored          map[planner.BookingID]*stored
-	borrowing       map[planner.TeamID]planner.Borrowing
-	// troubled says that some GPU is out of service.
-	troubled bool
-}
-
-// stored is a booking's row and claims as they were loaded.
-type stored struct {
-	planner.Booking
-	state                       State
-	firstStarted, promisedStart *time.Time
-	ownerID                     int64
-	name                        string
-	// watched says that its owner is looking on, and needs no message about what happens now.
-	watched bool
-	// actedOnBy names whoever is changing it in its owner's place.
-	actedOnBy string
-}
-
-// Book enters a request whose row has just been inserted by its owner.
-func (p *Plan) Book(r planner.Request) *planner.Reason {
-	p.stored[r.ID] = &stored{state: WaitingState(r), watched: true}
-	return p.Plan.Book(r)
-}
-
-// ActOn says who is changing a booking. Its owner is told only of what others do.
-func (p *Plan) ActOn(id planner.BookingID, actor access.Actor) {
-	if b := p.stored[id]; b != nil {
-		b.watched = b.ownerID == actor.ID
-		if _, live := p.Booking(id); live && !b.watched && actor.IsPrincipal() {
-			b.actedOnBy = actor.Name
-		}
+// loadBookings reads these bookings afresh, and drops those that are over.
+func (r *replica) loadBookings(ctx context.Context, db scheduledb.DBTX, ids []int64) error {
+	if len(ids) == 0 {
+		return nil
 	}
-}
-
-func load(ctx context.Context, db scheduledb.DBTX, poolID int64, now time.Time) (*Plan, error) {
 	q := scheduledb.New(db)
-	row, err := q.Plan(ctx, poolID)
-	if err != nil && !change.IsMissing(err) {
-		return nil, fmt.Errorf("load the plan: %w", err)
-	}
-	plan := &Plan{poolID: poolID, version: row.Version, borrowing: map[planner.TeamID]planner.Borrowing{}}
-	plannedAt := max(0, planner.At(row.PlannedAt))
-	bookings, err := plan.loadBookings(ctx, db, now)
+	rows, err := q.LiveBookings(ctx, ids)
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("load bookings: %w", err)
 	}
-	pool, err := plan.loadPool(ctx, db, plannedAt, planner.At(now))
-	if err != nil {
-		return nil, err
+	for _, id := range ids {
+		delete(r.bookings, planner.BookingID(id))
 	}
-	for _, team := range pool.Teams {
-		plan.borrowing[team.ID] = team.Borrowing
-	}
-	plan.Plan = planner.New(pool, bookings, plannedAt)
-	plan.Advance(planner.At(now))
-	return plan, nil
-}
-
-func (p *Plan) loadBookings(ctx context.Context, db scheduledb.DBTX, now time.Time) ([]planner.Booking, error) {
-	q := scheduledb.New(db)
-	rows, err := q.LiveBookings(ctx, p.poolID)
-	if err != nil {
-		return nil, fmt.Errorf("load bookings: %w", err)
-	}
-	classes, err := policy.ListClasses(ctx, db)
-	if err != nil {
-		return nil, err
-	}
-	if p.Bans, err = policy.ListBans(ctx, db, now); err != nil {
-		return nil, err
-	}
-	p.stored = make(map[planner.BookingID]*stored, len(rows))
 	for _, row := range rows {
 		booking, err := bookingFrom(row)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		booking.Class = classes[slices.IndexFunc(classes, func(c policy.Class) bool { return c.ID == row.ClassID })].ToPlanner()
-		_, booking.Banned = p.Bans.Of(row.OwnerID)
-		p.stored[booking.ID] = &stored{
+		booking.Class = r.classes[slices.IndexFunc(r.classes, func(c policy.Class) bool { return c.ID == row.ClassID })].ToPlanner()
+		_, booking.Banned = r.bans.Of(row.OwnerID)
+		r.bookings[booking.ID] = &stored{
 			Booking: booking, state: State(row.State), firstStarted: row.FirstStarted, promisedStart: row.PromisedStart,
 			ownerID: row.OwnerID, name: row.Name,
 		}
 	}
-
-	promises, err := q.OpenPromises(ctx, p.poolID)
+	claims, err := q.OpenClaims(ctx, ids)
 	if err != nil {
-		return nil, fmt.Errorf("load promises: %w", err)
+		return fmt.Errorf("load promises and runs: %w", err)
 	}
-	for _, row := range promises {
-		p.stored[planner.BookingID(row.BookingID)].Promise = &planner.Promise{
-			Start: planner.At(row.StartsAt), End: planner.At(row.EndsAt), GPUs: IDs[planner.GPUID](row.GPUIDs),
+	for _, c := range claims {
+		b, start, end, gpus := r.bookings[planner.BookingID(c.BookingID)], planner.At(c.StartsAt), planner.At(c.EndsAt), IDs[planner.GPUID](c.GPUIDs)
+		if c.Running {
+			b.Run = &planner.Run{Start: start, End: end, GPUs: gpus, Borrowed: c.Borrowed, Noticed: c.Noticed}
+		} else {
+			b.Promise = &planner.Promise{Start: start, End: end, GPUs: gpus}
 		}
 	}
-	runs, err := q.OpenRuns(ctx, p.poolID)
-	if err != nil {
-		return nil, fmt.Errorf("load runs: %w", err)
-	}
-	for _, row := range runs {
-		p.stored[planner.BookingID(row.BookingID)].Run = &planner.Run{
-			Start: planner.At(row.StartsAt), End: planner.At(row.EndsAt), GPUs: IDs[planner.GPUID](row.GPUIDs),
-			Borrowed: row.Borrowed, Noticed: row.Noticed,
-		}
-	}
-
-	bookings := make([]planner.Booking, len(rows))
-	for i, row := range rows {
-		bookings[i] = p.stored[planner.BookingID(row.ID)].Booking
-	}
-	return bookings, nil
+	return nil
 }
 
 func bookingFrom(row scheduledb.LiveBookingsRow) (planner.Booking, error) {

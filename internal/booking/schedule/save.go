@@ -2,13 +2,11 @@ package schedule
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/scheduledb"
@@ -29,7 +27,7 @@ func (p *Plan) Save(ctx context.Context, tx *change.Tx) error {
 	if err := p.replaceServices(ctx, tx); err != nil {
 		return err
 	}
-	changes := p.TakeChanges()
+	changes := p.from.takeChanges()
 	updates := p.updates(changes)
 	ids := slices.Sorted(maps.Keys(updates))
 	if err := saveBookings(ctx, tx, ids, updates); err != nil {
@@ -42,27 +40,39 @@ func (p *Plan) Save(ctx context.Context, tx *change.Tx) error {
 		return err
 	}
 	// A booking that has merely been given other GPUs waits as it did.
-	news := slices.DeleteFunc(ids, func(id planner.BookingID) bool {
+	news := slices.DeleteFunc(slices.Clone(ids), func(id planner.BookingID) bool {
 		u := updates[id]
-		return u.now == nil || len(u.events) == 0 && reflect.DeepEqual(u.now.Request, u.Request)
+		return u.now != nil && len(u.events) == 0 && reflect.DeepEqual(u.now.Request, u.Request)
 	})
-	if err := saveWaits(ctx, tx, p.Waits(news...)); err != nil {
+	if err := saveWaits(ctx, tx, p.from.poolID, p.Waits(news...), IDs[int64](news)); err != nil {
 		return err
 	}
-	q := scheduledb.New(tx)
-	for _, team := range p.Teams() {
-		if b := team.Borrowing; b != p.borrowing[team.ID] {
-			if err := q.SaveBorrowing(ctx, scheduledb.SaveBorrowingParams{
-				PoolID: p.poolID, TeamID: int64(team.ID), GPUSeconds: b.GPUSeconds, At: b.At.UTC(),
+	if err := p.saveBorrowing(ctx, tx); err != nil {
+		return err
+	}
+	if err := scheduledb.New(tx).SavePlan(ctx, scheduledb.SavePlanParams{
+		PoolID: p.from.poolID, PlannedAt: p.Now().UTC(), DueAt: p.Next().UTC(),
+		BookingIDs: IDs[int64](ids), Included: slices.Collect(maps.Keys(p.from.seen)), Kept: versionsKept,
+	}); err != nil {
+		return fmt.Errorf("store the plan's version: %w", err)
+	}
+	return nil
+}
+
+// versionsKept is how far behind a replica may be, and still catch up without loading everything.
+const versionsKept = 1000
+
+func (p *Plan) saveBorrowing(ctx context.Context, tx *change.Tx) error {
+	for i, team := range p.Teams() {
+		if b := team.Borrowing; b != p.from.pool.Teams[i].Borrowing {
+			if err := scheduledb.New(tx).SaveBorrowing(ctx, scheduledb.SaveBorrowingParams{
+				PoolID: p.from.poolID, TeamID: int64(team.ID), GPUSeconds: b.GPUSeconds, At: b.At.UTC(),
 			}); err != nil {
 				return fmt.Errorf("store fair share: %w", err)
 			}
 		}
 	}
-	if err := noteQueue(ctx, tx, p.poolID); err != nil {
-		return err
-	}
-	return q.SavePlan(ctx, p.poolID, p.Now().UTC(), p.Next().UTC())
+	return nil
 }
 
 // replaceServices gives each service that is about to lose its GPUs a booking that takes over.
@@ -72,8 +82,8 @@ func (p *Plan) replaceServices(ctx context.Context, tx *change.Tx) error {
 		if err != nil {
 			return fmt.Errorf("store the replacement of booking %d: %w", id, err)
 		}
-		was := p.stored[id]
-		p.stored[planner.BookingID(successor)] = &stored{
+		was := p.stored(id)
+		p.entered[planner.BookingID(successor)] = &stored{
 			Booking: planner.Booking{Request: planner.Request{Zone: was.Zone}}, state: Scheduled, ownerID: was.ownerID, name: was.name,
 		}
 		p.Replace(id, planner.BookingID(successor))
@@ -85,13 +95,13 @@ func (p *Plan) replaceServices(ctx context.Context, tx *change.Tx) error {
 func (p *Plan) updates(changes planner.Changes) map[planner.BookingID]*update {
 	updates := map[planner.BookingID]*update{}
 	for _, b := range changes.Bookings {
-		if was := p.stored[b.ID]; !reflect.DeepEqual(was.Booking, b) {
+		if was := p.stored(b.ID); !reflect.DeepEqual(was.Booking, b) {
 			updates[b.ID] = &update{stored: was, now: &b}
 		}
 	}
 	for _, e := range changes.Events {
 		if updates[e.Booking] == nil {
-			updates[e.Booking] = &update{stored: p.stored[e.Booking]}
+			updates[e.Booking] = &update{stored: p.stored(e.Booking)}
 			if b, live := p.Booking(e.Booking); live {
 				updates[e.Booking].now = &b
 			}
@@ -245,22 +255,4 @@ func (c *claimRows) mark(gpus []planner.GPUID, from planner.Time) {
 	for _, gpu := range gpus {
 		c.dirty.Add(int64(gpu), from.UTC())
 	}
-}
-
-func saveWaits(ctx context.Context, tx *change.Tx, waits []planner.Wait) error {
-	if len(waits) == 0 {
-		return nil
-	}
-	ids, expected, reasons := make([]int64, len(waits)), make([]time.Time, len(waits)), make([]string, len(waits))
-	for i, w := range waits {
-		reason, err := json.Marshal(storedReason{w.Reason, w.Obstacle})
-		if err != nil {
-			return fmt.Errorf("encode a reason: %w", err)
-		}
-		ids[i], expected[i], reasons[i] = int64(w.Booking), w.Expected.UTC(), string(reason)
-	}
-	if err := scheduledb.New(tx).SaveWaits(ctx, ids, expected, reasons); err != nil {
-		return fmt.Errorf("store estimates: %w", err)
-	}
-	return nil
 }

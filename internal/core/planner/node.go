@@ -64,9 +64,6 @@ func newNode(from Node, index int) *node {
 		if gpu.Outage == InService {
 			n.open |= 1 << i
 		}
-		if len(gpu.Users) > 0 {
-			n.used |= 1 << i
-		}
 		if gpu.Island != 0 {
 			if _, known := islands[gpu.Island]; !known {
 				islands[gpu.Island] = len(n.islands)
@@ -76,7 +73,18 @@ func newNode(from Node, index int) *node {
 		}
 	}
 	n.capacity = n.open.count()
+	n.setGPUs(n.GPUs)
 	return n
+}
+
+// setGPUs takes GPUs that differ from the node's own at most in their users.
+func (n *node) setGPUs(gpus []GPU) {
+	n.GPUs, n.used = gpus, 0
+	for i, gpu := range gpus {
+		if len(gpu.Users) > 0 {
+			n.used |= 1 << i
+		}
+	}
 }
 
 // idle is the GPUs in service that nobody holds.

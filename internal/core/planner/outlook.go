@@ -37,21 +37,38 @@ func (p *Plan) Outlook() []Wait {
 	return waits
 }
 
-// Waits is the Outlook of at least those of the given bookings that wait. If they
-// all have promises it is quick, since it takes each promise as the estimate.
+// mostSketched is the most bookings that Waits plans afresh for the sake of one estimate.
+const mostSketched = 500
+
+// Waits is the Outlook of at least those of the given bookings that wait. It is
+// quick: it takes a promise as the estimate, and in a large plan the first gap.
 func (p *Plan) Waits(ids ...BookingID) []Wait {
 	var waits []Wait
 	pool := p.censusNow()
 	for _, id := range ids {
 		switch b := p.bookings[id]; {
 		case b == nil || !p.isWaiting(b):
-		case b.promise == nil:
-			return p.Outlook()
-		default:
+		case b.promise != nil:
 			waits = append(waits, p.wait(b, b.promise.start, pool))
+		case len(p.bookings) > mostSketched:
+			waits = append(waits, p.wait(b, p.firstGap(b), pool))
+		default:
+			return p.Outlook()
 		}
 	}
 	return waits
+}
+
+// firstGap is when b, which has no promise, would fit if no other booking moved.
+func (p *Plan) firstGap(b *booking) Time {
+	also := p.quotaLimit(b, b.left())
+	if !b.mayGetPromise() {
+		also = func(from, _ Time) Time { return b.nextEarlyStart(from) }
+	}
+	if s := p.shapeOf(b); len(s.parts) > 0 && (b.mayGetPromise() || !b.Banned) {
+		return min(Forever, p.earliest(s, p.now, b.left(), Forever, also))
+	}
+	return Forever
 }
 
 func (p *Plan) isWaiting(b *booking) bool {

@@ -59,25 +59,27 @@ func New(pool Pool, bookings []Booking, now Time) *Plan {
 	p.addNodes(pool.Nodes)
 	p.addWindows(pool.Windows)
 	for _, n := range p.nodes {
-		if n.used != 0 {
-			p.inUse = true
-		}
+		p.inUse = p.inUse || n.used != 0
 		if len(n.seats) > 0 || n.capacity < len(n.GPUs) {
 			p.troubled = append(p.troubled, n)
 		}
 	}
 	p.addTeams(pool.Teams)
+	p.restoreAll(bookings)
+	return p
+}
+
+func (p *Plan) restoreAll(bookings []Booking) {
+	p.setTime(p.now)
 	for _, stored := range bookings {
 		p.restore(stored)
 	}
-	p.setTime(now)
 	// None of this is news.
 	for _, b := range p.touched {
 		b.touched = false
 	}
-	p.touched = p.touched[:0]
+	p.changes, p.touched = Changes{}, p.touched[:0]
 	p.forgetStale(0)
-	return p
 }
 
 func (p *Plan) addNodes(nodes []Node) {
@@ -147,13 +149,17 @@ func (p *Plan) byNode(ids []GPUID) []gpuPlace {
 	return places
 }
 
-// candidate is a booking for r that is in no line yet.
-func (p *Plan) candidate(r Request) *booking {
-	i, found := slices.BinarySearchFunc(p.teams, r.Team, func(t *team, id TeamID) int { return cmp.Compare(t.ID, id) })
+func (p *Plan) team(id TeamID) *team {
+	i, found := slices.BinarySearchFunc(p.teams, id, func(t *team, id TeamID) int { return cmp.Compare(t.ID, id) })
 	if !found {
 		panic("planner: a request's team is not in the pool's list")
 	}
-	return &booking{Request: r, team: p.teams[i], safeUntil: Forever, due: appointment{index: notListed}}
+	return p.teams[i]
+}
+
+// candidate is a booking for r that is in no line yet.
+func (p *Plan) candidate(r Request) *booking {
+	return &booking{Request: r, team: p.team(r.Team), safeUntil: Forever, due: appointment{index: notListed}}
 }
 
 func (p *Plan) enter(r Request) *booking {
@@ -171,12 +177,16 @@ func (p *Plan) join(b *booking) {
 
 // leave takes out a booking that has no run.
 func (p *Plan) leave(b *booking, why EventKind) {
+	p.remove(b)
+	p.emit(b, Event{Kind: why})
+}
+
+func (p *Plan) remove(b *booking) {
 	p.setPromise(b, nil)
 	delete(p.bookings, b.ID)
 	i, _ := slices.BinarySearchFunc(b.team.line, b, compareTurns)
 	b.team.line = slices.Delete(b.team.line, i, i+1)
 	p.touch(b)
-	p.emit(b, Event{Kind: why})
 }
 
 // touch notes that b has changed, for the agenda and for TakeChanges.
