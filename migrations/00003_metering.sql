@@ -1,27 +1,21 @@
 -- What the agents saw, the state of every GPU-second, and what it cost.
 
 -- +goose Up
+-- A row is a pack: some readings of one GPU that end in the same hour, as internal/site/usage encodes them.
+-- Those of an hour that is over are written here once, and stay as they are until they are pruned.
 CREATE TABLE readings (
-    gpu_id          bigint NOT NULL REFERENCES gpus,
-    from_at         timestamptz NOT NULL,
-    to_at           timestamptz NOT NULL CHECK (to_at > from_at),
-    -- Of the content. It keeps a repeat out, and settles a tie between two that differ.
-    digest          bigint NOT NULL,
-    booted_at       timestamptz,
-    memory_used_mib bigint,
-    utilization     real,
-    sm_activity     real,
-    power_w         real,
-    energy_j        real,
-    temperature_c   real,
-    -- The node's.
-    iowait_percent  real,
-    failed          boolean NOT NULL,
-    fault           text   NOT NULL,
-    -- Null: they could not be listed.
-    processes       jsonb,
-    PRIMARY KEY (gpu_id, to_at, from_at, digest)
+    gpu_id  bigint NOT NULL REFERENCES gpus,
+    -- The earliest beginning, and the latest end.
+    from_at timestamptz NOT NULL,
+    to_at   timestamptz NOT NULL CHECK (to_at > from_at),
+    packed  bytea NOT NULL
 );
+CREATE INDEX ON readings (gpu_id, to_at);
+
+-- Reports come in here, so that only a small table has rows that come and go. A query of readings finds these too.
+CREATE TABLE fresh_readings () INHERITS (readings)
+    WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 0);
+CREATE INDEX ON fresh_readings (gpu_id, to_at);
 
 -- Readings are complete from this time on; spans before it cannot be rebuilt.
 CREATE TABLE readings_kept (
@@ -29,7 +23,7 @@ CREATE TABLE readings_kept (
 );
 INSERT INTO readings_kept VALUES ('epoch');
 
-CREATE TABLE host_readings (
+CREATE TABLE fresh_host_readings (
     node_id         bigint NOT NULL REFERENCES nodes,
     from_at         timestamptz NOT NULL,
     to_at           timestamptz NOT NULL,
@@ -42,6 +36,38 @@ CREATE TABLE host_readings (
     net_send_bps    real,
     PRIMARY KEY (node_id, to_at, from_at)
 );
+
+-- The same for an hour that is over, with an element for each report.
+CREATE TABLE packed_host_readings (
+    node_id         bigint NOT NULL REFERENCES nodes,
+    pack_from       timestamptz NOT NULL,
+    pack_to         timestamptz NOT NULL,
+    -- In seconds: how long before pack_to it ended, and how long it was.
+    ended           smallint[] NOT NULL,
+    lasted          smallint[] NOT NULL,
+    cpu_percent     real[] NOT NULL,
+    memory_percent  real[] NOT NULL,
+    iowait_percent  real[] NOT NULL,
+    disk_read_bps   real[] NOT NULL,
+    disk_write_bps  real[] NOT NULL,
+    net_receive_bps real[] NOT NULL,
+    net_send_bps    real[] NOT NULL
+);
+CREATE INDEX ON packed_host_readings (node_id, pack_to);
+
+-- Only conditions on node_id, pack_from and pack_to spare unpacking. A reading ends less than an hour before its pack_to.
+CREATE VIEW host_readings AS
+SELECT node_id, from_at AS pack_from, to_at AS pack_to, from_at, to_at,
+       cpu_percent, memory_percent, iowait_percent, disk_read_bps, disk_write_bps, net_receive_bps, net_send_bps
+FROM fresh_host_readings
+UNION ALL
+SELECT node_id, pack_from, pack_to, pack_to - (ended + lasted) * interval '1 second', pack_to - ended * interval '1 second',
+       cpu_percent, memory_percent, iowait_percent, disk_read_bps, disk_write_bps, net_receive_bps, net_send_bps
+FROM (SELECT node_id, pack_from, pack_to, unnest(ended) AS ended, unnest(lasted) AS lasted,
+             unnest(cpu_percent) AS cpu_percent, unnest(memory_percent) AS memory_percent, unnest(iowait_percent) AS iowait_percent,
+             unnest(disk_read_bps) AS disk_read_bps, unnest(disk_write_bps) AS disk_write_bps,
+             unnest(net_receive_bps) AS net_receive_bps, unnest(net_send_bps) AS net_send_bps
+      FROM packed_host_readings) unpacked;
 
 -- The end of the first report that had a process whose start its agent does not give.
 CREATE TABLE sightings (
@@ -65,7 +91,8 @@ CREATE TABLE process_claims (
 CREATE TABLE dirty_gpus (
     gpu_id  bigint NOT NULL,
     from_at timestamptz NOT NULL
-);
+) WITH (autovacuum_vacuum_cost_delay = 0);
+CREATE INDEX ON dirty_gpus (gpu_id);
 
 -- A GPU's spans follow each other without gaps, from its first report on.
 CREATE TABLE spans (
@@ -91,6 +118,15 @@ CREATE INDEX spans_occupied ON spans (booking_id) WHERE state = 'occupied';
 -- With from_at, adding up a past day fetches no later span.
 CREATE INDEX ON spans (pool_id, to_at, from_at);
 
+-- A GPU's last two spans, which every sweep changes: mostly what it is doing, and the seconds since its last report.
+-- A query of spans finds these too. No index has their times, so that they are updated in place.
+CREATE TABLE open_spans (
+    last boolean NOT NULL,
+    PRIMARY KEY (gpu_id, last)
+) INHERITS (spans) WITH (fillfactor = 45);
+CREATE INDEX ON open_spans (booking_id);
+CREATE INDEX open_spans_occupied ON open_spans (booking_id) WHERE state = 'occupied';
+
 -- Readings summed by hour, and kept for good. A mean is over the seconds that had that reading.
 CREATE TABLE hours (
     gpu_id          bigint NOT NULL REFERENCES gpus,
@@ -104,7 +140,8 @@ CREATE TABLE hours (
     temperature_c   real,
     memory_used_mib bigint,
     PRIMARY KEY (gpu_id, hour)
-);
+-- The present hour is rewritten every few minutes, and the room of its old rows must not wait for a fifth of the table.
+) WITH (autovacuum_vacuum_scale_factor = 0.002);
 
 CREATE TABLE dirty_hours (
     gpu_id bigint NOT NULL,

@@ -62,7 +62,8 @@ FROM spans s JOIN gpus g ON g.id = s.gpu_id
 CROSS JOIN LATERAL (
     SELECT avg(r.cpu_percent) AS cpu, avg(r.net_receive_bps) AS net, avg(r.disk_read_bps) AS disk
     FROM host_readings r
-    WHERE r.node_id = g.node_id AND r.to_at > s.from_at AND r.to_at < s.to_at + interval '1 hour' AND r.from_at < s.to_at
+    WHERE r.node_id = g.node_id AND r.pack_to > s.from_at AND r.pack_to < s.to_at + interval '2 hours' AND r.pack_from < s.to_at
+      AND r.to_at > s.from_at AND r.from_at < s.to_at
 ) h
 WHERE s.state = 'idle' AND s.cause IN ('starved', 'holding_memory') AND (s.cause = 'starved' OR h.cpu >= 90 OR h.net >= 100000000);
 

@@ -56,7 +56,7 @@ ORDER BY min(seen.from_at) DESC, seen.booking_id, seen.name, n.name, g.index, g.
 LIMIT @row_limit::bigint;
 
 -- The spans say where to look, so that a question about a person does not read the whole fleet's readings.
--- name: Processes :many
+-- name: SpansWithProcesses :many
 WITH matched AS (
     SELECT s.gpu_id, s.state, s.users, coalesce(s.booking_id, 0)::bigint AS booking_id,
            greatest(s.from_at, @from_at::timestamptz) AS from_at, least(s.to_at, @to_at::timestamptz) AS to_at,
@@ -66,23 +66,12 @@ WITH matched AS (
     JOIN spans s ON s.gpu_id = g.id AND s.to_at > @from_at::timestamptz AND s.from_at < @to_at::timestamptz
     LEFT JOIN bookings b ON b.id = s.booking_id
     WHERE @gpu_id::bigint IN (0, g.id) AND @node_id::bigint IN (0, g.node_id)
-), seen AS (
-    SELECT m.gpu_id, m.booking_id, e.process - 'memory_mib' AS process,
-           min(greatest(r.from_at, m.from_at)) AS from_at, max(least(r.to_at, m.to_at)) AS to_at
-    FROM matched m
-    JOIN readings r ON r.gpu_id = m.gpu_id AND r.to_at > m.from_at AND r.to_at <= m.to_at + interval '1 hour' AND r.from_at < m.to_at,
-         jsonb_path_query(r.processes, 'lax $[*] ? (@.pid != null)') AS e (process)
-    WHERE m.users <> '{}' AND (m.theirs OR m.users && @unix_names::text[] AND e.process ->> 'user' = ANY (@unix_names::text[]))
-      AND NOT coalesce((e.process ->> 'system')::boolean, false)
-      -- A report may cover the end of one span and a process that began in the next.
-      AND NOT coalesce((e.process ->> 'started_at')::timestamptz <@ tstzrange(least(m.to_at, r.to_at), r.to_at), false)
-    GROUP BY 1, 2, 3
 )
-SELECT g.uuid, g.index, n.name AS node, g.retired_at, seen.booking_id::bigint AS booking_id, seen.process::jsonb AS process,
-       seen.from_at::timestamptz AS from_at, seen.to_at::timestamptz AS to_at
-FROM seen JOIN gpus g ON g.id = seen.gpu_id JOIN nodes n ON n.id = g.node_id
-ORDER BY seen.from_at DESC, n.name, g.index, g.id, seen.process
-LIMIT @row_limit::bigint;
+SELECT m.gpu_id, g.uuid, g.index, n.name AS node, g.retired_at, m.booking_id::bigint AS booking_id, m.theirs::boolean AS theirs,
+       m.from_at::timestamptz AS from_at, m.to_at::timestamptz AS to_at
+FROM matched m JOIN gpus g ON g.id = m.gpu_id JOIN nodes n ON n.id = g.node_id
+WHERE m.users <> '{}' AND (m.theirs OR m.users && @unix_names::text[])
+ORDER BY m.gpu_id, m.from_at;
 
 -- name: Approvals :many
 SELECT booking_id, decided_by AS approver, decided_at FROM approvals WHERE approved AND booking_id = ANY (@booking_ids::bigint[]) ORDER BY id;

@@ -89,96 +89,6 @@ func (q *Queries) FindPrincipals(ctx context.Context, who string) ([]int64, erro
 	return items, nil
 }
 
-const processes = `-- name: Processes :many
-WITH matched AS (
-    SELECT s.gpu_id, s.state, s.users, coalesce(s.booking_id, 0)::bigint AS booking_id,
-           greatest(s.from_at, $2::timestamptz) AS from_at, least(s.to_at, $3::timestamptz) AS to_at,
-           ($4::bigint IN (0, coalesce(b.owner_id, 0)) OR $4::bigint = ANY (coalesce(b.colleague_ids, '{}')))
-               AND $5::bigint IN (0, coalesce(b.team_id, 0)) AS theirs
-    FROM gpus g
-    JOIN spans s ON s.gpu_id = g.id AND s.to_at > $2::timestamptz AND s.from_at < $3::timestamptz
-    LEFT JOIN bookings b ON b.id = s.booking_id
-    WHERE $6::bigint IN (0, g.id) AND $7::bigint IN (0, g.node_id)
-), seen AS (
-    SELECT m.gpu_id, m.booking_id, e.process - 'memory_mib' AS process,
-           min(greatest(r.from_at, m.from_at)) AS from_at, max(least(r.to_at, m.to_at)) AS to_at
-    FROM matched m
-    JOIN readings r ON r.gpu_id = m.gpu_id AND r.to_at > m.from_at AND r.to_at <= m.to_at + interval '1 hour' AND r.from_at < m.to_at,
-         jsonb_path_query(r.processes, 'lax $[*] ? (@.pid != null)') AS e (process)
-    WHERE m.users <> '{}' AND (m.theirs OR m.users && $8::text[] AND e.process ->> 'user' = ANY ($8::text[]))
-      AND NOT coalesce((e.process ->> 'system')::boolean, false)
-      -- A report may cover the end of one span and a process that began in the next.
-      AND NOT coalesce((e.process ->> 'started_at')::timestamptz <@ tstzrange(least(m.to_at, r.to_at), r.to_at), false)
-    GROUP BY 1, 2, 3
-)
-SELECT g.uuid, g.index, n.name AS node, g.retired_at, seen.booking_id::bigint AS booking_id, seen.process::jsonb AS process,
-       seen.from_at::timestamptz AS from_at, seen.to_at::timestamptz AS to_at
-FROM seen JOIN gpus g ON g.id = seen.gpu_id JOIN nodes n ON n.id = g.node_id
-ORDER BY seen.from_at DESC, n.name, g.index, g.id, seen.process
-LIMIT $1::bigint
-`
-
-type ProcessesParams struct {
-	RowLimit  int64
-	FromAt    time.Time
-	ToAt      time.Time
-	PersonID  int64
-	TeamID    int64
-	GPUID     int64
-	NodeID    int64
-	UnixNames []string
-}
-
-type ProcessesRow struct {
-	UUID      string
-	Index     int
-	Node      string
-	RetiredAt *time.Time
-	BookingID int64
-	Process   []byte
-	FromAt    time.Time
-	ToAt      time.Time
-}
-
-// The spans say where to look, so that a question about a person does not read the whole fleet's readings.
-func (q *Queries) Processes(ctx context.Context, arg ProcessesParams) ([]ProcessesRow, error) {
-	rows, err := q.db.Query(ctx, processes,
-		arg.RowLimit,
-		arg.FromAt,
-		arg.ToAt,
-		arg.PersonID,
-		arg.TeamID,
-		arg.GPUID,
-		arg.NodeID,
-		arg.UnixNames,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ProcessesRow
-	for rows.Next() {
-		var i ProcessesRow
-		if err := rows.Scan(
-			&i.UUID,
-			&i.Index,
-			&i.Node,
-			&i.RetiredAt,
-			&i.BookingID,
-			&i.Process,
-			&i.FromAt,
-			&i.ToAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const runs = `-- name: Runs :many
 SELECT g.uuid, g.index, n.name AS node, g.retired_at, r.borrowed, b.id AS booking_id, b.name, p.name AS owner, t.name AS team,
        greatest(r.starts_at, $1::timestamptz)::timestamptz AS from_at, least(r.ends_at, $2::timestamptz)::timestamptz AS to_at
@@ -242,6 +152,85 @@ func (q *Queries) Runs(ctx context.Context, arg RunsParams) ([]RunsRow, error) {
 			&i.Name,
 			&i.Owner,
 			&i.Team,
+			&i.FromAt,
+			&i.ToAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const spansWithProcesses = `-- name: SpansWithProcesses :many
+WITH matched AS (
+    SELECT s.gpu_id, s.state, s.users, coalesce(s.booking_id, 0)::bigint AS booking_id,
+           greatest(s.from_at, $2::timestamptz) AS from_at, least(s.to_at, $3::timestamptz) AS to_at,
+           ($4::bigint IN (0, coalesce(b.owner_id, 0)) OR $4::bigint = ANY (coalesce(b.colleague_ids, '{}')))
+               AND $5::bigint IN (0, coalesce(b.team_id, 0)) AS theirs
+    FROM gpus g
+    JOIN spans s ON s.gpu_id = g.id AND s.to_at > $2::timestamptz AND s.from_at < $3::timestamptz
+    LEFT JOIN bookings b ON b.id = s.booking_id
+    WHERE $6::bigint IN (0, g.id) AND $7::bigint IN (0, g.node_id)
+)
+SELECT m.gpu_id, g.uuid, g.index, n.name AS node, g.retired_at, m.booking_id::bigint AS booking_id, m.theirs::boolean AS theirs,
+       m.from_at::timestamptz AS from_at, m.to_at::timestamptz AS to_at
+FROM matched m JOIN gpus g ON g.id = m.gpu_id JOIN nodes n ON n.id = g.node_id
+WHERE m.users <> '{}' AND (m.theirs OR m.users && $1::text[])
+ORDER BY m.gpu_id, m.from_at
+`
+
+type SpansWithProcessesParams struct {
+	UnixNames []string
+	FromAt    time.Time
+	ToAt      time.Time
+	PersonID  int64
+	TeamID    int64
+	GPUID     int64
+	NodeID    int64
+}
+
+type SpansWithProcessesRow struct {
+	GPUID     int64
+	UUID      string
+	Index     int
+	Node      string
+	RetiredAt *time.Time
+	BookingID int64
+	Theirs    bool
+	FromAt    time.Time
+	ToAt      time.Time
+}
+
+// The spans say where to look, so that a question about a person does not read the whole fleet's readings.
+func (q *Queries) SpansWithProcesses(ctx context.Context, arg SpansWithProcessesParams) ([]SpansWithProcessesRow, error) {
+	rows, err := q.db.Query(ctx, spansWithProcesses,
+		arg.UnixNames,
+		arg.FromAt,
+		arg.ToAt,
+		arg.PersonID,
+		arg.TeamID,
+		arg.GPUID,
+		arg.NodeID,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SpansWithProcessesRow
+	for rows.Next() {
+		var i SpansWithProcessesRow
+		if err := rows.Scan(
+			&i.GPUID,
+			&i.UUID,
+			&i.Index,
+			&i.Node,
+			&i.RetiredAt,
+			&i.BookingID,
+			&i.Theirs,
 			&i.FromAt,
 			&i.ToAt,
 		); err != nil {

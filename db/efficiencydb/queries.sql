@@ -41,30 +41,19 @@ WHERE g.retired_at IS NULL AND (newest.state = 'failed' OR newest.state IN ('idl
   AND @pool_id::bigint IN (0, g.pool_id) AND @team_id::bigint IN (0, b.team_id)
 ORDER BY g.id;
 
--- The running services, each by its most used GPU. Hourly sums are read up to summed_to, and readings from then on.
+-- The GPUs of the running services, each with its hourly sums up to summed_to.
 -- name: ServiceLoads :many
-WITH held AS (
-    SELECT r.booking_id, r.gpu_id, g.memory_mib, greatest(r.starts_at, @since::timestamptz) AS since
-    FROM runs r JOIN bookings b ON b.id = r.booking_id JOIN classes c ON c.id = b.class_id JOIN gpus g ON g.id = r.gpu_id
-    WHERE NOT r.finished AND c.open_ended AND g.uuid NOT LIKE 'MIG-%'
-      AND @pool_id::bigint IN (0, b.pool_id) AND @team_id::bigint IN (0, b.team_id)
-), seen AS (
-    SELECT h.gpu_id, h.seconds::numeric AS seconds, h.utilization, h.memory_used_mib
-    FROM held JOIN hours h ON h.gpu_id = held.gpu_id AND h.hour >= held.since AND h.hour < @summed_to::timestamptz
-    UNION ALL
-    SELECT r.gpu_id, extract(epoch FROM r.to_at - r.from_at), r.utilization, r.memory_used_mib
-    FROM held JOIN readings r ON r.gpu_id = held.gpu_id AND r.to_at > greatest(held.since, @summed_to) AND r.from_at >= held.since
-), loads AS (
-    SELECT held.booking_id, held.memory_mib, coalesce(sum(seen.seconds), 0) AS seconds,
-           sum(seen.utilization * seen.seconds) / sum(seen.seconds) AS utilization, max(seen.memory_used_mib) AS peak_mib
-    FROM held LEFT JOIN seen ON seen.gpu_id = held.gpu_id AND seen.utilization IS NOT NULL AND seen.memory_used_mib IS NOT NULL
-    GROUP BY held.booking_id, held.gpu_id, held.memory_mib
-)
-SELECT b.id AS booking_id, b.name AS booking_name, t.name AS team, p.name AS pool, b.gpus, min(loads.seconds)::bigint AS seconds,
-       coalesce(max(loads.utilization), 0)::real AS utilization, coalesce(max(loads.peak_mib), 0)::bigint AS peak_mib,
-       coalesce(min(loads.memory_mib), 0)::bigint AS memory_mib
-FROM loads JOIN bookings b ON b.id = loads.booking_id JOIN teams t ON t.id = b.team_id JOIN pools p ON p.id = b.pool_id
-GROUP BY b.id, t.name, p.name ORDER BY b.gpus DESC, b.id;
+SELECT b.id AS booking_id, b.name AS booking_name, t.name AS team, p.name AS pool, b.gpus, r.gpu_id, coalesce(g.memory_mib, 0)::bigint AS memory_mib,
+       greatest(r.starts_at, @since::timestamptz)::timestamptz AS since,
+       coalesce(summed.seconds, 0)::bigint AS seconds, coalesce(summed.work, 0)::float8 AS percent_seconds, coalesce(summed.peak, 0)::bigint AS peak_mib
+FROM runs r JOIN bookings b ON b.id = r.booking_id JOIN classes c ON c.id = b.class_id JOIN gpus g ON g.id = r.gpu_id
+JOIN teams t ON t.id = b.team_id JOIN pools p ON p.id = b.pool_id,
+LATERAL (SELECT sum(h.seconds) AS seconds, sum(h.utilization::float8 * h.seconds) AS work, max(h.memory_used_mib) AS peak FROM hours h
+         WHERE h.gpu_id = r.gpu_id AND h.hour >= greatest(r.starts_at, @since::timestamptz) AND h.hour < @summed_to::timestamptz
+           AND h.utilization IS NOT NULL AND h.memory_used_mib IS NOT NULL) summed
+WHERE NOT r.finished AND c.open_ended AND g.uuid NOT LIKE 'MIG-%'
+  AND @pool_id::bigint IN (0, b.pool_id) AND @team_id::bigint IN (0, b.team_id)
+ORDER BY b.gpus DESC, b.id;
 
 -- name: TeamsWithoutDigest :many
 SELECT t.id, t.name FROM teams t WHERE NOT EXISTS (SELECT FROM digests d WHERE d.team_id = t.id AND d.week = $1) ORDER BY t.id;

@@ -188,56 +188,47 @@ func (q *Queries) SecondsBySlot(ctx context.Context, arg SecondsBySlotParams) ([
 }
 
 const serviceLoads = `-- name: ServiceLoads :many
-WITH held AS (
-    SELECT r.booking_id, r.gpu_id, g.memory_mib, greatest(r.starts_at, $1::timestamptz) AS since
-    FROM runs r JOIN bookings b ON b.id = r.booking_id JOIN classes c ON c.id = b.class_id JOIN gpus g ON g.id = r.gpu_id
-    WHERE NOT r.finished AND c.open_ended AND g.uuid NOT LIKE 'MIG-%'
-      AND $2::bigint IN (0, b.pool_id) AND $3::bigint IN (0, b.team_id)
-), seen AS (
-    SELECT h.gpu_id, h.seconds::numeric AS seconds, h.utilization, h.memory_used_mib
-    FROM held JOIN hours h ON h.gpu_id = held.gpu_id AND h.hour >= held.since AND h.hour < $4::timestamptz
-    UNION ALL
-    SELECT r.gpu_id, extract(epoch FROM r.to_at - r.from_at), r.utilization, r.memory_used_mib
-    FROM held JOIN readings r ON r.gpu_id = held.gpu_id AND r.to_at > greatest(held.since, $4) AND r.from_at >= held.since
-), loads AS (
-    SELECT held.booking_id, held.memory_mib, coalesce(sum(seen.seconds), 0) AS seconds,
-           sum(seen.utilization * seen.seconds) / sum(seen.seconds) AS utilization, max(seen.memory_used_mib) AS peak_mib
-    FROM held LEFT JOIN seen ON seen.gpu_id = held.gpu_id AND seen.utilization IS NOT NULL AND seen.memory_used_mib IS NOT NULL
-    GROUP BY held.booking_id, held.gpu_id, held.memory_mib
-)
-SELECT b.id AS booking_id, b.name AS booking_name, t.name AS team, p.name AS pool, b.gpus, min(loads.seconds)::bigint AS seconds,
-       coalesce(max(loads.utilization), 0)::real AS utilization, coalesce(max(loads.peak_mib), 0)::bigint AS peak_mib,
-       coalesce(min(loads.memory_mib), 0)::bigint AS memory_mib
-FROM loads JOIN bookings b ON b.id = loads.booking_id JOIN teams t ON t.id = b.team_id JOIN pools p ON p.id = b.pool_id
-GROUP BY b.id, t.name, p.name ORDER BY b.gpus DESC, b.id
+SELECT b.id AS booking_id, b.name AS booking_name, t.name AS team, p.name AS pool, b.gpus, r.gpu_id, coalesce(g.memory_mib, 0)::bigint AS memory_mib,
+       greatest(r.starts_at, $1::timestamptz)::timestamptz AS since,
+       coalesce(summed.seconds, 0)::bigint AS seconds, coalesce(summed.work, 0)::float8 AS percent_seconds, coalesce(summed.peak, 0)::bigint AS peak_mib
+FROM runs r JOIN bookings b ON b.id = r.booking_id JOIN classes c ON c.id = b.class_id JOIN gpus g ON g.id = r.gpu_id
+JOIN teams t ON t.id = b.team_id JOIN pools p ON p.id = b.pool_id,
+LATERAL (SELECT sum(h.seconds) AS seconds, sum(h.utilization::float8 * h.seconds) AS work, max(h.memory_used_mib) AS peak FROM hours h
+         WHERE h.gpu_id = r.gpu_id AND h.hour >= greatest(r.starts_at, $1::timestamptz) AND h.hour < $2::timestamptz
+           AND h.utilization IS NOT NULL AND h.memory_used_mib IS NOT NULL) summed
+WHERE NOT r.finished AND c.open_ended AND g.uuid NOT LIKE 'MIG-%'
+  AND $3::bigint IN (0, b.pool_id) AND $4::bigint IN (0, b.team_id)
+ORDER BY b.gpus DESC, b.id
 `
 
 type ServiceLoadsParams struct {
 	Since    time.Time
+	SummedTo time.Time
 	PoolID   int64
 	TeamID   int64
-	SummedTo time.Time
 }
 
 type ServiceLoadsRow struct {
-	BookingID   int64
-	BookingName string
-	Team        string
-	Pool        string
-	GPUs        int
-	Seconds     int64
-	Utilization float32
-	PeakMib     int64
-	MemoryMiB   int64
+	BookingID      int64
+	BookingName    string
+	Team           string
+	Pool           string
+	GPUs           int
+	GPUID          int64
+	MemoryMiB      int64
+	Since          time.Time
+	Seconds        int64
+	PercentSeconds float64
+	PeakMib        int64
 }
 
-// The running services, each by its most used GPU. Hourly sums are read up to summed_to, and readings from then on.
+// The GPUs of the running services, each with its hourly sums up to summed_to.
 func (q *Queries) ServiceLoads(ctx context.Context, arg ServiceLoadsParams) ([]ServiceLoadsRow, error) {
 	rows, err := q.db.Query(ctx, serviceLoads,
 		arg.Since,
+		arg.SummedTo,
 		arg.PoolID,
 		arg.TeamID,
-		arg.SummedTo,
 	)
 	if err != nil {
 		return nil, err
@@ -252,10 +243,12 @@ func (q *Queries) ServiceLoads(ctx context.Context, arg ServiceLoadsParams) ([]S
 			&i.Team,
 			&i.Pool,
 			&i.GPUs,
-			&i.Seconds,
-			&i.Utilization,
-			&i.PeakMib,
+			&i.GPUID,
 			&i.MemoryMiB,
+			&i.Since,
+			&i.Seconds,
+			&i.PercentSeconds,
+			&i.PeakMib,
 		); err != nil {
 			return nil, err
 		}

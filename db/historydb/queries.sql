@@ -10,38 +10,25 @@ FROM runs r JOIN gpus g ON g.id = r.gpu_id JOIN nodes n ON n.id = g.node_id
 WHERE r.booking_id = @booking_id::bigint
 ORDER BY node, index, id, from_at;
 
--- A reading counts in each step that it reaches into, for as long as it does.
--- name: GPUPoints :many
-WITH wanted AS (
-    SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@from_ats::timestamptz[]) AS from_at,
-           unnest(@to_ats::timestamptz[]) AS to_at, unnest(@hourly::boolean[]) AS hourly
-), seen AS (
-    SELECT date_part('epoch', greatest(r.from_at, w.from_at) - @origin::timestamptz) AS a, date_part('epoch', least(r.to_at, w.to_at) - @origin::timestamptz) AS b,
-           1::float8 AS cover, r.utilization, r.sm_activity, r.memory_used_mib, r.power_w::float8 AS power_w, r.temperature_c, r.iowait_percent
-    FROM wanted w JOIN readings r ON r.gpu_id = w.gpu_id AND r.to_at > w.from_at AND r.to_at <= w.to_at + interval '1 hour' AND r.from_at < w.to_at
-    WHERE NOT w.hourly
-    UNION ALL
-    SELECT date_part('epoch', h.hour - @origin::timestamptz), date_part('epoch', h.hour - @origin::timestamptz) + 3600,
-           h.seconds / 3600.0, h.utilization, h.sm_activity, h.memory_used_mib, h.energy_j / h.seconds, h.temperature_c, h.iowait_percent
-    FROM wanted w JOIN hours h ON h.gpu_id = w.gpu_id AND h.hour >= w.from_at AND h.hour < w.to_at
-    WHERE w.hourly
-), parts AS (
-    SELECT n, cover * (least(b, (n + 1) * @step::float8) - greatest(a, n * @step::float8)) AS weight, seen.*
-    FROM seen, generate_series(floor(a / @step::float8)::integer, ceil(b / @step::float8)::integer - 1) AS n
-)
-SELECT n::integer AS n, jsonb_build_object(
-    'Utilization', sum(utilization * weight) / sum(weight) FILTER (WHERE utilization IS NOT NULL),
-    'SMActivity', sum(sm_activity * weight) / sum(weight) FILTER (WHERE sm_activity IS NOT NULL),
-    'PowerW', sum(power_w * weight) / sum(weight) FILTER (WHERE power_w IS NOT NULL),
-    'MemoryUsedMiB', max(memory_used_mib), 'TemperatureC', max(temperature_c),
-    'IOWaitPercent', sum(iowait_percent * weight) / sum(weight) FILTER (WHERE iowait_percent IS NOT NULL))::jsonb AS point
-FROM parts WHERE weight > 0 GROUP BY n;
+-- Hourly sums, added up by steps of whole hours.
+-- name: HourPoints :many
+SELECT floor(date_part('epoch', h.hour - @origin::timestamptz) / @step::float8)::integer AS n,
+       coalesce(sum(h.utilization::float8 * h.seconds), 0)::float8 AS utilization, coalesce(sum(h.seconds) FILTER (WHERE h.utilization IS NOT NULL), 0)::bigint AS utilization_s,
+       coalesce(sum(h.sm_activity::float8 * h.seconds), 0)::float8 AS sm_activity, coalesce(sum(h.seconds) FILTER (WHERE h.sm_activity IS NOT NULL), 0)::bigint AS sm_activity_s,
+       coalesce(sum(h.energy_j::float8), 0)::float8 AS energy_j, coalesce(sum(h.seconds) FILTER (WHERE h.energy_j IS NOT NULL), 0)::bigint AS energy_s,
+       coalesce(sum(h.iowait_percent::float8 * h.seconds), 0)::float8 AS iowait_percent, coalesce(sum(h.seconds) FILTER (WHERE h.iowait_percent IS NOT NULL), 0)::bigint AS iowait_s,
+       -- Negative: not known.
+       coalesce(max(h.memory_used_mib), -1)::bigint AS memory_used_mib, coalesce(max(h.temperature_c), -1)::real AS temperature_c
+FROM (SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@from_ats::timestamptz[]) AS from_at, unnest(@to_ats::timestamptz[]) AS to_at) w
+JOIN hours h ON h.gpu_id = w.gpu_id AND h.hour >= w.from_at AND h.hour < w.to_at
+GROUP BY 1;
 
 -- name: HostPoints :many
 WITH seen AS (
     SELECT date_part('epoch', greatest(from_at, @origin::timestamptz) - @origin::timestamptz) AS a,
            date_part('epoch', least(to_at, @until::timestamptz) - @origin::timestamptz) AS b, h.*
-    FROM host_readings h WHERE node_id = @node_id AND to_at > @origin::timestamptz AND from_at < @until::timestamptz
+    FROM host_readings h WHERE node_id = @node_id AND pack_to > @origin::timestamptz AND pack_from < @until::timestamptz
+      AND to_at > @origin::timestamptz AND from_at < @until::timestamptz
 )
 SELECT n::integer AS n, jsonb_build_object(
     'CPUPercent', avg(cpu_percent), 'HostMemoryPercent', avg(memory_percent),

@@ -147,75 +147,6 @@ func (q *Queries) ColleagueHandles(ctx context.Context, id int64) ([]string, err
 	return items, nil
 }
 
-const gPUPoints = `-- name: GPUPoints :many
-WITH wanted AS (
-    SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::timestamptz[]) AS from_at,
-           unnest($3::timestamptz[]) AS to_at, unnest($4::boolean[]) AS hourly
-), seen AS (
-    SELECT date_part('epoch', greatest(r.from_at, w.from_at) - $5::timestamptz) AS a, date_part('epoch', least(r.to_at, w.to_at) - $5::timestamptz) AS b,
-           1::float8 AS cover, r.utilization, r.sm_activity, r.memory_used_mib, r.power_w::float8 AS power_w, r.temperature_c, r.iowait_percent
-    FROM wanted w JOIN readings r ON r.gpu_id = w.gpu_id AND r.to_at > w.from_at AND r.to_at <= w.to_at + interval '1 hour' AND r.from_at < w.to_at
-    WHERE NOT w.hourly
-    UNION ALL
-    SELECT date_part('epoch', h.hour - $5::timestamptz), date_part('epoch', h.hour - $5::timestamptz) + 3600,
-           h.seconds / 3600.0, h.utilization, h.sm_activity, h.memory_used_mib, h.energy_j / h.seconds, h.temperature_c, h.iowait_percent
-    FROM wanted w JOIN hours h ON h.gpu_id = w.gpu_id AND h.hour >= w.from_at AND h.hour < w.to_at
-    WHERE w.hourly
-), parts AS (
-    SELECT n, cover * (least(b, (n + 1) * $6::float8) - greatest(a, n * $6::float8)) AS weight, seen.a, seen.b, seen.cover, seen.utilization, seen.sm_activity, seen.memory_used_mib, seen.power_w, seen.temperature_c, seen.iowait_percent
-    FROM seen, generate_series(floor(a / $6::float8)::integer, ceil(b / $6::float8)::integer - 1) AS n
-)
-SELECT n::integer AS n, jsonb_build_object(
-    'Utilization', sum(utilization * weight) / sum(weight) FILTER (WHERE utilization IS NOT NULL),
-    'SMActivity', sum(sm_activity * weight) / sum(weight) FILTER (WHERE sm_activity IS NOT NULL),
-    'PowerW', sum(power_w * weight) / sum(weight) FILTER (WHERE power_w IS NOT NULL),
-    'MemoryUsedMiB', max(memory_used_mib), 'TemperatureC', max(temperature_c),
-    'IOWaitPercent', sum(iowait_percent * weight) / sum(weight) FILTER (WHERE iowait_percent IS NOT NULL))::jsonb AS point
-FROM parts WHERE weight > 0 GROUP BY n
-`
-
-type GPUPointsParams struct {
-	GPUIDs  []int64
-	FromAts []time.Time
-	ToAts   []time.Time
-	Hourly  []bool
-	Origin  time.Time
-	Step    float64
-}
-
-type GPUPointsRow struct {
-	N     int
-	Point []byte
-}
-
-// A reading counts in each step that it reaches into, for as long as it does.
-func (q *Queries) GPUPoints(ctx context.Context, arg GPUPointsParams) ([]GPUPointsRow, error) {
-	rows, err := q.db.Query(ctx, gPUPoints,
-		arg.GPUIDs,
-		arg.FromAts,
-		arg.ToAts,
-		arg.Hourly,
-		arg.Origin,
-		arg.Step,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []GPUPointsRow
-	for rows.Next() {
-		var i GPUPointsRow
-		if err := rows.Scan(&i.N, &i.Point); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const healthEvents = `-- name: HealthEvents :many
 SELECT g.uuid AS gpu_uuid, g.index AS gpu_index, e.at, e.text FROM health_events e JOIN gpus g ON g.id = e.gpu_id
 WHERE e.gpu_id = ANY ($1::bigint[]) AND e.at BETWEEN $2::timestamptz AND $3::timestamptz
@@ -332,8 +263,9 @@ func (q *Queries) Holds(ctx context.Context, arg HoldsParams) ([]HoldsRow, error
 const hostPoints = `-- name: HostPoints :many
 WITH seen AS (
     SELECT date_part('epoch', greatest(from_at, $2::timestamptz) - $2::timestamptz) AS a,
-           date_part('epoch', least(to_at, $3::timestamptz) - $2::timestamptz) AS b, h.node_id, h.from_at, h.to_at, h.cpu_percent, h.memory_percent, h.iowait_percent, h.disk_read_bps, h.disk_write_bps, h.net_receive_bps, h.net_send_bps
-    FROM host_readings h WHERE node_id = $4 AND to_at > $2::timestamptz AND from_at < $3::timestamptz
+           date_part('epoch', least(to_at, $3::timestamptz) - $2::timestamptz) AS b, h.node_id, h.pack_from, h.pack_to, h.from_at, h.to_at, h.cpu_percent, h.memory_percent, h.iowait_percent, h.disk_read_bps, h.disk_write_bps, h.net_receive_bps, h.net_send_bps
+    FROM host_readings h WHERE node_id = $4 AND pack_to > $2::timestamptz AND pack_from < $3::timestamptz
+      AND to_at > $2::timestamptz AND from_at < $3::timestamptz
 )
 SELECT n::integer AS n, jsonb_build_object(
     'CPUPercent', avg(cpu_percent), 'HostMemoryPercent', avg(memory_percent),
@@ -370,6 +302,80 @@ func (q *Queries) HostPoints(ctx context.Context, arg HostPointsParams) ([]HostP
 	for rows.Next() {
 		var i HostPointsRow
 		if err := rows.Scan(&i.N, &i.Point); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const hourPoints = `-- name: HourPoints :many
+SELECT floor(date_part('epoch', h.hour - $1::timestamptz) / $2::float8)::integer AS n,
+       coalesce(sum(h.utilization::float8 * h.seconds), 0)::float8 AS utilization, coalesce(sum(h.seconds) FILTER (WHERE h.utilization IS NOT NULL), 0)::bigint AS utilization_s,
+       coalesce(sum(h.sm_activity::float8 * h.seconds), 0)::float8 AS sm_activity, coalesce(sum(h.seconds) FILTER (WHERE h.sm_activity IS NOT NULL), 0)::bigint AS sm_activity_s,
+       coalesce(sum(h.energy_j::float8), 0)::float8 AS energy_j, coalesce(sum(h.seconds) FILTER (WHERE h.energy_j IS NOT NULL), 0)::bigint AS energy_s,
+       coalesce(sum(h.iowait_percent::float8 * h.seconds), 0)::float8 AS iowait_percent, coalesce(sum(h.seconds) FILTER (WHERE h.iowait_percent IS NOT NULL), 0)::bigint AS iowait_s,
+       -- Negative: not known.
+       coalesce(max(h.memory_used_mib), -1)::bigint AS memory_used_mib, coalesce(max(h.temperature_c), -1)::real AS temperature_c
+FROM (SELECT unnest($3::bigint[]) AS gpu_id, unnest($4::timestamptz[]) AS from_at, unnest($5::timestamptz[]) AS to_at) w
+JOIN hours h ON h.gpu_id = w.gpu_id AND h.hour >= w.from_at AND h.hour < w.to_at
+GROUP BY 1
+`
+
+type HourPointsParams struct {
+	Origin  time.Time
+	Step    float64
+	GPUIDs  []int64
+	FromAts []time.Time
+	ToAts   []time.Time
+}
+
+type HourPointsRow struct {
+	N             int
+	Utilization   float64
+	UtilizationS  int64
+	SMActivity    float64
+	SmActivityS   int64
+	EnergyJ       float64
+	EnergyS       int64
+	IOWaitPercent float64
+	IowaitS       int64
+	MemoryUsedMiB int64
+	TemperatureC  float32
+}
+
+// Hourly sums, added up by steps of whole hours.
+func (q *Queries) HourPoints(ctx context.Context, arg HourPointsParams) ([]HourPointsRow, error) {
+	rows, err := q.db.Query(ctx, hourPoints,
+		arg.Origin,
+		arg.Step,
+		arg.GPUIDs,
+		arg.FromAts,
+		arg.ToAts,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []HourPointsRow
+	for rows.Next() {
+		var i HourPointsRow
+		if err := rows.Scan(
+			&i.N,
+			&i.Utilization,
+			&i.UtilizationS,
+			&i.SMActivity,
+			&i.SmActivityS,
+			&i.EnergyJ,
+			&i.EnergyS,
+			&i.IOWaitPercent,
+			&i.IowaitS,
+			&i.MemoryUsedMiB,
+			&i.TemperatureC,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -1,21 +1,32 @@
+-- marked_from only says how much work a GPU will be: its marks may change until they are taken.
 -- name: GPUsAfter :many
 SELECT g.id, g.pool_id, p.walk_up, g.installed_at, g.retired_at,
-       coalesce((SELECT max(to_at) FROM spans WHERE gpu_id = g.id), g.installed_at)::timestamptz AS built_to
+       coalesce((SELECT to_at FROM open_spans WHERE gpu_id = g.id AND last),
+                (SELECT max(to_at) FROM ONLY spans WHERE gpu_id = g.id), g.installed_at)::timestamptz AS built_to,
+       coalesce((SELECT min(from_at) FROM dirty_gpus d WHERE d.gpu_id = g.id), '9999-01-01')::timestamptz AS marked_from
 FROM gpus g JOIN pools p ON p.id = g.pool_id WHERE g.id > @after_id::bigint ORDER BY g.id LIMIT @row_limit::bigint;
 
+-- Mostly the run that goes on reaches back far enough, and that spares a search among all that there have been.
 -- name: RunsSince :many
-SELECT r.gpu_id, r.booking_id, b.pool_id, r.starts_at, r.ends_at, r.borrowed, r.noticed, b.owner_id, b.colleague_ids
+SELECT wanted.gpu_id::bigint AS gpu_id, b.id AS booking_id, b.pool_id, r.starts_at, r.ends_at, r.borrowed, r.noticed, b.owner_id, b.colleague_ids
 FROM (SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@from_ats::timestamptz[]) AS from_at) wanted
-JOIN runs r ON r.gpu_id = wanted.gpu_id AND tstzrange(r.starts_at, r.ends_at) && tstzrange(wanted.from_at, NULL)
+LEFT JOIN runs present ON present.gpu_id = wanted.gpu_id AND NOT present.finished AND present.starts_at <= wanted.from_at AND present.ends_at > wanted.from_at
+CROSS JOIN LATERAL (
+    SELECT past.booking_id, past.starts_at, past.ends_at, past.borrowed, past.noticed FROM runs past
+    WHERE present.gpu_id IS NULL AND past.gpu_id = wanted.gpu_id AND tstzrange(past.starts_at, past.ends_at) && tstzrange(wanted.from_at, NULL)
+    UNION ALL
+    SELECT present.booking_id, present.starts_at, present.ends_at, present.borrowed, present.noticed WHERE present.gpu_id IS NOT NULL
+    OFFSET 0
+) r
 JOIN bookings b ON b.id = r.booking_id
-ORDER BY r.gpu_id, r.starts_at;
+ORDER BY 1, r.starts_at;
 
 -- Which of the bookings had used their GPU before its mark.
 -- name: UsedBefore :many
 SELECT wanted.gpu_id::bigint AS gpu_id, wanted.booking_id::bigint AS booking_id
 FROM (SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@booking_ids::bigint[]) AS booking_id, unnest(@from_ats::timestamptz[]) AS from_at) wanted
 WHERE EXISTS (SELECT FROM spans s WHERE s.booking_id = wanted.booking_id AND s.gpu_id = wanted.gpu_id AND s.from_at < wanted.from_at
-              AND (s.state = 'busy' OR s.state = 'idle' AND s.cause <> 'never_started'));
+              AND (s.state = 'busy' OR s.state = 'idle' AND s.cause <> 'never_started') OFFSET 0);
 
 -- The step in force at the time, and all after it.
 -- name: PressureSince :many
@@ -31,9 +42,28 @@ FROM spans WHERE users && @users::text[] GROUP BY gpu_id, pool_id;
 -- name: MaintenanceSince :many
 SELECT gpu_id, kind, starts_at, ends_at FROM maintained_gpus WHERE gpu_id = ANY (@gpu_ids::bigint[]) AND ends_at > @since::timestamptz;
 
+-- name: OpenSpans :many
+SELECT gpu_id, from_at, to_at, pool_id, state, cause, booking_id, paying_id, users, borrowed
+FROM open_spans WHERE gpu_id = ANY (@gpu_ids::bigint[]) ORDER BY gpu_id, last;
+
+-- name: PutOpenSpans :exec
+INSERT INTO open_spans (gpu_id, last, from_at, to_at, pool_id, state, cause, booking_id, paying_id, users, borrowed)
+SELECT gpu_id, last, from_at, to_at, pool_id, state, cause, nullif(booking_id, 0), nullif(paying_id, 0),
+       CASE users WHEN '' THEN '{}' ELSE trim_array(string_to_array(users, E'\n'), 1) END, borrowed
+FROM (SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@lasts::boolean[]) AS last, unnest(@from_ats::timestamptz[]) AS from_at,
+             unnest(@to_ats::timestamptz[]) AS to_at, unnest(@pool_ids::bigint[]) AS pool_id, unnest(@states::text[]) AS state,
+             unnest(@causes::text[]) AS cause, unnest(@booking_ids::bigint[]) AS booking_id, unnest(@paying_ids::bigint[]) AS paying_id,
+             unnest(@users::text[]) AS users, unnest(@borrowed::boolean[]) AS borrowed) put
+ON CONFLICT (gpu_id, last) DO UPDATE SET from_at = excluded.from_at, to_at = excluded.to_at, pool_id = excluded.pool_id, state = excluded.state,
+    cause = excluded.cause, booking_id = excluded.booking_id, paying_id = excluded.paying_id, users = excluded.users, borrowed = excluded.borrowed;
+
+-- name: DropOpenSpans :exec
+DELETE FROM open_spans s USING (SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@lasts::boolean[]) AS last) gone
+WHERE s.gpu_id = gone.gpu_id AND s.last = gone.last;
+
 -- The span that ends at a mark is taken too, so that it can grow.
 -- name: TakeSpans :many
-DELETE FROM spans s
+DELETE FROM ONLY spans s
 USING (SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@from_ats::timestamptz[]) AS from_at) wanted
 WHERE s.gpu_id = wanted.gpu_id AND s.to_at >= wanted.from_at
 RETURNING s.*;

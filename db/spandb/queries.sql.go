@@ -37,9 +37,21 @@ func (q *Queries) BookingSeconds(ctx context.Context, bookingID *int64) ([]Booki
 	return items, nil
 }
 
+const dropOpenSpans = `-- name: DropOpenSpans :exec
+DELETE FROM open_spans s USING (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::boolean[]) AS last) gone
+WHERE s.gpu_id = gone.gpu_id AND s.last = gone.last
+`
+
+func (q *Queries) DropOpenSpans(ctx context.Context, gPUIDs []int64, lasts []bool) error {
+	_, err := q.db.Exec(ctx, dropOpenSpans, gPUIDs, lasts)
+	return err
+}
+
 const gPUsAfter = `-- name: GPUsAfter :many
 SELECT g.id, g.pool_id, p.walk_up, g.installed_at, g.retired_at,
-       coalesce((SELECT max(to_at) FROM spans WHERE gpu_id = g.id), g.installed_at)::timestamptz AS built_to
+       coalesce((SELECT to_at FROM open_spans WHERE gpu_id = g.id AND last),
+                (SELECT max(to_at) FROM ONLY spans WHERE gpu_id = g.id), g.installed_at)::timestamptz AS built_to,
+       coalesce((SELECT min(from_at) FROM dirty_gpus d WHERE d.gpu_id = g.id), '9999-01-01')::timestamptz AS marked_from
 FROM gpus g JOIN pools p ON p.id = g.pool_id WHERE g.id > $1::bigint ORDER BY g.id LIMIT $2::bigint
 `
 
@@ -50,8 +62,10 @@ type GPUsAfterRow struct {
 	InstalledAt time.Time
 	RetiredAt   *time.Time
 	BuiltTo     time.Time
+	MarkedFrom  time.Time
 }
 
+// marked_from only says how much work a GPU will be: its marks may change until they are taken.
 func (q *Queries) GPUsAfter(ctx context.Context, afterID int64, rowLimit int64) ([]GPUsAfterRow, error) {
 	rows, err := q.db.Query(ctx, gPUsAfter, afterID, rowLimit)
 	if err != nil {
@@ -68,6 +82,7 @@ func (q *Queries) GPUsAfter(ctx context.Context, afterID int64, rowLimit int64) 
 			&i.InstalledAt,
 			&i.RetiredAt,
 			&i.BuiltTo,
+			&i.MarkedFrom,
 		); err != nil {
 			return nil, err
 		}
@@ -252,6 +267,55 @@ func (q *Queries) NodeExists(ctx context.Context, node string) (bool, error) {
 	return exists, err
 }
 
+const openSpans = `-- name: OpenSpans :many
+SELECT gpu_id, from_at, to_at, pool_id, state, cause, booking_id, paying_id, users, borrowed
+FROM open_spans WHERE gpu_id = ANY ($1::bigint[]) ORDER BY gpu_id, last
+`
+
+type OpenSpansRow struct {
+	GPUID     int64
+	FromAt    time.Time
+	ToAt      time.Time
+	PoolID    int64
+	State     string
+	Cause     string
+	BookingID *int64
+	PayingID  *int64
+	Users     []string
+	Borrowed  bool
+}
+
+func (q *Queries) OpenSpans(ctx context.Context, gpuIds []int64) ([]OpenSpansRow, error) {
+	rows, err := q.db.Query(ctx, openSpans, gpuIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OpenSpansRow
+	for rows.Next() {
+		var i OpenSpansRow
+		if err := rows.Scan(
+			&i.GPUID,
+			&i.FromAt,
+			&i.ToAt,
+			&i.PoolID,
+			&i.State,
+			&i.Cause,
+			&i.BookingID,
+			&i.PayingID,
+			&i.Users,
+			&i.Borrowed,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const pressureSince = `-- name: PressureSince :many
 SELECT p.pool_id, p.from_at, p.cause FROM pools
 JOIN pressure p ON p.pool_id = pools.id
@@ -280,12 +344,62 @@ func (q *Queries) PressureSince(ctx context.Context, since time.Time) ([]Pressur
 	return items, nil
 }
 
+const putOpenSpans = `-- name: PutOpenSpans :exec
+INSERT INTO open_spans (gpu_id, last, from_at, to_at, pool_id, state, cause, booking_id, paying_id, users, borrowed)
+SELECT gpu_id, last, from_at, to_at, pool_id, state, cause, nullif(booking_id, 0), nullif(paying_id, 0),
+       CASE users WHEN '' THEN '{}' ELSE trim_array(string_to_array(users, E'\n'), 1) END, borrowed
+FROM (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::boolean[]) AS last, unnest($3::timestamptz[]) AS from_at,
+             unnest($4::timestamptz[]) AS to_at, unnest($5::bigint[]) AS pool_id, unnest($6::text[]) AS state,
+             unnest($7::text[]) AS cause, unnest($8::bigint[]) AS booking_id, unnest($9::bigint[]) AS paying_id,
+             unnest($10::text[]) AS users, unnest($11::boolean[]) AS borrowed) put
+ON CONFLICT (gpu_id, last) DO UPDATE SET from_at = excluded.from_at, to_at = excluded.to_at, pool_id = excluded.pool_id, state = excluded.state,
+    cause = excluded.cause, booking_id = excluded.booking_id, paying_id = excluded.paying_id, users = excluded.users, borrowed = excluded.borrowed
+`
+
+type PutOpenSpansParams struct {
+	GPUIDs     []int64
+	Lasts      []bool
+	FromAts    []time.Time
+	ToAts      []time.Time
+	PoolIDs    []int64
+	States     []string
+	Causes     []string
+	BookingIDs []int64
+	PayingIds  []int64
+	Users      []string
+	Borrowed   []bool
+}
+
+func (q *Queries) PutOpenSpans(ctx context.Context, arg PutOpenSpansParams) error {
+	_, err := q.db.Exec(ctx, putOpenSpans,
+		arg.GPUIDs,
+		arg.Lasts,
+		arg.FromAts,
+		arg.ToAts,
+		arg.PoolIDs,
+		arg.States,
+		arg.Causes,
+		arg.BookingIDs,
+		arg.PayingIds,
+		arg.Users,
+		arg.Borrowed,
+	)
+	return err
+}
+
 const runsSince = `-- name: RunsSince :many
-SELECT r.gpu_id, r.booking_id, b.pool_id, r.starts_at, r.ends_at, r.borrowed, r.noticed, b.owner_id, b.colleague_ids
+SELECT wanted.gpu_id::bigint AS gpu_id, b.id AS booking_id, b.pool_id, r.starts_at, r.ends_at, r.borrowed, r.noticed, b.owner_id, b.colleague_ids
 FROM (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::timestamptz[]) AS from_at) wanted
-JOIN runs r ON r.gpu_id = wanted.gpu_id AND tstzrange(r.starts_at, r.ends_at) && tstzrange(wanted.from_at, NULL)
+LEFT JOIN runs present ON present.gpu_id = wanted.gpu_id AND NOT present.finished AND present.starts_at <= wanted.from_at AND present.ends_at > wanted.from_at
+CROSS JOIN LATERAL (
+    SELECT past.booking_id, past.starts_at, past.ends_at, past.borrowed, past.noticed FROM runs past
+    WHERE present.gpu_id IS NULL AND past.gpu_id = wanted.gpu_id AND tstzrange(past.starts_at, past.ends_at) && tstzrange(wanted.from_at, NULL)
+    UNION ALL
+    SELECT present.booking_id, present.starts_at, present.ends_at, present.borrowed, present.noticed WHERE present.gpu_id IS NOT NULL
+    OFFSET 0
+) r
 JOIN bookings b ON b.id = r.booking_id
-ORDER BY r.gpu_id, r.starts_at
+ORDER BY 1, r.starts_at
 `
 
 type RunsSinceRow struct {
@@ -300,6 +414,7 @@ type RunsSinceRow struct {
 	ColleagueIDs []int64
 }
 
+// Mostly the run that goes on reaches back far enough, and that spares a search among all that there have been.
 func (q *Queries) RunsSince(ctx context.Context, gPUIDs []int64, fromAts []time.Time) ([]RunsSinceRow, error) {
 	rows, err := q.db.Query(ctx, runsSince, gPUIDs, fromAts)
 	if err != nil {
@@ -437,7 +552,7 @@ func (q *Queries) SumEnergy(ctx context.Context, day time.Time, toAt time.Time, 
 }
 
 const takeSpans = `-- name: TakeSpans :many
-DELETE FROM spans s
+DELETE FROM ONLY spans s
 USING (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::timestamptz[]) AS from_at) wanted
 WHERE s.gpu_id = wanted.gpu_id AND s.to_at >= wanted.from_at
 RETURNING s.gpu_id, s.from_at, s.to_at, s.pool_id, s.state, s.cause, s.booking_id, s.paying_id, s.users, s.borrowed
@@ -479,7 +594,7 @@ const usedBefore = `-- name: UsedBefore :many
 SELECT wanted.gpu_id::bigint AS gpu_id, wanted.booking_id::bigint AS booking_id
 FROM (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::bigint[]) AS booking_id, unnest($3::timestamptz[]) AS from_at) wanted
 WHERE EXISTS (SELECT FROM spans s WHERE s.booking_id = wanted.booking_id AND s.gpu_id = wanted.gpu_id AND s.from_at < wanted.from_at
-              AND (s.state = 'busy' OR s.state = 'idle' AND s.cause <> 'never_started'))
+              AND (s.state = 'busy' OR s.state = 'idle' AND s.cause <> 'never_started') OFFSET 0)
 `
 
 type UsedBeforeRow struct {

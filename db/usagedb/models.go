@@ -2,30 +2,8 @@
 
 package usagedb
 
-import (
-	"time"
-)
-
 type ProcessClaim struct {
 	GPUID     int64
 	Process   string
 	BookingID int64
-}
-
-type Reading struct {
-	GPUID         int64
-	FromAt        time.Time
-	ToAt          time.Time
-	Digest        int64
-	BootedAt      *time.Time
-	MemoryUsedMiB *int64
-	Utilization   *float32
-	SMActivity    *float32
-	PowerW        *float32
-	EnergyJ       *float32
-	TemperatureC  *float32
-	IOWaitPercent *float32
-	Failed        bool
-	Fault         string
-	Processes     []byte
 }

@@ -1,24 +1,63 @@
 -- The mark reaches back to the reading before, since a reading also tells whether the gap before it was downtime.
+-- If no pack ends by then, that reading can only be in one that goes on, and so ended within the hour.
 -- name: InsertReadings :exec
 WITH fresh AS (
-    INSERT INTO readings
-    SELECT r.gpu_id, r.from_at, r.to_at, r.digest, r.booted_at, r.memory_used_mib, r.utilization, r.sm_activity, r.power_w,
-           r.energy_j, r.temperature_c, r.iowait_percent, r.failed, r.fault, r.processes
-    FROM jsonb_populate_recordset(NULL::readings, @readings::jsonb) r
-    ON CONFLICT DO NOTHING
+    INSERT INTO fresh_readings (gpu_id, from_at, to_at, packed)
+    SELECT unnest(@gpu_ids::bigint[]), unnest(@from_ats::timestamptz[]), unnest(@to_ats::timestamptz[]), unnest(@packs::bytea[])
     RETURNING gpu_id, from_at
-), firsts AS (
-    SELECT gpu_id, min(from_at) AS from_at FROM fresh GROUP BY gpu_id
 )
 INSERT INTO dirty_gpus (gpu_id, from_at)
-SELECT gpu_id, coalesce((SELECT max(to_at) FROM readings r WHERE r.gpu_id = firsts.gpu_id AND r.to_at <= firsts.from_at), from_at) FROM firsts;
+SELECT fresh.gpu_id, coalesce(
+    (SELECT r.to_at FROM fresh_readings r WHERE r.gpu_id = fresh.gpu_id AND r.to_at <= fresh.from_at ORDER BY r.to_at DESC LIMIT 1),
+    (SELECT r.to_at FROM ONLY readings r WHERE r.gpu_id = fresh.gpu_id AND r.to_at <= fresh.from_at ORDER BY r.to_at DESC LIMIT 1),
+    fresh.from_at - interval '1 hour')
+FROM (SELECT gpu_id, min(from_at) AS from_at FROM fresh GROUP BY gpu_id) fresh;
 
 -- name: InsertHostReadings :exec
-INSERT INTO host_readings
+INSERT INTO fresh_host_readings
 SELECT r.node_id, r.from_at, r.to_at, r.cpu_percent, r.memory_percent, r.iowait_percent,
        r.disk_read_bps, r.disk_write_bps, r.net_receive_bps, r.net_send_bps
-FROM jsonb_populate_recordset(NULL::host_readings, @readings::jsonb) r
+FROM jsonb_populate_recordset(NULL::fresh_host_readings, @readings::jsonb) r
 ON CONFLICT DO NOTHING;
+
+-- name: HostIntervals :many
+SELECT from_at, to_at FROM host_readings
+WHERE node_id = @node_id AND pack_to > @after::timestamptz AND pack_to < @before::timestamptz;
+
+-- name: PackHostReadings :exec
+WITH taken AS (
+    DELETE FROM fresh_host_readings WHERE node_id = ANY (@node_ids::bigint[]) AND to_at <= @until::timestamptz RETURNING *
+), placed AS (
+    SELECT taken.*, max(to_at) OVER (PARTITION BY node_id, date_bin('1 hour', to_at - interval '1 second', 'epoch')) AS pack_to FROM taken
+)
+INSERT INTO packed_host_readings
+SELECT node_id, min(from_at), pack_to, array_agg(date_part('epoch', pack_to - to_at)::smallint), array_agg(date_part('epoch', to_at - from_at)::smallint),
+       array_agg(cpu_percent), array_agg(memory_percent), array_agg(iowait_percent),
+       array_agg(disk_read_bps), array_agg(disk_write_bps), array_agg(net_receive_bps), array_agg(net_send_bps)
+FROM placed GROUP BY node_id, pack_to;
+
+-- name: NodesToPack :many
+SELECT DISTINCT node_id FROM fresh_host_readings WHERE to_at <= @until::timestamptz ORDER BY node_id;
+
+-- An hour that is not over is left alone while it has one pack.
+-- name: HoursToPack :many
+SELECT hour::timestamptz AS hour, array_agg(gpu_id ORDER BY gpu_id)::bigint[] AS gpu_ids
+FROM (SELECT gpu_id, date_bin('1 hour', to_at - interval '1 second', 'epoch') AS hour, count(*) AS packs
+      FROM fresh_readings WHERE to_at <= @until::timestamptz GROUP BY 1, 2) fresh
+WHERE packs > 1 OR hour + interval '1 hour' <= @until::timestamptz
+GROUP BY hour ORDER BY hour;
+
+-- name: TakeFreshPacks :many
+DELETE FROM fresh_readings WHERE gpu_id = ANY (@gpu_ids::bigint[]) AND to_at > @after::timestamptz AND to_at <= @until::timestamptz
+RETURNING gpu_id, packed;
+
+-- name: InsertFreshPacks :exec
+INSERT INTO fresh_readings (gpu_id, from_at, to_at, packed)
+SELECT unnest(@gpu_ids::bigint[]), unnest(@from_ats::timestamptz[]), unnest(@to_ats::timestamptz[]), unnest(@packs::bytea[]);
+
+-- name: InsertPacks :exec
+INSERT INTO readings (gpu_id, from_at, to_at, packed)
+SELECT unnest(@gpu_ids::bigint[]), unnest(@from_ats::timestamptz[]), unnest(@to_ats::timestamptz[]), unnest(@packs::bytea[]);
 
 -- A process that turns out to be older changes every reading that has it, and those begin at most an hour before.
 -- name: NoteSightings :exec
@@ -58,22 +97,20 @@ INSERT INTO dirty_gpus (gpu_id, from_at) SELECT unnest(@gpu_ids::bigint[]), unne
 WITH taken AS (DELETE FROM dirty_gpus WHERE gpu_id = ANY (@gpu_ids::bigint[]) RETURNING *)
 SELECT gpu_id, min(from_at)::timestamptz AS from_at FROM taken GROUP BY gpu_id;
 
--- name: ReadingsSince :many
-SELECT r.*
-FROM (SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@from_ats::timestamptz[]) AS from_at) wanted
-JOIN readings r ON r.gpu_id = wanted.gpu_id AND r.to_at > wanted.from_at
-ORDER BY r.gpu_id, r.from_at, r.to_at, r.digest;
+-- OFFSET 0 holds the planner to a look-up for each GPU, here and below: a join would be planned for tables that are soon out of date.
+-- A pack's readings end within an hour of each other, and none is longer than an hour.
+-- name: PacksDuring :many
+SELECT wanted.n::integer AS n, r.packed
+FROM (SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@from_ats::timestamptz[]) AS from_at, unnest(@to_ats::timestamptz[]) AS to_at,
+             generate_series(0, cardinality(@gpu_ids::bigint[]) - 1) AS n) wanted,
+LATERAL (SELECT packed FROM readings
+         WHERE gpu_id = wanted.gpu_id AND to_at > wanted.from_at AND to_at < wanted.to_at + interval '2 hours' AND from_at < wanted.to_at OFFSET 0) r;
 
--- name: ReadingsOfHour :many
-SELECT * FROM readings
-WHERE gpu_id = ANY (@gpu_ids::bigint[]) AND to_at > @after::timestamptz AND to_at < @before::timestamptz
-ORDER BY gpu_id, from_at, to_at, digest;
-
--- name: LatestReadings :many
-SELECT r.*
+-- name: LatestPacks :many
+SELECT wanted.gpu_id::bigint AS gpu_id, r.packed
 FROM (SELECT unnest(@gpu_ids::bigint[]) AS gpu_id) wanted,
-LATERAL (SELECT * FROM readings WHERE gpu_id = wanted.gpu_id AND to_at > @since::timestamptz
-         ORDER BY to_at DESC, from_at DESC, digest DESC LIMIT 1) r;
+LATERAL (SELECT packed FROM fresh_readings WHERE gpu_id = wanted.gpu_id AND to_at > @since::timestamptz
+         ORDER BY to_at DESC FETCH FIRST 1 ROW WITH TIES) r;
 
 -- name: MarkHours :exec
 INSERT INTO dirty_hours (gpu_id, hour) SELECT unnest(@gpu_ids::bigint[]), unnest(@hours::timestamptz[]) ON CONFLICT DO NOTHING;
@@ -97,6 +134,15 @@ SELECT from_at FROM readings_kept;
 
 -- name: Prune :exec
 WITH kept AS (UPDATE readings_kept SET from_at = greatest(from_at, @kept_from::timestamptz)),
-     hosts AS (DELETE FROM host_readings h USING nodes n WHERE h.node_id = n.id AND h.to_at < @before::timestamptz),
+     hosts AS (DELETE FROM packed_host_readings h USING nodes n WHERE h.node_id = n.id AND h.pack_to < @before::timestamptz),
      seen AS (DELETE FROM sightings WHERE last_at < @before::timestamptz)
 DELETE FROM readings r USING gpus g WHERE r.gpu_id = g.id AND r.to_at < @before::timestamptz;
+
+-- A process can outlive the booking that claimed it. So a claim stays until, between that booking's end and the oldest
+-- reading, a report has shown its GPU without any process that could be claimed, or the GPU has been retired.
+-- name: PruneClaims :exec
+DELETE FROM process_claims c USING bookings b, gpus g
+WHERE b.id = c.booking_id AND g.id = c.gpu_id AND b.ends_at < @before::timestamptz
+  AND (g.retired_at < @before::timestamptz OR EXISTS (
+      SELECT FROM spans s WHERE s.gpu_id = c.gpu_id AND s.to_at > b.ends_at AND s.from_at < @before::timestamptz
+        AND s.state NOT IN ('maintenance', 'failed', 'unknown') AND s.users <@ ARRAY(SELECT name FROM unix_users)::text[]));

@@ -47,11 +47,97 @@ func (q *Queries) DirtyHours(ctx context.Context) ([]DirtyHoursRow, error) {
 	return items, nil
 }
 
+const hostIntervals = `-- name: HostIntervals :many
+SELECT from_at, to_at FROM host_readings
+WHERE node_id = $1 AND pack_to > $2::timestamptz AND pack_to < $3::timestamptz
+`
+
+type HostIntervalsRow struct {
+	FromAt time.Time
+	ToAt   time.Time
+}
+
+func (q *Queries) HostIntervals(ctx context.Context, nodeID int64, after time.Time, before time.Time) ([]HostIntervalsRow, error) {
+	rows, err := q.db.Query(ctx, hostIntervals, nodeID, after, before)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []HostIntervalsRow
+	for rows.Next() {
+		var i HostIntervalsRow
+		if err := rows.Scan(&i.FromAt, &i.ToAt); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const hoursToPack = `-- name: HoursToPack :many
+SELECT hour::timestamptz AS hour, array_agg(gpu_id ORDER BY gpu_id)::bigint[] AS gpu_ids
+FROM (SELECT gpu_id, date_bin('1 hour', to_at - interval '1 second', 'epoch') AS hour, count(*) AS packs
+      FROM fresh_readings WHERE to_at <= $1::timestamptz GROUP BY 1, 2) fresh
+WHERE packs > 1 OR hour + interval '1 hour' <= $1::timestamptz
+GROUP BY hour ORDER BY hour
+`
+
+type HoursToPackRow struct {
+	Hour   time.Time
+	GPUIDs []int64
+}
+
+// An hour that is not over is left alone while it has one pack.
+func (q *Queries) HoursToPack(ctx context.Context, until time.Time) ([]HoursToPackRow, error) {
+	rows, err := q.db.Query(ctx, hoursToPack, until)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []HoursToPackRow
+	for rows.Next() {
+		var i HoursToPackRow
+		if err := rows.Scan(&i.Hour, &i.GPUIDs); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const insertFreshPacks = `-- name: InsertFreshPacks :exec
+INSERT INTO fresh_readings (gpu_id, from_at, to_at, packed)
+SELECT unnest($1::bigint[]), unnest($2::timestamptz[]), unnest($3::timestamptz[]), unnest($4::bytea[])
+`
+
+type InsertFreshPacksParams struct {
+	GPUIDs  []int64
+	FromAts []time.Time
+	ToAts   []time.Time
+	Packs   [][]byte
+}
+
+func (q *Queries) InsertFreshPacks(ctx context.Context, arg InsertFreshPacksParams) error {
+	_, err := q.db.Exec(ctx, insertFreshPacks,
+		arg.GPUIDs,
+		arg.FromAts,
+		arg.ToAts,
+		arg.Packs,
+	)
+	return err
+}
+
 const insertHostReadings = `-- name: InsertHostReadings :exec
-INSERT INTO host_readings
+INSERT INTO fresh_host_readings
 SELECT r.node_id, r.from_at, r.to_at, r.cpu_percent, r.memory_percent, r.iowait_percent,
        r.disk_read_bps, r.disk_write_bps, r.net_receive_bps, r.net_send_bps
-FROM jsonb_populate_recordset(NULL::host_readings, $1::jsonb) r
+FROM jsonb_populate_recordset(NULL::fresh_host_readings, $1::jsonb) r
 ON CONFLICT DO NOTHING
 `
 
@@ -60,24 +146,58 @@ func (q *Queries) InsertHostReadings(ctx context.Context, readings []byte) error
 	return err
 }
 
-const insertReadings = `-- name: InsertReadings :exec
-WITH fresh AS (
-    INSERT INTO readings
-    SELECT r.gpu_id, r.from_at, r.to_at, r.digest, r.booted_at, r.memory_used_mib, r.utilization, r.sm_activity, r.power_w,
-           r.energy_j, r.temperature_c, r.iowait_percent, r.failed, r.fault, r.processes
-    FROM jsonb_populate_recordset(NULL::readings, $1::jsonb) r
-    ON CONFLICT DO NOTHING
-    RETURNING gpu_id, from_at
-), firsts AS (
-    SELECT gpu_id, min(from_at) AS from_at FROM fresh GROUP BY gpu_id
-)
-INSERT INTO dirty_gpus (gpu_id, from_at)
-SELECT gpu_id, coalesce((SELECT max(to_at) FROM readings r WHERE r.gpu_id = firsts.gpu_id AND r.to_at <= firsts.from_at), from_at) FROM firsts
+const insertPacks = `-- name: InsertPacks :exec
+INSERT INTO readings (gpu_id, from_at, to_at, packed)
+SELECT unnest($1::bigint[]), unnest($2::timestamptz[]), unnest($3::timestamptz[]), unnest($4::bytea[])
 `
 
+type InsertPacksParams struct {
+	GPUIDs  []int64
+	FromAts []time.Time
+	ToAts   []time.Time
+	Packs   [][]byte
+}
+
+func (q *Queries) InsertPacks(ctx context.Context, arg InsertPacksParams) error {
+	_, err := q.db.Exec(ctx, insertPacks,
+		arg.GPUIDs,
+		arg.FromAts,
+		arg.ToAts,
+		arg.Packs,
+	)
+	return err
+}
+
+const insertReadings = `-- name: InsertReadings :exec
+WITH fresh AS (
+    INSERT INTO fresh_readings (gpu_id, from_at, to_at, packed)
+    SELECT unnest($1::bigint[]), unnest($2::timestamptz[]), unnest($3::timestamptz[]), unnest($4::bytea[])
+    RETURNING gpu_id, from_at
+)
+INSERT INTO dirty_gpus (gpu_id, from_at)
+SELECT fresh.gpu_id, coalesce(
+    (SELECT r.to_at FROM fresh_readings r WHERE r.gpu_id = fresh.gpu_id AND r.to_at <= fresh.from_at ORDER BY r.to_at DESC LIMIT 1),
+    (SELECT r.to_at FROM ONLY readings r WHERE r.gpu_id = fresh.gpu_id AND r.to_at <= fresh.from_at ORDER BY r.to_at DESC LIMIT 1),
+    fresh.from_at - interval '1 hour')
+FROM (SELECT gpu_id, min(from_at) AS from_at FROM fresh GROUP BY gpu_id) fresh
+`
+
+type InsertReadingsParams struct {
+	GPUIDs  []int64
+	FromAts []time.Time
+	ToAts   []time.Time
+	Packs   [][]byte
+}
+
 // The mark reaches back to the reading before, since a reading also tells whether the gap before it was downtime.
-func (q *Queries) InsertReadings(ctx context.Context, readings []byte) error {
-	_, err := q.db.Exec(ctx, insertReadings, readings)
+// If no pack ends by then, that reading can only be in one that goes on, and so ended within the hour.
+func (q *Queries) InsertReadings(ctx context.Context, arg InsertReadingsParams) error {
+	_, err := q.db.Exec(ctx, insertReadings,
+		arg.GPUIDs,
+		arg.FromAts,
+		arg.ToAts,
+		arg.Packs,
+	)
 	return err
 }
 
@@ -92,39 +212,28 @@ func (q *Queries) KeptFrom(ctx context.Context) (time.Time, error) {
 	return from_at, err
 }
 
-const latestReadings = `-- name: LatestReadings :many
-SELECT r.gpu_id, r.from_at, r.to_at, r.digest, r.booted_at, r.memory_used_mib, r.utilization, r.sm_activity, r.power_w, r.energy_j, r.temperature_c, r.iowait_percent, r.failed, r.fault, r.processes
+const latestPacks = `-- name: LatestPacks :many
+SELECT wanted.gpu_id::bigint AS gpu_id, r.packed
 FROM (SELECT unnest($1::bigint[]) AS gpu_id) wanted,
-LATERAL (SELECT gpu_id, from_at, to_at, digest, booted_at, memory_used_mib, utilization, sm_activity, power_w, energy_j, temperature_c, iowait_percent, failed, fault, processes FROM readings WHERE gpu_id = wanted.gpu_id AND to_at > $2::timestamptz
-         ORDER BY to_at DESC, from_at DESC, digest DESC LIMIT 1) r
+LATERAL (SELECT packed FROM fresh_readings WHERE gpu_id = wanted.gpu_id AND to_at > $2::timestamptz
+         ORDER BY to_at DESC FETCH FIRST 1 ROW WITH TIES) r
 `
 
-func (q *Queries) LatestReadings(ctx context.Context, gPUIDs []int64, since time.Time) ([]Reading, error) {
-	rows, err := q.db.Query(ctx, latestReadings, gPUIDs, since)
+type LatestPacksRow struct {
+	GPUID  int64
+	Packed []byte
+}
+
+func (q *Queries) LatestPacks(ctx context.Context, gPUIDs []int64, since time.Time) ([]LatestPacksRow, error) {
+	rows, err := q.db.Query(ctx, latestPacks, gPUIDs, since)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Reading
+	var items []LatestPacksRow
 	for rows.Next() {
-		var i Reading
-		if err := rows.Scan(
-			&i.GPUID,
-			&i.FromAt,
-			&i.ToAt,
-			&i.Digest,
-			&i.BootedAt,
-			&i.MemoryUsedMiB,
-			&i.Utilization,
-			&i.SMActivity,
-			&i.PowerW,
-			&i.EnergyJ,
-			&i.TemperatureC,
-			&i.IOWaitPercent,
-			&i.Failed,
-			&i.Fault,
-			&i.Processes,
-		); err != nil {
+		var i LatestPacksRow
+		if err := rows.Scan(&i.GPUID, &i.Packed); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -153,6 +262,30 @@ func (q *Queries) MarkHours(ctx context.Context, gPUIDs []int64, hours []time.Ti
 	return err
 }
 
+const nodesToPack = `-- name: NodesToPack :many
+SELECT DISTINCT node_id FROM fresh_host_readings WHERE to_at <= $1::timestamptz ORDER BY node_id
+`
+
+func (q *Queries) NodesToPack(ctx context.Context, until time.Time) ([]int64, error) {
+	rows, err := q.db.Query(ctx, nodesToPack, until)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var node_id int64
+		if err := rows.Scan(&node_id); err != nil {
+			return nil, err
+		}
+		items = append(items, node_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const noteSightings = `-- name: NoteSightings :exec
 WITH seen AS (
     SELECT gpu_id, process, min(at) AS first_at, max(at) AS last_at
@@ -174,6 +307,59 @@ WHERE excluded.first_at < sightings.first_at OR excluded.last_at > sightings.las
 func (q *Queries) NoteSightings(ctx context.Context, gPUIDs []int64, processes []string, ats []time.Time) error {
 	_, err := q.db.Exec(ctx, noteSightings, gPUIDs, processes, ats)
 	return err
+}
+
+const packHostReadings = `-- name: PackHostReadings :exec
+WITH taken AS (
+    DELETE FROM fresh_host_readings WHERE node_id = ANY ($1::bigint[]) AND to_at <= $2::timestamptz RETURNING node_id, from_at, to_at, cpu_percent, memory_percent, iowait_percent, disk_read_bps, disk_write_bps, net_receive_bps, net_send_bps
+), placed AS (
+    SELECT taken.node_id, taken.from_at, taken.to_at, taken.cpu_percent, taken.memory_percent, taken.iowait_percent, taken.disk_read_bps, taken.disk_write_bps, taken.net_receive_bps, taken.net_send_bps, max(to_at) OVER (PARTITION BY node_id, date_bin('1 hour', to_at - interval '1 second', 'epoch')) AS pack_to FROM taken
+)
+INSERT INTO packed_host_readings
+SELECT node_id, min(from_at), pack_to, array_agg(date_part('epoch', pack_to - to_at)::smallint), array_agg(date_part('epoch', to_at - from_at)::smallint),
+       array_agg(cpu_percent), array_agg(memory_percent), array_agg(iowait_percent),
+       array_agg(disk_read_bps), array_agg(disk_write_bps), array_agg(net_receive_bps), array_agg(net_send_bps)
+FROM placed GROUP BY node_id, pack_to
+`
+
+func (q *Queries) PackHostReadings(ctx context.Context, nodeIDs []int64, until time.Time) error {
+	_, err := q.db.Exec(ctx, packHostReadings, nodeIDs, until)
+	return err
+}
+
+const packsDuring = `-- name: PacksDuring :many
+SELECT wanted.n::integer AS n, r.packed
+FROM (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::timestamptz[]) AS from_at, unnest($3::timestamptz[]) AS to_at,
+             generate_series(0, cardinality($1::bigint[]) - 1) AS n) wanted,
+LATERAL (SELECT packed FROM readings
+         WHERE gpu_id = wanted.gpu_id AND to_at > wanted.from_at AND to_at < wanted.to_at + interval '2 hours' AND from_at < wanted.to_at OFFSET 0) r
+`
+
+type PacksDuringRow struct {
+	N      int
+	Packed []byte
+}
+
+// OFFSET 0 holds the planner to a look-up for each GPU, here and below: a join would be planned for tables that are soon out of date.
+// A pack's readings end within an hour of each other, and none is longer than an hour.
+func (q *Queries) PacksDuring(ctx context.Context, gPUIDs []int64, fromAts []time.Time, toAts []time.Time) ([]PacksDuringRow, error) {
+	rows, err := q.db.Query(ctx, packsDuring, gPUIDs, fromAts, toAts)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PacksDuringRow
+	for rows.Next() {
+		var i PacksDuringRow
+		if err := rows.Scan(&i.N, &i.Packed); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const processClaims = `-- name: ProcessClaims :many
@@ -204,13 +390,28 @@ func (q *Queries) ProcessClaims(ctx context.Context, gPUIDs []int64, processes [
 
 const prune = `-- name: Prune :exec
 WITH kept AS (UPDATE readings_kept SET from_at = greatest(from_at, $2::timestamptz)),
-     hosts AS (DELETE FROM host_readings h USING nodes n WHERE h.node_id = n.id AND h.to_at < $1::timestamptz),
+     hosts AS (DELETE FROM packed_host_readings h USING nodes n WHERE h.node_id = n.id AND h.pack_to < $1::timestamptz),
      seen AS (DELETE FROM sightings WHERE last_at < $1::timestamptz)
 DELETE FROM readings r USING gpus g WHERE r.gpu_id = g.id AND r.to_at < $1::timestamptz
 `
 
 func (q *Queries) Prune(ctx context.Context, before time.Time, keptFrom time.Time) error {
 	_, err := q.db.Exec(ctx, prune, before, keptFrom)
+	return err
+}
+
+const pruneClaims = `-- name: PruneClaims :exec
+DELETE FROM process_claims c USING bookings b, gpus g
+WHERE b.id = c.booking_id AND g.id = c.gpu_id AND b.ends_at < $1::timestamptz
+  AND (g.retired_at < $1::timestamptz OR EXISTS (
+      SELECT FROM spans s WHERE s.gpu_id = c.gpu_id AND s.to_at > b.ends_at AND s.from_at < $1::timestamptz
+        AND s.state NOT IN ('maintenance', 'failed', 'unknown') AND s.users <@ ARRAY(SELECT name FROM unix_users)::text[]))
+`
+
+// A process can outlive the booking that claimed it. So a claim stays until, between that booking's end and the oldest
+// reading, a report has shown its GPU without any process that could be claimed, or the GPU has been retired.
+func (q *Queries) PruneClaims(ctx context.Context, before time.Time) error {
+	_, err := q.db.Exec(ctx, pruneClaims, before)
 	return err
 }
 
@@ -226,91 +427,6 @@ ON CONFLICT (gpu_id, hour) DO UPDATE SET seconds = excluded.seconds, utilization
 func (q *Queries) PutHours(ctx context.Context, hours []byte) error {
 	_, err := q.db.Exec(ctx, putHours, hours)
 	return err
-}
-
-const readingsOfHour = `-- name: ReadingsOfHour :many
-SELECT gpu_id, from_at, to_at, digest, booted_at, memory_used_mib, utilization, sm_activity, power_w, energy_j, temperature_c, iowait_percent, failed, fault, processes FROM readings
-WHERE gpu_id = ANY ($1::bigint[]) AND to_at > $2::timestamptz AND to_at < $3::timestamptz
-ORDER BY gpu_id, from_at, to_at, digest
-`
-
-func (q *Queries) ReadingsOfHour(ctx context.Context, gPUIDs []int64, after time.Time, before time.Time) ([]Reading, error) {
-	rows, err := q.db.Query(ctx, readingsOfHour, gPUIDs, after, before)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Reading
-	for rows.Next() {
-		var i Reading
-		if err := rows.Scan(
-			&i.GPUID,
-			&i.FromAt,
-			&i.ToAt,
-			&i.Digest,
-			&i.BootedAt,
-			&i.MemoryUsedMiB,
-			&i.Utilization,
-			&i.SMActivity,
-			&i.PowerW,
-			&i.EnergyJ,
-			&i.TemperatureC,
-			&i.IOWaitPercent,
-			&i.Failed,
-			&i.Fault,
-			&i.Processes,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const readingsSince = `-- name: ReadingsSince :many
-SELECT r.gpu_id, r.from_at, r.to_at, r.digest, r.booted_at, r.memory_used_mib, r.utilization, r.sm_activity, r.power_w, r.energy_j, r.temperature_c, r.iowait_percent, r.failed, r.fault, r.processes
-FROM (SELECT unnest($1::bigint[]) AS gpu_id, unnest($2::timestamptz[]) AS from_at) wanted
-JOIN readings r ON r.gpu_id = wanted.gpu_id AND r.to_at > wanted.from_at
-ORDER BY r.gpu_id, r.from_at, r.to_at, r.digest
-`
-
-func (q *Queries) ReadingsSince(ctx context.Context, gPUIDs []int64, fromAts []time.Time) ([]Reading, error) {
-	rows, err := q.db.Query(ctx, readingsSince, gPUIDs, fromAts)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Reading
-	for rows.Next() {
-		var i Reading
-		if err := rows.Scan(
-			&i.GPUID,
-			&i.FromAt,
-			&i.ToAt,
-			&i.Digest,
-			&i.BootedAt,
-			&i.MemoryUsedMiB,
-			&i.Utilization,
-			&i.SMActivity,
-			&i.PowerW,
-			&i.EnergyJ,
-			&i.TemperatureC,
-			&i.IOWaitPercent,
-			&i.Failed,
-			&i.Fault,
-			&i.Processes,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
 }
 
 const sightings = `-- name: Sightings :many
@@ -365,6 +481,36 @@ func (q *Queries) TakeDirty(ctx context.Context, gpuIds []int64) ([]TakeDirtyRow
 	for rows.Next() {
 		var i TakeDirtyRow
 		if err := rows.Scan(&i.GPUID, &i.FromAt); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const takeFreshPacks = `-- name: TakeFreshPacks :many
+DELETE FROM fresh_readings WHERE gpu_id = ANY ($1::bigint[]) AND to_at > $2::timestamptz AND to_at <= $3::timestamptz
+RETURNING gpu_id, packed
+`
+
+type TakeFreshPacksRow struct {
+	GPUID  int64
+	Packed []byte
+}
+
+func (q *Queries) TakeFreshPacks(ctx context.Context, gPUIDs []int64, after time.Time, until time.Time) ([]TakeFreshPacksRow, error) {
+	rows, err := q.db.Query(ctx, takeFreshPacks, gPUIDs, after, until)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TakeFreshPacksRow
+	for rows.Next() {
+		var i TakeFreshPacksRow
+		if err := rows.Scan(&i.GPUID, &i.Packed); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

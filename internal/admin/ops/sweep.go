@@ -44,7 +44,7 @@ var (
 	SweepEndings  = Sweep{"endings", "Tells owners that a booking ends soon", 30 * time.Second}
 	SweepBudgets  = Sweep{"budgets", "Sends budget alerts and draft statements", time.Minute}
 	SweepLevels   = Sweep{"levels", "Tells the admins of service levels that are missed", 5 * time.Minute}
-	SweepHours    = Sweep{"hours", "Sums readings by hour", 5 * time.Minute}
+	SweepHours    = Sweep{"hours", "Sums readings by hour, and packs them", 5 * time.Minute}
 	SweepElastic  = Sweep{"elastic", "Works out the nodes that elastic pools want, and drains the others", 15 * time.Second}
 	SweepDigests  = Sweep{"digests", "Sends each team’s leads the digest of last week, and reminds admins of forecasts to review", 15 * time.Minute}
 	SweepExpiries = Sweep{"expiries", "Warns owners of tokens and service accounts that end soon", 5 * time.Minute}

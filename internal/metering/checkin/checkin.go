@@ -53,6 +53,7 @@ func store(ctx context.Context, tx *change.Tx, reports []wire.Report) error {
 	if err != nil {
 		return err
 	}
+	heardTo := inventory.ReportedTo()
 	var readings []usage.Reading
 	var hosts []usage.HostReading
 	for i, report := range reports {
@@ -74,10 +75,10 @@ func store(ctx context.Context, tx *change.Tx, reports []wire.Report) error {
 	if err := inventory.Close(ctx); err != nil {
 		return err
 	}
-	if err := usage.StoreHost(ctx, tx, hosts); err != nil {
+	if err := usage.StoreHost(ctx, tx, hosts, heardTo); err != nil {
 		return err
 	}
-	return usage.Store(ctx, tx, readings)
+	return usage.Store(ctx, tx, readings, heardTo)
 }
 
 func readingOf(report wire.Report, gpu fleet.Sighting) usage.Reading {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-gpu/berth/db/spandb"
 	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
 	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/usage"
@@ -114,7 +115,7 @@ func (d *dossier) loadRuns(ctx context.Context, q *spandb.Queries, marks usage.M
 			Interval: period.Interval{From: row.StartsAt, To: row.EndsAt}, bookingID: row.BookingID, poolID: row.PoolID,
 			people: append(row.ColleagueIDs, row.OwnerID), borrowed: row.Borrowed, noticed: row.Noticed,
 		})
-		if mark := marks[row.GPUID]; row.EndsAt.After(mark) {
+		if mark := marks[row.GPUID]; row.EndsAt.After(mark) && d.mayBeEmpty(row.GPUID, mark) {
 			ids, bookings, froms = append(ids, row.GPUID), append(bookings, row.BookingID), append(froms, mark)
 		}
 	}
@@ -129,6 +130,16 @@ func (d *dossier) loadRuns(ctx context.Context, q *spandb.Queries, marks usage.M
 		d.used[row.GPUID][row.BookingID] = true
 	}
 	return nil
+}
+
+// mayBeEmpty reports whether a reading may show a GPU without a user's process, at some
+// instant from a mark on. Only then does it matter whether its holder has used it before.
+func (d *dossier) mayBeEmpty(gpuID int64, mark time.Time) bool {
+	return slices.ContainsFunc(d.readings[gpuID], func(r usage.Reading) bool {
+		return !slices.ContainsFunc(r.Processes, func(p wire.Process) bool {
+			return fleet.IsUsers(p) && (p.StartedAt == nil || !p.StartedAt.After(mark))
+		})
+	})
 }
 
 func (d *dossier) loadCircumstances(ctx context.Context, q *spandb.Queries, marks usage.Marks) error {

@@ -1,6 +1,7 @@
 package span
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -10,14 +11,17 @@ import (
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
-	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/ledger"
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/usage"
 )
 
-// batchSize is how many GPUs one transaction rebuilds.
-const batchSize = 256
+// One transaction rebuilds at most batchSize GPUs, and no more than have batchTime to
+// catch up on between them, which bounds the readings in memory after a pause.
+const (
+	batchSize = 500
+	batchTime = 4 * 24 * time.Hour
+)
 
 // Spans has the operations on spans.
 type Spans struct {
@@ -55,19 +59,31 @@ func (s *Spans) Rebuild(ctx context.Context, actor access.Actor) error {
 	if err := s.schedule.CatchUp(ctx); err != nil {
 		return err
 	}
-	for after := int64(0); ; {
-		var gpus []spandb.GPUsAfterRow
+	for after, size := int64(0), batchSize; ; {
+		var listed, gpus []spandb.GPUsAfterRow
 		err := s.locked(ctx, actor, "span.rebuild", func(tx *change.Tx, settings org.Settings) (err error) {
-			if gpus, err = spandb.New(tx).GPUsAfter(ctx, after, batchSize); err != nil {
+			if listed, err = spandb.New(tx).GPUsAfter(ctx, after, int64(size)); err != nil {
 				return fmt.Errorf("list GPUs: %w", err)
 			}
+			gpus = firstBatch(listed, upTo)
 			return rebuild(ctx, tx, settings, gpus, upTo)
 		})
-		if err != nil || len(gpus) < batchSize {
+		if err != nil || len(listed) < size && len(gpus) == len(listed) {
 			return err
 		}
-		after = gpus[len(gpus)-1].ID
+		after, size = gpus[len(gpus)-1].ID, min(batchSize, 2*len(gpus))
 	}
+}
+
+func firstBatch(gpus []spandb.GPUsAfterRow, upTo time.Time) []spandb.GPUsAfterRow {
+	var stale time.Duration
+	for i, gpu := range gpus {
+		end := cmp.Or(gpu.RetiredAt, &upTo)
+		if stale += max(0, end.Sub(gpu.BuiltTo), end.Sub(later(gpu.MarkedFrom, gpu.InstalledAt))); stale > batchTime && i > 0 {
+			return gpus[:i]
+		}
+	}
+	return gpus
 }
 
 // SumHours brings the hourly sums up to the last Rebuild.
@@ -90,12 +106,24 @@ func (s *Spans) SumHours(ctx context.Context, actor access.Actor) error {
 	return err
 }
 
+// PackReadings gathers the readings that have come in one by one into packs, which take far less room.
+func (s *Spans) PackReadings(ctx context.Context, actor access.Actor) error {
+	batches, err := usage.Unpacked(ctx, s.db, s.db.Now())
+	for i := 0; i < len(batches) && err == nil; i++ {
+		err = s.locked(ctx, actor, "reading.pack", func(tx *change.Tx, _ org.Settings) error { return batches[i].Pack(ctx, tx) })
+	}
+	return err
+}
+
 // Prune drops the readings that are no longer kept, once all that follows from them is stored.
 func (s *Spans) Prune(ctx context.Context, actor access.Actor) error {
 	if err := s.Rebuild(ctx, actor); err != nil {
 		return err
 	}
 	if err := s.SumHours(ctx, actor); err != nil {
+		return err
+	}
+	if err := s.PackReadings(ctx, actor); err != nil {
 		return err
 	}
 	return s.locked(ctx, actor, "reading.prune", func(tx *change.Tx, settings org.Settings) error {
@@ -151,30 +179,27 @@ func rebuild(ctx context.Context, tx *change.Tx, settings org.Settings, gpus []s
 	if err != nil {
 		return err
 	}
-	q := spandb.New(tx)
-	old, err := takeSpans(ctx, q, marks)
+	ends, err := takeEnds(ctx, spandb.New(tx), marks)
 	if err != nil {
 		return err
 	}
-	var rows []spandb.InsertSpansParams
 	var days []ledger.Day
 	for _, gpu := range gpus {
 		during, found := stale[gpu.ID]
 		if !found {
 			continue
 		}
-		spans := dossier.on(gpu.ID, gpu.PoolID, gpu.WalkUp).extend(before(old[gpu.ID], during.From), during)
-		for _, span := range spans {
-			rows = append(rows, span.row(gpu.ID))
-		}
-		for _, span := range append(old[gpu.ID], spans...) {
+		old := ends.old[gpu.ID]
+		spans := dossier.on(gpu.ID, gpu.PoolID, gpu.WalkUp).extend(before(old, during.From), during)
+		ends.replace(gpu.ID, spans)
+		for _, span := range append(old, spans...) {
 			if span.isCharged() {
 				days = addDays(days, span.PoolID, span.Intersect(period.Interval{From: during.From, To: span.To}), settings.Zone)
 			}
 		}
 	}
-	if _, err := q.InsertSpans(ctx, rows); err != nil {
-		return fmt.Errorf("store spans: %w", err)
+	if err := ends.store(ctx); err != nil {
+		return err
 	}
 	if err := usage.MarkHours(ctx, tx, readings); err != nil {
 		return err
@@ -236,38 +261,3 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-// takeSpans deletes, and returns by GPU, the spans that reach the marks.
-func takeSpans(ctx context.Context, q *spandb.Queries, marks usage.Marks) (map[int64][]Span, error) {
-	ids, froms := marks.Columns()
-	rows, err := q.TakeSpans(ctx, ids, froms)
-	if err != nil {
-		return nil, fmt.Errorf("drop stale spans: %w", err)
-	}
-	taken := map[int64][]Span{}
-	for _, row := range rows {
-		taken[row.GPUID] = append(taken[row.GPUID], Span{
-			Interval:  period.Interval{From: row.FromAt, To: row.ToAt},
-			verdict:   verdict{State(row.State), Cause(row.Cause), change.ID(row.PayingID), fleet.UsersNamed(row.Users)},
-			BookingID: change.ID(row.BookingID), PoolID: row.PoolID, Borrowed: row.Borrowed,
-		})
-	}
-	return taken, nil
-}
-
-// before is what lay before a mark of the spans that reached it: part of one at most.
-func before(spans []Span, mark time.Time) []Span {
-	for _, span := range spans {
-		if span.From.Before(mark) {
-			span.To = mark
-			return []Span{span}
-		}
-	}
-	return nil
-}
-
-func (s Span) row(gpuID int64) spandb.InsertSpansParams {
-	return spandb.InsertSpansParams{
-		GPUID: gpuID, FromAt: s.From, ToAt: s.To, PoolID: s.PoolID, State: string(s.State), Cause: string(s.Cause),
-		BookingID: change.NullID(s.BookingID), PayingID: change.NullID(s.PayingID), Users: s.Users.Names(), Borrowed: s.Borrowed,
-	}
-}

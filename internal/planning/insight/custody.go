@@ -1,9 +1,7 @@
 package insight
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -14,8 +12,6 @@ import (
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
-	"github.com/berth-gpu/berth/internal/site/fleet"
-	"github.com/berth-gpu/berth/internal/site/usage"
 )
 
 // Custody answers "who had it?". Its lists are newest first, and their times are cut to its interval.
@@ -160,33 +156,3 @@ func (c *Custody) addUsers(ctx context.Context, tx pgx.Tx, scope custodyScope) e
 	return nil
 }
 
-func (c *Custody) addProcesses(ctx context.Context, tx pgx.Tx, scope custodyScope) error {
-	kept, err := usage.KeptFrom(ctx, tx)
-	if err != nil {
-		return err
-	}
-	if c.From.Before(kept) {
-		if c.PrunedBefore = &kept; !kept.Before(c.To) {
-			return nil
-		}
-	}
-	rows, err := custodydb.New(tx).Processes(ctx, custodydb.ProcessesParams{
-		FromAt: *cmp.Or(c.PrunedBefore, &c.From), ToAt: scope.ToAt, GPUID: scope.GPUID, NodeID: scope.NodeID, TeamID: scope.TeamID,
-		PersonID: scope.PersonID, UnixNames: scope.UnixNames, RowLimit: scope.RowLimit,
-	})
-	if err != nil {
-		return fmt.Errorf("list the processes seen: %w", err)
-	}
-	for _, row := range withinLimit(c, rows, scope) {
-		seen := CustodyProcess{
-			Presence: Presence{period.Interval{From: row.FromAt, To: row.ToAt}, row.Node, row.UUID, row.Index, row.RetiredAt != nil, row.BookingID},
-		}
-		if err := json.Unmarshal(row.Process, &seen.Process); err != nil {
-			return fmt.Errorf("decode a process: %w", err)
-		}
-		if fleet.IsUsers(seen.Process) {
-			c.Processes = append(c.Processes, seen)
-		}
-	}
-	return nil
-}

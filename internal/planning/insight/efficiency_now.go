@@ -11,6 +11,7 @@ import (
 	"github.com/berth-gpu/berth/db/efficiencydb"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/site/usage"
 )
 
 const (
@@ -93,17 +94,56 @@ func (s *survey) addGPU(w *Waste, row efficiencydb.WastedGPUsRow) {
 	}
 }
 
+// findLightServices judges each service by its most used GPU.
 func (s *survey) findLightServices(ctx context.Context, e *Efficiency) error {
-	rows, err := efficiencydb.New(s.db).ServiceLoads(ctx, efficiencydb.ServiceLoadsParams{
-		Since: s.now.Add(-week), SummedTo: s.now.Truncate(time.Hour).Add(-time.Hour), PoolID: s.poolID, TeamID: s.teamID,
-	})
-	for _, row := range rows {
-		if time.Duration(row.Seconds)*time.Second >= leastEvidence && row.Utilization < LightPercent && 100*row.PeakMib < LightPercent*row.MemoryMiB {
-			e.LightServices = append(e.LightServices, LightService{
-				BookingID: row.BookingID, BookingName: row.BookingName, Team: row.Team, Pool: row.Pool, GPUs: row.GPUs,
-				Seconds: row.Seconds, Utilization: row.Utilization, PeakMiB: row.PeakMib, MemoryMiB: row.MemoryMiB,
+	summedTo := s.now.Truncate(time.Hour).Add(-time.Hour)
+	gpus, err := efficiencydb.New(s.db).ServiceLoads(ctx, efficiencydb.ServiceLoadsParams{Since: s.now.Add(-week), SummedTo: summedTo, PoolID: s.poolID, TeamID: s.teamID})
+	if err != nil {
+		return err
+	}
+	// A peak can only rise, so the readings of a service that has been over it are not needed.
+	heavy := map[int64]bool{}
+	for _, gpu := range gpus {
+		heavy[gpu.BookingID] = heavy[gpu.BookingID] || gpu.MemoryMiB > 0 && 100*gpu.PeakMib >= LightPercent*gpu.MemoryMiB
+	}
+	gpus = slices.DeleteFunc(gpus, func(gpu efficiencydb.ServiceLoadsRow) bool { return heavy[gpu.BookingID] })
+	if err := s.addUnsummed(ctx, gpus, summedTo); err != nil {
+		return err
+	}
+	var services []LightService
+	for _, gpu := range gpus {
+		if len(services) == 0 || services[len(services)-1].BookingID != gpu.BookingID {
+			services = append(services, LightService{
+				BookingID: gpu.BookingID, BookingName: gpu.BookingName, Team: gpu.Team, Pool: gpu.Pool, GPUs: gpu.GPUs, Seconds: gpu.Seconds,
 			})
 		}
+		l := &services[len(services)-1]
+		l.Seconds, l.PeakMiB = min(l.Seconds, gpu.Seconds), max(l.PeakMiB, gpu.PeakMib)
+		l.Utilization = max(l.Utilization, float32(gpu.PercentSeconds/float64(max(gpu.Seconds, 1))))
+		if gpu.MemoryMiB > 0 {
+			l.MemoryMiB = min(cmp.Or(l.MemoryMiB, gpu.MemoryMiB), gpu.MemoryMiB)
+		}
 	}
-	return err
+	for _, l := range services {
+		if time.Duration(l.Seconds)*time.Second >= leastEvidence && l.Utilization < LightPercent && 100*l.PeakMiB < LightPercent*l.MemoryMiB {
+			e.LightServices = append(e.LightServices, l)
+		}
+	}
+	return nil
+}
+
+// addUnsummed adds to each GPU's load the readings that are newer than its hourly sums.
+func (s *survey) addUnsummed(ctx context.Context, gpus []efficiencydb.ServiceLoadsRow, summedTo time.Time) error {
+	wants := make([]usage.Want, len(gpus))
+	for i, gpu := range gpus {
+		wants[i] = usage.Want{GPUID: gpu.GPUID, Interval: period.Interval{From: summedTo, To: s.now}.Intersect(period.Interval{From: gpu.Since, To: s.now})}
+	}
+	return usage.Each(ctx, s.db, wants, func(i int, readings []usage.Reading) {
+		for _, r := range readings {
+			if gpu, seconds := &gpus[i], r.To.Unix()-r.From.Unix(); r.Utilization != nil && r.MemoryUsedMiB != nil && !r.From.Before(gpu.Since) {
+				gpu.Seconds, gpu.PeakMib = gpu.Seconds+seconds, max(gpu.PeakMib, *r.MemoryUsedMiB)
+				gpu.PercentSeconds += float64(*r.Utilization) * float64(seconds)
+			}
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package insight
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,9 +10,10 @@ import (
 
 	"github.com/berth-gpu/berth/db/historydb"
 	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/site/usage"
 )
 
-// Point is the readings of one step. Nil is unknown. The queries use these names.
+// Point is the readings of one step. Nil is unknown. The query of the host uses these names.
 type Point struct {
 	At time.Time
 	// These are means over the step and the GPUs.
@@ -66,31 +68,78 @@ func (i *Insight) points(ctx context.Context, stays []stay, during period.Interv
 // hourly sums, but for an hour that is too recent, or lies partly outside a stay and so
 // may hold someone else's work.
 func (i *Insight) readGPUs(ctx context.Context, stays []stay, points []Point, step time.Duration) error {
-	params := historydb.GPUPointsParams{Origin: points[0].At, Step: step.Seconds()}
-	want := func(s stay, from, to time.Time, hourly bool) {
-		if from.Before(to) {
-			params.GPUIDs, params.Hourly = append(params.GPUIDs, s.ID), append(params.Hourly, hourly)
-			params.FromAts, params.ToAts = append(params.FromAts, from), append(params.ToAts, to)
-		}
-	}
+	var detailed []usage.Want
+	params := historydb.HourPointsParams{Origin: points[0].At, Step: step.Seconds()}
 	summed := period.Interval{To: i.db.Now().Truncate(time.Hour).Add(-time.Hour)}
 	for _, s := range stays {
 		hours := summed.Intersect(period.Interval{From: s.FromAt.Add(time.Hour - 1).Truncate(time.Hour), To: s.ToAt.Truncate(time.Hour)})
 		if step < time.Hour || hours.Empty() {
 			hours = period.Interval{From: s.ToAt, To: s.ToAt}
+		} else {
+			params.GPUIDs, params.FromAts, params.ToAts = append(params.GPUIDs, s.ID), append(params.FromAts, hours.From), append(params.ToAts, hours.To)
 		}
-		want(s, s.FromAt, hours.From, false)
-		want(s, hours.From, hours.To, true)
-		want(s, hours.To, s.ToAt, false)
+		for _, rest := range []period.Interval{{From: s.FromAt, To: hours.From}, {From: hours.To, To: s.ToAt}} {
+			if !rest.Empty() {
+				detailed = append(detailed, usage.Want{GPUID: s.ID, Interval: rest})
+			}
+		}
 	}
-	rows, err := historydb.New(i.db).GPUPoints(ctx, params)
+	rows, err := historydb.New(i.db).HourPoints(ctx, params)
 	if err != nil {
-		return fmt.Errorf("load the GPUs' readings: %w", err)
+		return fmt.Errorf("load the GPUs' hourly sums: %w", err)
 	}
-	for _, row := range rows {
-		if err := json.Unmarshal(row.Point, &points[row.N]); err != nil {
-			return fmt.Errorf("decode the GPUs' readings: %w", err)
+	sums := make([]pointSum, len(points))
+	for n := range sums {
+		sums[n].memory, sums[n].temperature = -1, -1
+	}
+	for _, r := range rows {
+		sums[r.N] = pointSum{
+			utilization: usage.Tally{Total: r.Utilization, Seconds: r.UtilizationS}, activity: usage.Tally{Total: r.SMActivity, Seconds: r.SmActivityS},
+			power: usage.Tally{Total: r.EnergyJ, Seconds: r.EnergyS}, iowait: usage.Tally{Total: r.IOWaitPercent, Seconds: r.IowaitS},
+			memory: r.MemoryUsedMiB, temperature: r.TemperatureC,
 		}
 	}
-	return nil
+	err = usage.Each(ctx, i.db, detailed, func(w int, readings []usage.Reading) {
+		addToSteps(sums, points[0].At, step, detailed[w].Interval, readings)
+	})
+	for n := range points {
+		sums[n].fill(&points[n])
+	}
+	return err
+}
+
+// pointSum is a Point in the making.
+type pointSum struct {
+	utilization, activity, power, iowait usage.Tally
+	// These are negative while they are not known.
+	memory      int64
+	temperature float32
+}
+
+// addToSteps counts each reading in each step that it reaches into during an interval, for as long as it does.
+func addToSteps(sums []pointSum, origin time.Time, step time.Duration, during period.Interval, readings []usage.Reading) {
+	zero, length := origin.Unix(), int64(step/time.Second)
+	for i := range readings {
+		r := &readings[i]
+		from, to := max(r.From.Unix(), during.From.Unix())-zero, min(r.To.Unix(), during.To.Unix())-zero
+		for n := from / length; from < to; n++ {
+			sum, seconds := &sums[n], min(to, (n+1)*length)-from
+			sum.utilization.Add(r.Utilization, seconds)
+			sum.activity.Add(r.SMActivity, seconds)
+			sum.power.Add(r.PowerW, seconds)
+			sum.iowait.Add(r.IOWaitPercent, seconds)
+			sum.memory, sum.temperature = max(sum.memory, *cmp.Or(r.MemoryUsedMiB, &sum.memory)), max(sum.temperature, *cmp.Or(r.TemperatureC, &sum.temperature))
+			from += seconds
+		}
+	}
+}
+
+func (s *pointSum) fill(p *Point) {
+	p.Utilization, p.SMActivity, p.PowerW, p.IOWaitPercent = s.utilization.Mean(), s.activity.Mean(), s.power.Mean(), s.iowait.Mean()
+	if s.memory >= 0 {
+		p.MemoryUsedMiB = new(float64(s.memory))
+	}
+	if s.temperature >= 0 {
+		p.TemperatureC = new(float64(s.temperature))
+	}
 }

@@ -66,6 +66,11 @@ func OpenInventory(ctx context.Context, tx *change.Tx, nodeID int64, reports []w
 	return inv, nil
 }
 
+// ReportedTo is the end of the newest report that the node had sent before these, or else zero.
+func (inv *Inventory) ReportedTo() time.Time {
+	return *cmp.Or(inv.node.ReportedTo, &time.Time{})
+}
+
 // Take notes a report. Only the newest changes what a GPU is now; an older one
 // can still introduce a GPU, or show that it was installed earlier.
 func (inv *Inventory) Take(ctx context.Context, report wire.Report) ([]Sighting, error) {

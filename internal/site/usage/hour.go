@@ -11,7 +11,6 @@ import (
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/usagedb"
 	"github.com/berth-gpu/berth/internal/core/period"
-	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
 // MarkHours has the hours that readings touch summed again. The caller holds
@@ -35,6 +34,9 @@ func MarkHours(ctx context.Context, tx *change.Tx, readings map[int64][]Reading)
 	return nil
 }
 
+// hoursAtOnce is for how many GPUs one transaction sums or packs an hour.
+const hoursAtOnce = 128
+
 // DirtyHour is some GPUs whose sums for an hour are out of date.
 type DirtyHour struct {
 	Hour   time.Time
@@ -43,14 +45,13 @@ type DirtyHour struct {
 
 // DirtyHours lists them, oldest first, in batches that fit one transaction.
 func DirtyHours(ctx context.Context, q usagedb.DBTX) ([]DirtyHour, error) {
-	const batch = 128
 	rows, err := usagedb.New(q).DirtyHours(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list dirty hours: %w", err)
 	}
 	var hours []DirtyHour
 	for _, row := range rows {
-		for ids := range slices.Chunk(row.GPUIDs, batch) {
+		for ids := range slices.Chunk(row.GPUIDs, hoursAtOnce) {
 			hours = append(hours, DirtyHour{row.Hour, ids})
 		}
 	}
@@ -77,20 +78,18 @@ func SumHour(ctx context.Context, tx *change.Tx, dirty DirtyHour) error {
 	if err := q.UnmarkHour(ctx, dirty.Hour, dirty.GPUIDs); err != nil {
 		return fmt.Errorf("unmark an hour: %w", err)
 	}
-	rows, err := q.ReadingsOfHour(ctx, dirty.GPUIDs, during.From, during.To.Add(wire.MaxReportLength))
-	if err != nil {
-		return fmt.Errorf("load an hour's readings: %w", err)
-	}
-	readings, err := byGPU(rows)
-	if err != nil {
-		return err
+	wants := make([]Want, len(dirty.GPUIDs))
+	for i, id := range dirty.GPUIDs {
+		wants[i] = Want{id, during}
 	}
 	sums := []hourSum{}
-	for _, id := range dirty.GPUIDs {
-		if sum := sumOf(readings[id], during); sum.Seconds > 0 {
-			sum.GPUID = id
+	if err := Each(ctx, tx, wants, func(i int, readings []Reading) {
+		if sum := sumOf(readings, during); sum.Seconds > 0 {
+			sum.GPUID = wants[i].GPUID
 			sums = append(sums, sum)
 		}
+	}); err != nil {
+		return err
 	}
 	encoded, err := json.Marshal(sums)
 	if err != nil {
@@ -101,47 +100,49 @@ func SumHour(ctx context.Context, tx *change.Tx, dirty DirtyHour) error {
 
 func sumOf(readings []Reading, during period.Interval) hourSum {
 	sum := hourSum{Hour: during.From}
-	var utilization, activity, iowait, power tally
+	var utilization, activity, iowait, power Tally
 	for piece := range Pieces(readings, during) {
 		r, seconds := piece.Reading, piece.Seconds()
 		if r == nil {
 			continue
 		}
 		sum.Seconds += seconds
-		utilization.add(r.Utilization, seconds)
-		activity.add(r.SMActivity, seconds)
-		iowait.add(r.IOWaitPercent, seconds)
+		utilization.Add(r.Utilization, seconds)
+		activity.Add(r.SMActivity, seconds)
+		iowait.Add(r.IOWaitPercent, seconds)
 		watts := r.PowerW
 		if r.EnergyJ != nil {
 			watts = new(*r.EnergyJ / float32(r.To.Sub(r.From).Seconds()))
 		}
-		power.add(watts, seconds)
+		power.Add(watts, seconds)
 		sum.TemperatureC, sum.MemoryUsedMiB = higher(sum.TemperatureC, r.TemperatureC), higher(sum.MemoryUsedMiB, r.MemoryUsedMiB)
 	}
-	sum.Utilization, sum.SMActivity, sum.IOWaitPercent = utilization.mean(), activity.mean(), iowait.mean()
-	if power.seconds > 0 {
-		sum.EnergyJ = &power.total
+	sum.Utilization, sum.SMActivity, sum.IOWaitPercent = utilization.Mean(), activity.Mean(), iowait.Mean()
+	if power.Seconds > 0 {
+		sum.EnergyJ = &power.Total
 	}
 	return sum
 }
 
-// tally adds up a reading over the seconds in which it is known.
-type tally struct {
-	total   float64
-	seconds int64
+// Tally adds up a reading over the seconds in which it is known.
+type Tally struct {
+	Total   float64
+	Seconds int64
 }
 
-func (t *tally) add(value *float32, seconds int64) {
+// Add counts a value for some seconds, if it is known.
+func (t *Tally) Add(value *float32, seconds int64) {
 	if value != nil {
-		t.total, t.seconds = t.total+float64(*value)*float64(seconds), t.seconds+seconds
+		t.Total, t.Seconds = t.Total+float64(*value)*float64(seconds), t.Seconds+seconds
 	}
 }
 
-func (t *tally) mean() *float64 {
-	if t.seconds == 0 {
+// Mean is nil if the reading was never known.
+func (t *Tally) Mean() *float64 {
+	if t.Seconds == 0 {
 		return nil
 	}
-	return new(t.total / float64(t.seconds))
+	return new(t.Total / float64(t.Seconds))
 }
 
 func higher[T cmp.Ordered](a, b *T) *T {
