@@ -9,10 +9,10 @@ SQLC := bin/tools/sqlc
 TEMPL := bin/tools/templ
 
 # Go knows best what is out of date, so the two programs are phony too.
-.PHONY: help run build test lint generate bench dist clean bin/berth bin/berth-agent
+.PHONY: help run build test lint generate bench bench-go dist clean bin/berth bin/berth-agent
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
 
 # Without an installed Postgres the demo tries a download, so set-up may fail.
 run: bin/berth ## Build the portal and start the demo
@@ -45,8 +45,13 @@ generate: $(SQLC) $(TEMPL) ## Regenerate code from queries and templates
 	$(SQLC) generate -f db/sqlc.yaml
 	$(TEMPL) generate -path views
 
+bench: ## Measure a portal at 1,000 and 10,000 GPUs; LOADFLAGS go to e2e/load
+	@tools/setup postgres
+	go run ./e2e/load -gpus 1000 $(LOADFLAGS)
+	go run ./e2e/load -gpus 10000 $(LOADFLAGS)
+
 # One package at a time, so that benchmarks do not disturb each other.
-bench: ## Run the benchmarks; BENCH is a pattern that picks some
+bench-go: ## Run the Go benchmarks; BENCH is a pattern that picks some
 	@tools/setup postgres cc
 	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchmem -timeout 1h $(PKG)
 
