@@ -26,9 +26,12 @@ type measurement struct {
 
 // measurements run in this order: those that only read come first, and memory last.
 var measurements = []measurement{
+	{"quotes", measureQuotes},
 	{"pages", measurePages},
 
 	// From here on they change the site.
+	{"releases", measureReleases},
+	{"bookings", measureBookings},
 
 	{"memory", measureMemory},
 }

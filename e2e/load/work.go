@@ -95,7 +95,7 @@ func (b *builder) addBookings(ctx context.Context) error {
 			if err := tx.QueryRow(ctx, insertBooking, tx.Now(), w.ID, w.TeamID, pool.ID, class.ID, fmt.Sprint("job-", i), w.gpus, duration).Scan(&id); err != nil {
 				return err
 			}
-			if reason := plan.Book(planner.Request{
+			if reason := plan.Enter(ctx, planner.Request{
 				ID: planner.BookingID(id), Team: planner.TeamID(w.TeamID), Person: planner.PersonID(w.ID), Users: []planner.PersonID{planner.PersonID(w.ID)},
 				Class: class.ToPlanner(), GPUs: w.gpus, Duration: duration, Early: schedule.EarlyAlways.ToPlanner(), Zone: time.UTC,
 			}); reason != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
+	"github.com/berth-gpu/berth/internal/app/sitetest"
 	"github.com/berth-gpu/berth/internal/booking"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/planner"
@@ -29,10 +31,15 @@ func TestThePortalAgreesWithThePurePlanner(t *testing.T) {
 			t.Parallel()
 			scenario := plannertest.Generate(seed, *agreeSteps)
 			w := newTwins(t, scenario.Pool)
+			portals, random := []*sitetest.Site{w.Site, w.Portal()}, rand.New(rand.NewPCG(seed, 0))
 			for i, step := range scenario.Steps {
+				// Neither what another portal does nor what was only tried may show.
+				w.Site = portals[random.IntN(len(portals))]
+				tryThingsOut(t, w.Site, random)
 				w.doing = fmt.Sprintf("step %d: %s", i, step)
 				w.play(step)
 				w.requireAgreement()
+				requireFreshMemory(t, portals[random.IntN(len(portals))], w.doing)
 			}
 			require.NotEmpty(t, w.ids, "nothing was booked")
 		})

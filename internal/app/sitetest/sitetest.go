@@ -69,6 +69,17 @@ func WithSignIn(t testing.TB, signIn auth.Config, orgFiles ...string) *Site {
 	return s
 }
 
+// Portal is one more portal on the site's database and clock. It has nothing in memory yet.
+func (s *Site) Portal() *Site {
+	s.t.Helper()
+	other := *s
+	var err error
+	other.DB, err = change.New(s.DB.Pool, s.Clock.Now)
+	require.NoError(s.t, err)
+	other.All = features.New(other.DB, auth.Config{BootstrapToken: BootstrapToken}, notify.SMTP{})
+	return &other
+}
+
 // Apply applies an organisation file, and does the jobs that follow from it.
 func (s *Site) Apply(file string) {
 	s.t.Helper()
