@@ -3,13 +3,15 @@ LDFLAGS := -X main.version=$(VERSION)
 # PKG and TESTFLAGS narrow "make test": make test PKG=./db/... TESTFLAGS='-run Migrate'
 PKG ?= ./...
 BENCH ?= .
+FAULTS ?= 100
+SEED ?= 1
 
 LINTER := bin/tools/golangci-lint
 SQLC := bin/tools/sqlc
 TEMPL := bin/tools/templ
 
 # Go knows best what is out of date, so the two programs are phony too.
-.PHONY: help run build test lint generate bench dist clean bin/berth bin/berth-agent
+.PHONY: help run build test lint generate faults bench dist clean bin/berth bin/berth-agent
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -44,6 +46,10 @@ lint: $(LINTER) $(SQLC) $(TEMPL) ## Check format, vet, lint, generated code and 
 generate: $(SQLC) $(TEMPL) ## Regenerate code from queries and templates
 	$(SQLC) generate -f db/sqlc.yaml
 	$(TEMPL) generate -path views
+
+faults: ## Run the fault test's long form; FAULTS and SEED vary it
+	@tools/setup postgres
+	go test ./e2e/faults -run Portals/NothingIsLost -v -count 1 -timeout 1h -faults $(FAULTS) -seed $(SEED)
 
 # One package at a time, so that benchmarks do not disturb each other.
 bench: ## Run the benchmarks; BENCH is a pattern that picks some

@@ -95,6 +95,7 @@ func (s *sender) run(ctx context.Context) error {
 			s.cfg.Log.Warn("cannot report; keeping the reports and trying again", "cause", trouble)
 		}
 		// The jitter keeps a fleet from coming back all at once.
+		backoff = max(backoff, min(2*client.RetryAfter(err), lastBackoff))
 		if !sleep(ctx, backoff/2+rand.N(backoff/2)) {
 			return nil
 		}

@@ -19,6 +19,8 @@ const (
 	leastConnections = 16
 	connectTimeout   = 10 * time.Second
 	oldestPostgres   = 15
+	// keepAlive has Postgres drop the locks of a portal whose machine has vanished in half a minute, not two hours.
+	keepAlive = "SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
 )
 
 // The driver's own message quotes the URL, and cannot always find the password
@@ -31,20 +33,36 @@ var errBadURL = errors.New("the database URL is not valid: it should look like "
 // has at least 16 connections unless the URL sets pool_max_conns. Timestamps
 // are read as UTC. No error holds the password.
 func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
+	config, err := prepare(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	return pgxpool.NewWithConfig(ctx, config)
+}
+
+// prepare makes the pool's configuration, to suit the server that answers.
+func prepare(ctx context.Context, url string) (*pgxpool.Config, error) {
 	config, err := configure(url)
 	if err != nil {
 		return nil, err
 	}
-	pool, err := pgxpool.NewWithConfig(ctx, config)
+	conn := config.ConnConfig
+	pooled, err := checkServer(ctx, conn)
 	if err != nil {
-		return nil, fmt.Errorf("make the connection pool: %w", err)
+		return nil, fmt.Errorf("cannot use Postgres at %s: %w", net.JoinHostPort(conn.Host, strconv.Itoa(int(conn.Port))), err)
 	}
-	if err := checkServer(ctx, pool); err != nil {
-		pool.Close()
-		address := net.JoinHostPort(config.ConnConfig.Host, strconv.Itoa(int(config.ConnConfig.Port)))
-		return nil, fmt.Errorf("cannot use Postgres at %s: %w", address, err)
+	if pooled {
+		// A named statement would stay behind on a server connection that the next transaction does not get.
+		conn.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
-	return pool, nil
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) (err error) {
+		scanAsUTC(conn.TypeMap())
+		if !pooled {
+			_, err = conn.Exec(ctx, keepAlive)
+		}
+		return err
+	}
+	return config, nil
 }
 
 func configure(url string) (*pgxpool.Config, error) {
@@ -55,6 +73,9 @@ func configure(url string) (*pgxpool.Config, error) {
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = max(config.MaxConns, leastConnections)
 	}
+	if config.PingTimeout == 0 {
+		config.PingTimeout = pingTimeout
+	}
 	conn := config.ConnConfig
 	if conn.ConnectTimeout == 0 {
 		conn.ConnectTimeout = connectTimeout
@@ -64,10 +85,6 @@ func configure(url string) (*pgxpool.Config, error) {
 	}
 	// Date arithmetic in SQL must not depend on how the server was set up.
 	conn.RuntimeParams["timezone"] = "UTC"
-	config.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
-		scanAsUTC(conn.TypeMap())
-		return nil
-	}
 	return config, nil
 }
 
@@ -85,13 +102,20 @@ func scanAsUTC(types *pgtype.Map) {
 	})
 }
 
-func checkServer(ctx context.Context, pool *pgxpool.Pool) error {
-	var major int
-	if err := pool.QueryRow(ctx, "SELECT current_setting('server_version_num')::int / 10000").Scan(&major); err != nil {
-		return err
+// checkServer also finds out whether a pooler stands in between: it makes up the process id that it greets a client with.
+func checkServer(ctx context.Context, config *pgx.ConnConfig) (pooled bool, err error) {
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close(ctx)
+	var major, pid int64
+	const ask = "SELECT current_setting('server_version_num')::int / 10000, pg_backend_pid()"
+	if err := conn.QueryRow(ctx, ask, pgx.QueryExecModeSimpleProtocol).Scan(&major, &pid); err != nil {
+		return false, err
 	}
 	if major < oldestPostgres {
-		return fmt.Errorf("it is version %d, and Berth needs %d or later", major, oldestPostgres)
+		return false, fmt.Errorf("it is version %d, and Berth needs %d or later", major, oldestPostgres)
 	}
-	return nil
+	return pid != int64(conn.PgConn().PID()), nil
 }

@@ -81,13 +81,17 @@ func lockSchema(ctx context.Context, pool *pgxpool.Pool) (unlock func(), err err
 // the migrating portal's CREATE INDEX CONCURRENTLY would wait for that in turn.
 func awaitLock(ctx context.Context, conn *pgx.Conn) error {
 	const begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0"
-	if _, err := conn.Exec(ctx, begin); err != nil {
-		return err
-	}
 	for {
+		if _, err := conn.Exec(ctx, begin); err != nil {
+			return err
+		}
 		var locked bool
 		err := conn.QueryRow(ctx, "SELECT pg_try_advisory_xact_lock($1)", pgx.QueryExecModeSimpleProtocol, migrationLock).Scan(&locked)
 		if err != nil || locked {
+			return err
+		}
+		// Behind PgBouncer an open transaction keeps a server connection, which the migrating portal may need.
+		if _, err := conn.Exec(ctx, "ROLLBACK"); err != nil {
 			return err
 		}
 		select {
@@ -108,22 +112,31 @@ type schema struct {
 func schemas(ours *goose.Provider, rivers *rivermigrate.Migrator[pgx.Tx]) []schema {
 	sources, versions := ours.ListSources(), rivers.AllVersions()
 	return []schema{
-		{name: "schema", table: goose.DefaultTablename, column: "version_id", known: sources[len(sources)-1].Version},
+		ourSchema(sources[len(sources)-1].Version),
 		{name: "job queue", table: "river_migration", column: "version", known: int64(versions[len(versions)-1].Version)},
 	}
 }
 
-func (s schema) refuseNewer(ctx context.Context, pool *pgxpool.Pool) error {
-	var (
-		exists bool
-		found  int64
-	)
-	err := pool.QueryRow(ctx, "SELECT to_regclass($1) IS NOT NULL", s.table).Scan(&exists)
+func ourSchema(known int64) schema {
+	return schema{name: "schema", table: goose.DefaultTablename, column: "version_id", known: known}
+}
+
+func (s schema) version(ctx context.Context, pool *pgxpool.Pool) (found int64, err error) {
+	var exists bool
+	err = pool.QueryRow(ctx, "SELECT to_regclass($1) IS NOT NULL", s.table).Scan(&exists)
 	if err == nil && exists {
 		err = pool.QueryRow(ctx, "SELECT coalesce(max("+s.column+"), 0) FROM "+s.table).Scan(&found)
 	}
 	if err != nil {
-		return fmt.Errorf("read the version of the database's %s: %w", s.name, err)
+		return 0, fmt.Errorf("read the version of the database's %s: %w", s.name, err)
+	}
+	return found, nil
+}
+
+func (s schema) refuseNewer(ctx context.Context, pool *pgxpool.Pool) error {
+	found, err := s.version(ctx, pool)
+	if err != nil {
+		return err
 	}
 	if found > s.known {
 		return fmt.Errorf("%w: its %s is at version %d, and this release of Berth knows only up to %d; "+

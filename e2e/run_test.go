@@ -212,6 +212,32 @@ func TestRun(t *testing.T) {
 		h.ended(1, schedule.Ended, "completed")
 	})
 
+	// The portal's clock is months behind this host's, for which every end has passed.
+	t.Run("stops the command at its end if the portal stays away", func(t *testing.T) {
+		h := newHost(t, berth)
+		j := h.run("--for 1h --overstay 500ms", "sh", "-c", `trap 'echo stopped; exit 1' TERM; `+obedient)
+		j.shows(j.out, "start 0")
+		h.away.Store(true)
+		j.shows(j.err, "time is up")
+		j.shows(j.out, "stopped")
+		h.away.Store(false)
+		j.exits(124)
+		h.ended(1, schedule.Ended, "interrupted")
+	})
+
+	t.Run("has an interruptible command save first, and go on when the portal says that it may", func(t *testing.T) {
+		h := newHost(t, berth)
+		j := h.run("--for 1h --interruptible --overstay 2s", "sh", "-c", `trap 'echo saved' USR1; trap 'exit 1' TERM; `+obedient)
+		j.shows(j.out, "start 0")
+		h.away.Store(true)
+		j.shows(j.err, "starts again")
+		assert.Equal(t, "start 0\nsaved\n", j.out.written())
+		h.away.Store(false)
+		j.shows(j.out, "start 1")
+		j.types("exit 0")
+		j.exits(0)
+	})
+
 	t.Run("books nothing for a command or a request that cannot work", func(t *testing.T) {
 		h := newHost(t, berth)
 		h.run("--for 1h", "no-such-program").exits(127)

@@ -63,6 +63,8 @@ func NewClient(pool *pgxpool.Pool, f *features.All, log *slog.Logger) (*river.Cl
 	client, err := river.NewClient(riverpgxv5.New(pool), &river.Config{
 		Queues:  map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 4}, notify.Queue: {MaxWorkers: 8}, whatif.Queue: {MaxWorkers: 1}},
 		Workers: workers, PeriodicJobs: periodic, Logger: log,
+		// A connection that cannot keep its statements, as behind PgBouncer, cannot keep a LISTEN either.
+		PollOnly:   pool.Config().ConnConfig.DefaultQueryExecMode != pgx.QueryExecModeCacheStatement,
 		JobTimeout: jobTimeout, RescueStuckJobsAfter: jobTimeout + time.Minute, CompletedJobRetentionPeriod: keepCompleted,
 	})
 	if err != nil {

@@ -30,13 +30,17 @@ func limitForms(next http.Handler) http.Handler {
 // coming. Only a handler's reading does that, and none reads before it has seen an admin.
 func awaitUploads(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength != 0 && (r.URL.Path == views.ImportPath || strings.HasPrefix(r.URL.Path, api.Root+api.ImportsPath)) {
+		if isUpload(r) {
 			// The server goes on looking at its own request's body.
 			r = r.WithContext(r.Context())
 			r.Body = &patientBody{ReadCloser: r.Body, control: http.NewResponseController(w)}
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+func isUpload(r *http.Request) bool {
+	return r.ContentLength != 0 && (r.URL.Path == views.ImportPath || strings.HasPrefix(r.URL.Path, api.Root+api.ImportsPath))
 }
 
 type patientBody struct {

@@ -3,6 +3,7 @@ package web
 
 import (
 	"compress/gzip"
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -30,6 +31,8 @@ type Config struct {
 	// Simulated has every page say that the fleet is.
 	Simulated bool
 	Log       *slog.Logger
+	// Ready says why the portal should be sent no requests. Without it, /readyz asks the database.
+	Ready func(context.Context) error
 }
 
 // New returns the handler of the whole portal.
@@ -45,13 +48,16 @@ func New(f *features.All, config Config) (http.Handler, error) {
 	}
 	crossSite.SetDenyHandler(pages.CrossSite())
 	metrics := newMetrics(f)
+	if config.Ready == nil {
+		config.Ready = f.Ops.Ready
+	}
 
 	router := chi.NewRouter()
 	router.Use(awaitUploads, identify, observe(config.Log, metrics), recoverPanic(config.Log), secureHeaders(public.Scheme == "https"))
-	router.Use(noteClient(f))
+	router.Use(newLanes().admit, noteClient(f))
 	router.Use(middleware.Compress(gzip.BestSpeed, compressible...))
 	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	router.Get("/readyz", ready(f))
+	router.Get("/readyz", ready(config.Ready))
 	router.Get("/metrics", metrics.serve)
 	router.Handle("/static/*", static.Handler())
 	// The API takes no cookies, so another site gains nothing by calling it.
@@ -70,10 +76,10 @@ func noteClient(f *features.All) func(http.Handler) http.Handler {
 	}
 }
 
-func ready(f *features.All) http.HandlerFunc {
+func ready(check func(context.Context) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if f.Ops.Ready(r.Context()) != nil {
-			http.Error(w, "the database cannot be reached", http.StatusServiceUnavailable)
+		if err := check(r.Context()); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ok")

@@ -98,6 +98,9 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 // URL connects to the server's database as its superuser. It holds the password.
 func (s *Server) URL() string { return s.urlOf(role) }
 
+// Ended is closed once the server has exited, for whatever cause.
+func (s *Server) Ended() <-chan struct{} { return s.process.done }
+
 // Stop ends all connections, writes everything to disk, and waits for the
 // server to exit. Calling it again does nothing more.
 func (s *Server) Stop() error { return s.stop() }

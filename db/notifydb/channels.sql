@@ -50,6 +50,10 @@ SELECT c.id, @now, sqlc.narg(stale_at), @at, @kind, @title, @body, @link, @data,
 FROM channels c
 WHERE c.principal_id IS NULL AND (c.team_id IS NULL OR c.team_id = @team_id::bigint) AND @topic::text = ANY (c.topics) AND c.address <> '';
 
+-- What was queued long after it happened, because no portal ran at the time.
+-- name: DropBelated :exec
+DELETE FROM outbox WHERE NOT batched AND kind = ANY (@kinds::text[]) AND queued_at - at > interval '1 hour';
+
 -- name: DropQueuedEmail :exec
 DELETE FROM outbox USING channels c WHERE c.id = outbox.channel_id AND c.kind = 'email';
 

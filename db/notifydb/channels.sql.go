@@ -39,6 +39,16 @@ func (q *Queries) DeleteChannel(ctx context.Context, id int64) error {
 	return err
 }
 
+const dropBelated = `-- name: DropBelated :exec
+DELETE FROM outbox WHERE NOT batched AND kind = ANY ($1::text[]) AND queued_at - at > interval '1 hour'
+`
+
+// What was queued long after it happened, because no portal ran at the time.
+func (q *Queries) DropBelated(ctx context.Context, kinds []string) error {
+	_, err := q.db.Exec(ctx, dropBelated, kinds)
+	return err
+}
+
 const dropQueuedEmail = `-- name: DropQueuedEmail :exec
 DELETE FROM outbox USING channels c WHERE c.id = outbox.channel_id AND c.kind = 'email'
 `

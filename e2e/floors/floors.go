@@ -39,7 +39,7 @@ var table = []string{
 	"internal/core/replay", "internal/core/planner/plannertest", "internal/core/planner", "internal/core/forecast", "internal/core/access",
 	"internal/core/tabular", "internal/core/task", "internal/core/money", "internal/core/period", "internal/core/problem",
 
-	"internal/testneed",
+	"internal/testneed", "internal/testnet",
 	static,
 }
 
@@ -54,7 +54,7 @@ const (
 // testSupport is imported only by test files, by e2e, and by other test support.
 var testSupport = []string{
 	"e2e", "e2e/...", "internal/app/server/servertest", "internal/app/sitetest",
-	"db/dbtest", "agent/nvml/nvmltest", "internal/core/planner/plannertest", "internal/testneed",
+	"db/dbtest", "agent/nvml/nvmltest", "internal/core/planner/plannertest", "internal/testneed", "internal/testnet",
 }
 
 // floorOf is a package's place in the table, or -1.

@@ -66,6 +66,7 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.auditRoutes()
 	a.custodyRoutes()
 	a.systemRoutes()
+	a.verifyRoutes()
 	a.timelineRoutes()
 	a.whatIfRoutes()
 	a.maintenanceRoutes()

@@ -27,12 +27,13 @@ func init() {
 
 // present turns an operation's error into an answer, and logs what the caller is not told.
 func (a *api) present(ctx context.Context, err error) *wire.Problem {
+	if outage := a.Ops.Outage(ctx, err); outage != nil {
+		a.log.DebugContext(ctx, "request met an outage", "error", err)
+		return problemFrom(outage)
+	}
 	p := problemFrom(err)
 	if p.Status >= http.StatusInternalServerError && ctx.Err() == nil {
 		a.log.ErrorContext(ctx, "request failed", "error", err)
-		if a.Ops.Ready(ctx) != nil {
-			return problemFrom(problem.New(problem.Unavailable, "The portal cannot reach its database. Try again shortly."))
-		}
 	}
 	return p
 }
@@ -98,6 +99,11 @@ func frameworkProblem(status int, message string, details ...error) *wire.Proble
 		}
 	}
 	return p
+}
+
+// Refuse answers every request with p.
+func Refuse(p *problem.Error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { writeProblem(w, problemFrom(p)) })
 }
 
 func writeProblem(w http.ResponseWriter, p *wire.Problem) {

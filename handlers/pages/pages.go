@@ -115,6 +115,7 @@ func New(f *features.All, config Config) http.Handler {
 	r.Get(views.WhoHadPath, p.private(p.whoHad))
 	r.Get(views.WhoHadPath+"/export", p.private(p.exportWhoHad))
 	r.Get(views.SystemPath, p.private(p.system))
+	r.Get(views.VerifyPath, p.private(p.verify))
 	r.Get("/efficiency", p.private(p.efficiency))
 	p.adminRoutes(r)
 	r.Get(views.RatesPath, p.private(p.rates))

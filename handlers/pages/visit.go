@@ -94,13 +94,27 @@ func (p *portal) fail(v *visit, err error) {
 		return // The browser has gone.
 	}
 	shown, requestID := problem.From(err), v.w.Header().Get("X-Request-Id")
-	if shown.Code == problem.Internal {
+	if outage := p.Ops.Outage(v.ctx, err); outage != nil {
+		p.Log.DebugContext(v.ctx, "page met an outage", "error", err)
+		shown = outage
+	} else if shown.Code == problem.Internal {
 		p.Log.ErrorContext(v.ctx, "page failed", "path", v.r.URL.Path, "error", err)
 	}
 	v.retryAfter(shown)
 	if v.render(shown.Code.Status(), views.Failure(v.Frame, shown, requestID)) != nil {
 		http.Error(v.w, shown.Error(), shown.Code.Status())
 	}
+}
+
+// Refuse answers every request with p, at no cost to the database.
+func Refuse(p *problem.Error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		v := &visit{ctx: r.Context(), w: w, r: r}
+		v.retryAfter(p)
+		if v.render(p.Code.Status(), views.Failure(v.Frame, p, "")) != nil {
+			http.Error(w, p.Error(), p.Code.Status())
+		}
+	})
 }
 
 func (v *visit) retryAfter(p *problem.Error) {

@@ -96,3 +96,9 @@ func New(db *change.DB, signIn auth.Config, mail notify.SMTP) *All {
 		Org:        org.New(db),
 	}
 }
+
+// ListenAnew is for when the database is back: time in which the portal could take no reports is not the nodes' silence.
+func (f *All) ListenAnew() {
+	f.Fleet.ListenAnew()
+	f.Elastic.ListenAnew()
+}

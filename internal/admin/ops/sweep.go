@@ -4,6 +4,7 @@ package ops
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/berth-gpu/berth/db/change"
@@ -15,6 +16,7 @@ import (
 type Ops struct {
 	db        *change.DB
 	startedAt time.Time
+	verifying sync.Mutex
 }
 
 // New makes an Ops.

@@ -35,6 +35,7 @@ func Run(ctx context.Context, args []string, env Env) int {
 		},
 	}
 	root.AddCommand(serveCommand(env), demoCommand(env), applyCommand(env), exportCommand(env), importCommand(env), simulateCommand(env))
+	root.AddCommand(verifyCommand(env))
 	addTerminalCommands(root, env)
 	root.SetArgs(args)
 	root.SetIn(env.Stdin)

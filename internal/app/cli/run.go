@@ -18,8 +18,8 @@ import (
 
 type runFlags struct {
 	requestFlags
-	node, signal string
-	poll, grace  time.Duration
+	node, signal          string
+	poll, grace, overstay time.Duration
 }
 
 func runCommand(env Env) *cobra.Command {
@@ -31,7 +31,7 @@ func runCommand(env Env) *cobra.Command {
 CUDA_VISIBLE_DEVICES and BERTH_BOOKING set. Signals are passed on. When the
 command ends, its outcome is recorded and the booking is released. When the
 booking ends first, the command gets TERM, and KILL after --grace. While the
-portal cannot be reached, the command runs on.
+portal cannot be reached, the command runs on, until --overstay after its end.
 
 With --interruptible, the command gets the checkpoint signal on notice, is
 stopped when the run ends, and is started again when the booking resumes. A
@@ -61,6 +61,7 @@ booked, or the booking followed; 126 the command cannot be run; 127 it was not f
 	cmd.Flags().StringVar(&flags.node, "node", hostname(), "this host's `name` in the portal")
 	cmd.Flags().StringVar(&flags.signal, "checkpoint-signal", "USR1", "the `signal` sent on notice: "+strings.Join(wire.CheckpointSignals, ", ")+" or none")
 	cmd.Flags().DurationVar(&flags.grace, "grace", 10*time.Second, "the time between TERM and KILL")
+	cmd.Flags().DurationVar(&flags.overstay, "overstay", time.Minute, "how long the command may run past its end while the portal is away")
 	pollFlag(cmd, &flags.poll)
 	completeWords(cmd, "checkpoint-signal", append([]string{"none"}, wire.CheckpointSignals...)...)
 	return cmd
@@ -68,7 +69,10 @@ booked, or the booking followed; 126 the command cannot be run; 127 it was not f
 
 // run checks all that it can before it books, so that a mistake does not wait in the queue.
 func (f runFlags) run(cmd *cobra.Command, env Env, args []string) (status int, err error) {
-	ctx, job := cmd.Context(), supervise.Job{Args: args, Poll: f.poll, Grace: f.grace}
+	ctx, job := cmd.Context(), supervise.Job{Args: args, Poll: f.poll, Grace: f.grace, Overstay: f.overstay}
+	if f.overstay < 0 {
+		return exitUsage, errors.New("--overstay must not be negative")
+	}
 	if name := strings.TrimPrefix(strings.ToUpper(f.signal), "SIG"); slices.Contains(wire.CheckpointSignals, name) {
 		job.Checkpoint = unix.SignalNum("SIG" + name)
 	} else if name != "NONE" {
@@ -109,6 +113,9 @@ func (f runFlags) rest(cmd *cobra.Command, args []string) (words []string) {
 	}
 	if cmd.Flags().Changed("grace") {
 		words = append(words, "--grace", f.grace.String())
+	}
+	if cmd.Flags().Changed("overstay") {
+		words = append(words, "--overstay", f.overstay.String())
 	}
 	return slices.Concat(words, []string{"--"}, args)
 }

@@ -107,11 +107,15 @@ func connect(ctx context.Context, out output) (t *terminal, err error) {
 func retry[T any](ctx context.Context, call func() (T, error)) (T, error) {
 	for wait := 125 * time.Millisecond; ; wait *= 2 {
 		out, err := call()
-		if !client.Away(err) || wait > time.Second || pause(ctx, wait) != nil {
+		asked := client.RetryAfter(err)
+		if !client.Away(err) || wait > time.Second || asked > longestRetryAfter || pause(ctx, max(wait, asked)) != nil {
 			return out, err
 		}
 	}
 }
+
+// longestRetryAfter is the most that a person at a terminal is kept waiting between two tries.
+const longestRetryAfter = 5 * time.Second
 
 func pause(ctx context.Context, d time.Duration) error {
 	select {

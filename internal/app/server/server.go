@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth-gpu/berth/db"
@@ -21,9 +22,6 @@ import (
 	"github.com/berth-gpu/berth/jobs"
 	"github.com/berth-gpu/berth/web"
 )
-
-// drainTime is how long a stop waits for requests, and then for jobs.
-const drainTime = 10 * time.Second
 
 // Options are what a program decides about its portal, and no setting can.
 type Options struct {
@@ -43,6 +41,12 @@ type Portal struct {
 	options  Options
 	listener net.Listener
 	closers  []func() error
+
+	link      *db.Link
+	stopDelay time.Duration
+	stopping  atomic.Bool
+	// postgresEnded is nil unless the server is the embedded one.
+	postgresEnded <-chan struct{}
 }
 
 // Listen binds the settings' address, and says under which URL it is reached.
@@ -63,7 +67,7 @@ func Listen(ctx context.Context, s Settings) (net.Listener, string, error) {
 // Open starts the database if need be, and migrates it. The portal takes over
 // the listener, and must be closed.
 func Open(ctx context.Context, s Settings, listener net.Listener, url string, options Options) (_ *Portal, err error) {
-	p := &Portal{URL: url, options: options, listener: listener}
+	p := &Portal{URL: url, options: options, listener: listener, stopDelay: s.StopDelay}
 	p.Log = slog.New(web.WithRequestIDs(slog.NewTextHandler(options.Log, &slog.HandlerOptions{Level: s.LogLevel})))
 	p.closers = append(p.closers, func() error {
 		// Serving has mostly closed it already.
@@ -84,31 +88,32 @@ func Open(ctx context.Context, s Settings, listener net.Listener, url string, op
 			return nil, fmt.Errorf("start the embedded Postgres (BERTH_DATA_DIR is %s): %w", dir, err)
 		}
 		p.closers = append(p.closers, embedded.Stop)
+		p.postgresEnded = embedded.Ended()
 		databaseURL, setting = embedded.URL(), "the embedded Postgres"
 		p.Log.InfoContext(ctx, "started the embedded Postgres", "dir", dir)
 	}
-	pool, err := db.Open(ctx, databaseURL)
-	if err != nil {
+	if p.link, err = db.Connect(ctx, databaseURL); err != nil {
 		return nil, fmt.Errorf("%s: %w", setting, err)
 	}
 	p.closers = append(p.closers, func() error {
-		pool.Close()
+		p.link.Close()
 		return nil
 	})
-	if err := db.Migrate(ctx, pool); err != nil {
+	if err := db.Migrate(ctx, p.link.Pool); err != nil {
 		return nil, err
 	}
-	if p.DB, err = change.New(pool, time.Now); err != nil {
+	if p.DB, err = change.New(p.link.Pool, time.Now); err != nil {
 		return nil, err
 	}
 	s.SignIn.PublicURL = url
 	p.Features = features.New(p.DB, s.SignIn, s.Mail)
+	p.link.Watch(p.Log, p.Features.ListenAnew)
 	return p, nil
 }
 
 // Serve answers requests and runs jobs until ctx ends, and then lets both finish.
 func (p *Portal) Serve(ctx context.Context) error {
-	handler, err := web.New(p.Features, web.Config{PublicURL: p.URL, Version: p.options.Version, Simulated: p.options.Simulated, Log: p.Log})
+	handler, err := web.New(p.Features, web.Config{PublicURL: p.URL, Version: p.options.Version, Simulated: p.options.Simulated, Log: p.Log, Ready: p.ready})
 	if err != nil {
 		return err
 	}
@@ -129,19 +134,11 @@ func (p *Portal) Serve(ctx context.Context) error {
 	go func() { failed <- server.Serve(p.listener) }()
 	select {
 	case err = <-failed:
+	case <-p.postgresEnded:
+		err = errPostgresEnded
 	case <-ctx.Done():
 	}
-
-	drain := func(gently func(context.Context) error, hard func() error) error {
-		limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
-		defer cancel()
-		if gently(limited) != nil {
-			return hard()
-		}
-		return nil
-	}
-	return errors.Join(err, drain(server.Shutdown, server.Close),
-		drain(workers.Stop, func() error { return workers.StopAndCancel(context.WithoutCancel(ctx)) }))
+	return errors.Join(err, p.drain(ctx, server, workers))
 }
 
 // Close lets go of the database, and stops it if it is the embedded one.

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/berth-gpu/berth/internal/site/auth"
@@ -31,6 +32,8 @@ type Settings struct {
 	SignIn                            auth.Config
 	Mail                              notify.SMTP
 	LogLevel                          slog.Level
+	// StopDelay is how long a portal that has been told to stop serves on, while /readyz fails.
+	StopDelay time.Duration
 }
 
 // ReadSettings reads and checks the settings. Its error names every one that is wrong.
@@ -73,6 +76,7 @@ func ReadSettings(getenv func(string) string) (Settings, error) {
 	}
 	checkSignIn(s.SignIn, wrong)
 	s.SignIn.TrustedProxies = readProxies(get("BERTH_TRUSTED_PROXIES"), wrong)
+	s.StopDelay = readStopDelay(get("BERTH_STOP_DELAY"), len(s.SignIn.TrustedProxies) > 0, wrong)
 	s.Mail = readMail(get, wrong)
 	return s, errors.Join(errs...)
 }

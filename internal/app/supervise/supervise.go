@@ -1,7 +1,7 @@
 // Package supervise runs a command for as long as a booking holds GPUs on this host.
 //
-// It acts only on what the portal says, and never on the clock: a booking may
-// have been extended, or a notice withdrawn, while the portal could not be reached.
+// It acts on what the portal says. While that is away it goes by the last end that it
+// heard of, since from then on the GPUs may be promised to someone else.
 // It takes over the process's signals and children, so a process runs one job.
 package supervise
 
@@ -42,6 +42,8 @@ type Job struct {
 	Checkpoint syscall.Signal
 	// Poll is the time between two looks at the booking, and Grace that between TERM and KILL.
 	Poll, Grace time.Duration
+	// Overstay is how long the command outlives its last known end while the portal is away.
+	Overstay time.Duration
 	// Say tells the person one line. Describe words how a booking stands.
 	Say      func(line string)
 	Describe func(wire.Booking) string
@@ -59,6 +61,8 @@ type supervisor struct {
 	// told is the last description that was said, and away that the last look failed.
 	told string
 	away bool
+	// heardAt is when the portal last answered.
+	heardAt time.Time
 	// result is nil until the command has run.
 	result *wire.Result
 	starts int
@@ -69,7 +73,7 @@ type supervisor struct {
 func Run(ctx context.Context, job Job) int {
 	ctx = context.WithoutCancel(ctx)
 	watching, stop := context.WithCancel(ctx)
-	s := &supervisor{Job: job, news: watch(watching, job)}
+	s := &supervisor{Job: job, news: watch(watching, job), heardAt: time.Now()}
 	s.tell()
 	status := s.supervise()
 	stop()
@@ -113,7 +117,7 @@ func (s *supervisor) supervise() int {
 // await waits until the command may start, or else gives the status to exit with.
 func (s *supervisor) await() (status int, ready bool) {
 	// A run that has had its notice is too short to start in, and the command may just have left it.
-	for !s.Booking.Active() || s.Booking.Noticed || len(s.Signals) > 0 {
+	for !s.Booking.Active() || s.Booking.Noticed || s.unheardPastEnd(0) || len(s.Signals) > 0 {
 		if s.Booking.Over() {
 			s.Say("The booking is over, and the command is not done.")
 			return ExitOutOfTime, false
@@ -145,12 +149,13 @@ func (s *supervisor) runOnce() (status int, again bool) {
 	s.starts++
 	var noticed, warned, ending bool
 	for {
-		if s.Booking.Noticed && s.Booking.Interruptible && s.Checkpoint != 0 && !noticed {
+		notice := s.Booking.Noticed || s.unheardPastEnd(s.Overstay/2)
+		if notice && s.Booking.Interruptible && s.Checkpoint != 0 && !noticed {
 			s.Say("Sending the command its checkpoint signal.")
 			p.signal(s.Checkpoint)
 			warned = true
 		}
-		noticed = s.Booking.Noticed
+		noticed = notice
 		select {
 		case sig := <-s.Signals:
 			ending = ending || asksToEnd(sig)
@@ -159,7 +164,9 @@ func (s *supervisor) runOnce() (status int, again bool) {
 			return s.exited(p.stop(s.Grace), warned, ending)
 		case n := <-s.news:
 			if s.hear(n); !s.holds(gpus) {
-				return s.evict(p)
+				return s.evict(p, "the booking no longer holds its GPUs")
+			} else if s.unheardPastEnd(s.Overstay) {
+				return s.evict(p, "the booking's time is up, and the portal cannot be asked whether it has more")
 			}
 		}
 	}
@@ -184,10 +191,16 @@ func (s *supervisor) exited(status int, warned, ending bool) (int, bool) {
 }
 
 // evict stops a command whose GPUs are no longer the booking's.
-func (s *supervisor) evict(p *process) (status int, again bool) {
-	s.Say("Stopping the command: the booking no longer holds its GPUs.")
+func (s *supervisor) evict(p *process, why string) (status int, again bool) {
+	s.Say("Stopping the command: " + why + ".")
 	s.record("interrupted", p.stop(s.Grace))
 	return ExitOutOfTime, s.Booking.Interruptible && !s.Booking.Over()
+}
+
+// unheardPastEnd reports whether the portal has been away, and the booking's end past, for
+// as long as d. It takes both, so that one failed look by a host whose clock is ahead stops nothing.
+func (s *supervisor) unheardPastEnd(d time.Duration) bool {
+	return s.away && s.Booking.End != nil && time.Since(*s.Booking.End) >= d && time.Since(s.heardAt) >= d
 }
 
 // holds reports whether a command that was given gpus may go on. It may after
@@ -222,7 +235,7 @@ func (s *supervisor) hear(n news) {
 		s.Say("The portal is back.")
 	}
 	if s.away = n.err != nil; !s.away {
-		s.Booking = n.booking
+		s.Booking, s.heardAt = n.booking, time.Now()
 		s.tell()
 	}
 }

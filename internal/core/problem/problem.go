@@ -58,7 +58,7 @@ type Error struct {
 	Code    Code
 	Field   string
 	Message string
-	// RetryAfter, in whole seconds, is set with RateLimited.
+	// RetryAfter, in whole seconds, is set with RateLimited, and may be with Unavailable.
 	RetryAfter time.Duration
 }
 

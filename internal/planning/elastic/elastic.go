@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -26,13 +27,18 @@ type Elastic struct {
 	db       *change.DB
 	schedule *schedule.Schedule
 	// listeningSince keeps the portal's own downtime from being taken for a node's removal.
-	listeningSince time.Time
+	listeningSince atomic.Pointer[time.Time]
 }
 
 // New makes an Elastic.
 func New(db *change.DB) *Elastic {
-	return &Elastic{db: db, schedule: schedule.New(db), listeningSince: db.Now()}
+	e := &Elastic{db: db, schedule: schedule.New(db)}
+	e.ListenAnew()
+	return e
 }
+
+// ListenAnew takes no node for removed until it has had its time to report again.
+func (e *Elastic) ListenAnew() { e.listeningSince.Store(new(e.db.Now())) }
 
 // Pool is an elastic pool as it stands.
 type Pool struct {

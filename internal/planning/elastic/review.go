@@ -50,7 +50,7 @@ func (e *Elastic) review(ctx context.Context, actor access.Actor, pool Pool) err
 			return err
 		}
 		goneBefore := tx.Now().Add(-fleet.SilentAfter)
-		if goneBefore.Before(e.listeningSince) {
+		if goneBefore.Before(*e.listeningSince.Load()) {
 			goneBefore = time.Time{}
 		}
 		return r.act(ctx, demand, goneBefore)

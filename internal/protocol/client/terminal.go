@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
@@ -24,6 +25,14 @@ func Away(err error) bool {
 	}
 	_, unreached := errors.AsType[*unreachedError](err)
 	return unreached
+}
+
+// RetryAfter is how long the portal has asked the caller to wait, or zero.
+func RetryAfter(err error) time.Duration {
+	if p, ok := errors.AsType[*wire.Problem](err); ok {
+		return time.Duration(p.RetryAfter) * time.Second
+	}
+	return 0
 }
 
 func passing(status int) bool {

@@ -4,6 +4,7 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth-gpu/berth/db/change"
@@ -23,13 +24,18 @@ const SilentAfter = 2 * time.Minute
 type Fleet struct {
 	db *change.DB
 	// listeningSince keeps the portal's own downtime from being taken for the nodes' silence.
-	listeningSince time.Time
+	listeningSince atomic.Pointer[time.Time]
 }
 
 // New starts to listen for nodes.
 func New(db *change.DB) *Fleet {
-	return &Fleet{db: db, listeningSince: db.Now()}
+	f := &Fleet{db: db}
+	f.ListenAnew()
+	return f
 }
+
+// ListenAnew gives every node the whole of SilentAfter from now, since the portal could not hear them before.
+func (f *Fleet) ListenAnew() { f.listeningSince.Store(new(f.db.Now())) }
 
 // Node is a host with an agent.
 type Node struct {
@@ -105,7 +111,7 @@ func (f *Fleet) MarkSilent(ctx context.Context, actor access.Actor) error {
 			return err
 		}
 		heardBefore := tx.Now().Add(-SilentAfter)
-		if heardBefore.Before(f.listeningSince) {
+		if heardBefore.Before(*f.listeningSince.Load()) {
 			return nil
 		}
 		names, err := fleetdb.New(tx).MarkSilent(ctx, heardBefore)

@@ -36,6 +36,10 @@ const (
 	lostAfter = (maxAttempts + 1) * longestWait
 )
 
+// momentary are the kinds of message that are of use only at the time. Those that the portal
+// comes to an hour late, after downtime, stay in the inbox and go out on no channel.
+var momentary = []string{"promised", "moved_up", "relocated", "started", "borrowed", "turned_firm", "noticed", "reprieved", "ended"}
+
 // batch is what goes out as one message. Its id stays the same over retries.
 type batch struct {
 	id       string
@@ -67,6 +71,9 @@ func (cs *Channels) Dispatch(ctx context.Context, actor access.Actor) error {
 			if err := q.DropQueuedEmail(ctx); err != nil {
 				return fmt.Errorf("drop email that cannot be sent: %w", err)
 			}
+		}
+		if err := q.DropBelated(ctx, momentary); err != nil {
+			return fmt.Errorf("drop belated messages: %w", err)
 		}
 		due, err := q.DueChannels(ctx, now.Add(-lostAfter), now.Add(-quietFor), now.Add(-gatherFor))
 		if err != nil {
