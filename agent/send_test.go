@@ -36,6 +36,26 @@ func TestItWaitsForThePortalAndCatchesUpInOrder(t *testing.T) {
 	})
 }
 
+func TestItWaitsAsLongAsABusyPortalAsksAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	inBubble(t, func(t *testing.T, s *site) {
+		var calls []time.Time
+		s.refuse = func([]wire.Report) *wire.Problem {
+			if calls = append(calls, time.Now()); len(calls) > 3 {
+				return nil
+			}
+			return &wire.Problem{Status: http.StatusServiceUnavailable, RetryAfter: 10}
+		}
+		s.start()
+		s.pass(3 * time.Minute)
+		for i := range 3 {
+			assert.GreaterOrEqual(t, calls[i+1].Sub(calls[i]), 10*time.Second)
+		}
+		assert.Len(t, s.reports, 1+3*4)
+		s.requireNoGaps()
+	})
+}
+
 func TestInAFullSpoolTheOldestReportsGiveWay(t *testing.T) {
 	t.Parallel()
 	inBubble(t, func(t *testing.T, s *site) {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -33,11 +34,16 @@ import (
 // patience bounds each wait, on a machine that may be busy with other tests.
 const patience, glance = 90 * time.Second, 20 * time.Millisecond
 
+var program = flag.String("berth", "", "the program to test, such as a release's; by default it is built")
+
 func TestMain(m *testing.M) { dbtest.Main(m) }
 
 // buildBerth makes the real program. Go's cache makes that quick after the first time.
 func buildBerth(t *testing.T) string {
 	t.Helper()
+	if *program != "" {
+		return *program
+	}
 	path := filepath.Join(t.TempDir(), "berth")
 	cmd := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", path, "../../cmd/berth")
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
