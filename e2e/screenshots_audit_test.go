@@ -8,6 +8,7 @@ func TestScreenshotsOfOversight(t *testing.T) {
 	a.become(url, "ada")
 	// Not last: it refreshes itself, and would outlive the demo.
 	a.visit(url+"/admin/system", "system")
+	a.visit(url+"/admin/system/verify", "system-verify")
 	a.visit(url+"/admin/audit", "audit")
 	a.visit(url+"/admin/audit?action=pool", "audit-search")
 	a.visit(url+"/admin/who-had", "who-had-empty")

@@ -21,7 +21,7 @@ func TestAfterADayAwayTheSweepsCatchUpWithoutStaleMessagesOrSilentNodes(t *testi
 	node, dead, rita, ada := s.Node("n1", 1), s.NodeOf("n2", 1, "NVIDIA L40S", 46068), s.Person("rita", "vision"), s.AdminPerson("ada")
 	// Nothing is sent, since no worker runs.
 	_, err := s.Channels.Create(t.Context(), s.Admin, notify.ChannelInput{
-		Name: "all", Kind: notify.ToWebhook, Address: "https://hooks.example.org/berth", Topics: &[]string{"started", "ending_soon", "general"},
+		Shared: true, Name: "all", Kind: notify.ToWebhook, Address: "https://hooks.example.org/berth", Topics: &[]string{"started", "ending_soon", "general"},
 	})
 	require.NoError(t, err)
 	var last booking.Booking

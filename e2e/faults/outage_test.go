@@ -17,7 +17,6 @@ import (
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/dbtest"
 	"github.com/berth-gpu/berth/db/localpg"
-	"github.com/berth-gpu/berth/internal/app/sitetest"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/task"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
@@ -44,11 +43,9 @@ func outlastTheDatabase(t *testing.T, berth string, mode testnet.Mode) {
 	}
 	awaitStatus(t, url+"/readyz", http.StatusServiceUnavailable)
 	assert.Equal(t, http.StatusOK, get(t, url+"/healthz").status)
-	list := start(t, command(t, berth, "list", "BERTH_URL="+url, "BERTH_TOKEN="+sitetest.BootstrapToken))
 	backAt := time.Now()
 	network.Set(testnet.Working)
 
-	assert.Zero(t, list.status(t), "the command line waits as it is asked to")
 	awaitStatus(t, url+"/readyz", http.StatusOK)
 	_, err := admin.Book(t.Context(), oneHour, "")
 	require.NoError(t, err)

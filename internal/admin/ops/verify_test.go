@@ -1,6 +1,7 @@
 package ops_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -54,11 +55,18 @@ const unguard = `
 	ALTER TABLE promises DROP CONSTRAINT IF EXISTS promises_apart; ALTER TABLE runs DROP CONSTRAINT IF EXISTS runs_apart;
 	SET LOCAL session_replication_role = replica;`
 
+var damagedTable = regexp.MustCompile(`^(?:UPDATE|DELETE FROM|INSERT INTO) (\w+)`)
+
 const copyCharge = `INSERT INTO charges (source_key, posted_at, day, month, team_id, project, payer_id, booking_id, pool_id, unit_price, gpu_seconds, imported)
 	SELECT 'again', posted_at, day, month, team_id, project, payer_id, booking_id, pool_id, unit_price, 1, imported FROM charges `
 
 func TestVerifyFindsEachKindOfDamage(t *testing.T) {
 	t.Parallel()
+	s := livedIn(t)
+	exec := func(statements string) {
+		_, err := s.DB.Exec(t.Context(), unguard+statements)
+		require.NoError(t, err)
+	}
 	for _, c := range []struct{ check, damage, says string }{
 		{"promises", "UPDATE promises SET starts_at = starts_at - interval '1s' WHERE booking_id = 4", "is promised to booking 4"},
 		{"runs", "UPDATE runs SET ends_at = ends_at + interval '1s' WHERE booking_id = 1", "is held by booking 2"},
@@ -89,16 +97,14 @@ func TestVerifyFindsEachKindOfDamage(t *testing.T) {
 		{"audit", "DELETE FROM audit_events WHERE action = 'period.close'", "period/2026-02"},
 		{"audit", "DELETE FROM booking_events WHERE kind = 'ended'", "its history does not say so"},
 	} {
-		t.Run(c.check, func(t *testing.T) {
-			t.Parallel()
-			s := livedIn(t)
+		table := damagedTable.FindStringSubmatch(c.damage)[1]
+		exec("CREATE TABLE sound AS TABLE " + table + "; " + c.damage)
 
-			_, err := s.DB.Exec(t.Context(), unguard+c.damage)
-			require.NoError(t, err)
+		assert.Contains(t, broken(t, s)[c.check], c.says, c.damage)
 
-			assert.Contains(t, broken(t, s)[c.check], c.says, c.damage)
-		})
+		exec("DELETE FROM " + table + "; INSERT INTO " + table + " OVERRIDING SYSTEM VALUE TABLE sound; DROP TABLE sound")
 	}
+	assert.Empty(t, broken(t, s), "each was put right before the next")
 }
 
 func TestVerifyPassesASoundSiteWhateverItsSweepsHaveYetToDo(t *testing.T) {
