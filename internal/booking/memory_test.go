@@ -111,7 +111,7 @@ func TestAPlanInMemoryFollowsEveryTableThatItIsMadeFrom(t *testing.T) {
 		"UPDATE classes SET rank = rank + 1",
 		"INSERT INTO borrow_bans SELECT id, '2026-03-02 08:10+00', '2026-03-02 08:00+00' FROM principals WHERE name = 'rita'",
 		"UPDATE bookings SET colleague_ids = ARRAY(SELECT id FROM principals WHERE name = 'omar')",
-		"UPDATE gpus SET users = 'omar' WHERE index = 3",
+		`UPDATE gpus SET users = E'omar\n' WHERE index = 3`,
 		"UPDATE unix_users SET principal_id = (SELECT id FROM principals WHERE name = 'rita')",
 		"DELETE FROM unix_users",
 		"UPDATE gpus SET nvlink_group = 5",
