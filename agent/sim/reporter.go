@@ -13,6 +13,9 @@ import (
 // smooth, these have every field that an agent sends, with noise down to the last digit
 // that it sends, so that they are no easier to store than real ones.
 type Reporter struct {
+	// Enforcing is what the reports say of their agent.
+	Enforcing bool
+
 	gpus    []wire.GPUReport
 	booted  time.Time
 	holders map[string]wire.Holder
@@ -37,7 +40,7 @@ func (r *Reporter) Observe(checkin wire.Checkin) {
 // Report covers an interval.
 func (r *Reporter) Report(from, to time.Time) wire.Report {
 	report := wire.Report{
-		From: from, To: to, AgentVersion: "simulated", BootedAt: &r.booted, Enforcing: true,
+		From: from, To: to, AgentVersion: "simulated", BootedAt: &r.booted, Enforcing: r.Enforcing,
 		Driver: &wire.Driver{State: wire.DriverOK, Version: "590.48.01", CUDA: "13.1"},
 		Host: &wire.Host{
 			CPUPercent: r.near(45, 8, 10), MemoryPercent: r.near(60, 1, 10), IOWaitPercent: r.near(2, 1.5, 10),
@@ -78,7 +81,7 @@ func (r *Reporter) use(gpu *wire.GPUReport, holder wire.Holder, at time.Time) {
 		}
 	}
 	process := w.process(gpu.UUID, memory)
-	process.Key = fmt.Sprintf("%08x-0000-4000-8000-%012x/%d/%d", r.booted.Unix(), r.booted.Unix(), process.PID, w.start.Unix())
+	process.Key = fmt.Sprintf("%08x-0000-4000-8000-%012x:%d:%d", r.booted.Unix(), r.booted.Unix(), process.PID, w.start.Unix())
 	gpu.MemoryUsedMiB, gpu.Processes = new(memory+520), []wire.Process{process}
 }
 

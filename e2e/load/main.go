@@ -16,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/berth-gpu/berth/internal/admin/ops"
 )
 
 // measurement prints its own table.
@@ -29,6 +31,8 @@ var measurements = []measurement{
 	{"pages", measurePages},
 
 	// From here on they change the site.
+	{"reports", measureReports},
+	{"storage", measureStorage},
 
 	{"memory", measureMemory},
 }
@@ -45,6 +49,7 @@ type options struct {
 	match    *regexp.Regexp
 	samples  int
 	patience time.Duration
+	window   time.Duration
 }
 
 func main() {
@@ -77,6 +82,7 @@ func parseOptions(args []string) (o options, err error) {
 	match := flags.String("match", "", "measure only the pages whose address matches this `regexp`")
 	flags.IntVar(&o.samples, "samples", 20, "requests for each page")
 	flags.DurationVar(&o.patience, "patience", 5*time.Second, "ask for a page no more once it has taken this long in all")
+	flags.DurationVar(&o.window, "window", ops.SweepHours.Every, "how long reports are measured at each rate; less than the default may miss a sweep")
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}

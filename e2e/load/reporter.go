@@ -9,16 +9,19 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/berth-gpu/berth/agent/sim"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
 const reportEvery = 15 * time.Second
 
-// reporter stands in for every node's agent. A GPU is busy with a process of whoever held it at the last answer.
+// reporter stands in for every node's agent. A GPU is used by whoever held it at the last answer.
 type reporter struct {
 	// every is the time between a node's reports, in nanoseconds. A measurement may change it.
 	every          atomic.Int64
 	sent, failures atomic.Int64
+	// acknowledged counts the reports that the portal has taken.
+	acknowledged atomic.Int64
 }
 
 // hearNodes makes it as if every node had just reported.
@@ -30,7 +33,7 @@ func (h *harness) hearNodes(ctx context.Context) error {
 func (h *harness) startReporter(ctx context.Context) error {
 	h.reporter = &reporter{}
 	h.reporter.every.Store(int64(reportEvery))
-	users, err := h.holders(ctx)
+	holders, err := h.holders(ctx)
 	if err != nil {
 		return err
 	}
@@ -53,10 +56,8 @@ func (h *harness) startReporter(ctx context.Context) error {
 		return nil
 	}
 	for i, n := range h.Nodes {
-		a := &agent{node: n, reportedTo: time.Now().Truncate(time.Second)}
-		for index := range a.users {
-			a.users[index] = users[gpuUUID(n.Name, index)]
-		}
+		a := &agent{node: n, Reporter: reporterOf(n, h.BuiltAt), reportedTo: time.Now().Truncate(time.Second)}
+		a.Observe(wire.Checkin{Holders: holders[n.Name]})
 		agents.Go(func() {
 			// The nodes are spread evenly over the interval.
 			due := time.Now().Add(time.Second + reportEvery*time.Duration(i)/time.Duration(len(h.Nodes)))
@@ -85,17 +86,28 @@ func pause(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// holders has the Unix name of each held GPU's holder, by the GPU's UUID.
-func (h *harness) holders(ctx context.Context) (users map[string]string, err error) {
-	err = h.db.QueryRow(ctx, `SELECT coalesce(json_object_agg(g.uuid, u.name), '{}') FROM runs r JOIN gpus g ON g.id = r.gpu_id
-		JOIN bookings b ON b.id = r.booking_id JOIN unix_users u ON u.principal_id = b.owner_id WHERE NOT r.finished`).Scan(&users)
-	return users, err
+// holders has what the last answer would have told each node, by its name.
+func (h *harness) holders(ctx context.Context) (holders map[string][]wire.Holding, err error) {
+	err = h.db.QueryRow(ctx, `SELECT coalesce(json_object_agg(name, held), '{}') FROM (
+		SELECT n.name, json_agg(json_build_object('gpu_uuid', g.uuid, 'holder', json_build_object(
+			'booking_id', b.id::text, 'unix_users', ARRAY[u.name], 'start', r.starts_at, 'end', r.ends_at))) AS held
+		FROM runs r JOIN gpus g ON g.id = r.gpu_id JOIN nodes n ON n.id = g.node_id
+		JOIN bookings b ON b.id = r.booking_id JOIN unix_users u ON u.principal_id = b.owner_id WHERE NOT r.finished GROUP BY n.name) nodes`).Scan(&holders)
+	return holders, err
+}
+
+func reporterOf(n node, booted time.Time) *sim.Reporter {
+	gpus := make([]wire.GPUReport, gpusPerNode)
+	for index := range gpus {
+		gpus[index] = wire.GPUReport{UUID: gpuUUID(n.Name, index), Index: index, Model: gpuModel, MemoryMiB: new(int64(gpuMemoryMiB))}
+	}
+	return sim.NewReporter(gpus, booted)
 }
 
 type agent struct {
 	node
+	*sim.Reporter
 	reportedTo time.Time
-	users      [gpusPerNode]string
 }
 
 func (a *agent) report(ctx context.Context, h *harness) error {
@@ -103,21 +115,8 @@ func (a *agent) report(ctx context.Context, h *harness) error {
 	if !now.After(a.reportedTo) {
 		return nil
 	}
-	report := wire.Report{From: a.reportedTo, To: now, Host: &wire.Host{CPUPercent: new(40.0), MemoryPercent: new(50.0), IOWaitPercent: new(1.0)}}
-	for index, user := range a.users {
-		gpu := wire.GPUReport{
-			UUID: gpuUUID(a.Name, index), Index: index, Model: gpuModel, MemoryMiB: new(int64(gpuMemoryMiB)), Health: wire.HealthOK,
-			Utilization: new(0.0), MemoryUsedMiB: new(int64(0)), PowerW: new(80.0), TemperatureC: new(35.0), Processes: []wire.Process{},
-		}
-		if user != "" {
-			gpu.Utilization, gpu.MemoryUsedMiB, gpu.PowerW, gpu.TemperatureC = new(90.0), new(int64(60000)), new(600.0), new(70.0)
-			gpu.Processes = []wire.Process{{
-				PID: int64(4000 + index), UID: new(int64(1000)), User: user, Exe: "/usr/bin/python3", Key: fmt.Sprint(user, "/", index),
-			}}
-		}
-		report.GPUs = append(report.GPUs, gpu)
-	}
-	r, err := h.call(ctx, bearer(a.Token), http.MethodPost, "/api/v1/agent/reports", wire.Reports{Reports: []wire.Report{report}})
+	call := wire.Reports{Reports: []wire.Report{a.Report(a.reportedTo, now)}, SentAt: &now}
+	r, err := h.call(ctx, bearer(a.Token), http.MethodPost, "/api/v1/agent/reports", call)
 	if err != nil {
 		return err
 	}
@@ -125,13 +124,8 @@ func (a *agent) report(ctx context.Context, h *harness) error {
 	if err := json.Unmarshal(r.body, &answer); err != nil {
 		return err
 	}
-	a.reportedTo, a.users = now, [gpusPerNode]string{}
-	for _, held := range answer.Holders {
-		for index, gpu := range report.GPUs {
-			if gpu.UUID == held.GPUUUID && held.Holder != nil && len(held.Holder.UnixUsers) > 0 {
-				a.users[index] = held.Holder.UnixUsers[0]
-			}
-		}
-	}
+	a.reportedTo = now
+	a.Observe(answer)
+	h.reporter.acknowledged.Add(1)
 	return nil
 }

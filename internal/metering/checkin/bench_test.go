@@ -22,6 +22,7 @@ func BenchmarkReportsOf100Nodes(b *testing.B) {
 	for i := range nodes {
 		node := s.Node(fmt.Sprint("n", i), 8)
 		reporters[node] = sim.NewReporter(node.GPUs, s.Clock.Now())
+		reporters[node].Enforcing = true
 	}
 	rita := s.Person("rita", "vision")
 	for range nodes - 2 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/checkindb"
@@ -29,6 +30,7 @@ func New(db *change.DB) *Checkins {
 // Report stores a node's reports, all or none, and says who holds its GPUs.
 // A bad report fails the call with a *BadReportError.
 func (c *Checkins) Report(ctx context.Context, actor access.Actor, reports []wire.Report) (wire.Checkin, error) {
+	var news latest
 	err := c.db.Do(ctx, actor, "node.report", func(tx *change.Tx) error {
 		if err := actor.RequireKind(access.Node); err != nil {
 			return err
@@ -37,7 +39,9 @@ func (c *Checkins) Report(ctx context.Context, actor access.Actor, reports []wir
 		if err != nil || len(reports) == 0 {
 			return err
 		}
-		return store(ctx, tx, reports)
+		heardTo, err := store(ctx, tx, reports)
+		news = latestOf(reports, heardTo)
+		return err
 	})
 	if err != nil {
 		return wire.Checkin{}, err
@@ -45,24 +49,25 @@ func (c *Checkins) Report(ctx context.Context, actor access.Actor, reports []wir
 	if err := c.schedule.CatchUp(ctx); err != nil {
 		return wire.Checkin{}, err
 	}
-	return c.answer(ctx, actor, len(reports) > 0 && reports[len(reports)-1].Enforcing)
+	return c.answer(ctx, actor, news)
 }
 
-func store(ctx context.Context, tx *change.Tx, reports []wire.Report) error {
+// store also returns how far the node had reported before.
+func store(ctx context.Context, tx *change.Tx, reports []wire.Report) (heardTo time.Time, err error) {
 	inventory, err := fleet.OpenInventory(ctx, tx, tx.Actor.ID, reports)
 	if err != nil {
-		return err
+		return heardTo, err
 	}
-	heardTo := inventory.ReportedTo()
+	heardTo = inventory.ReportedTo()
 	var readings []usage.Reading
 	var hosts []usage.HostReading
 	for i, report := range reports {
 		sightings, err := inventory.Take(ctx, report)
 		if err != nil {
-			return inReport(i, err)
+			return heardTo, inReport(i, err)
 		}
 		if err := storeActions(ctx, tx, report.Actions); err != nil {
-			return err
+			return heardTo, err
 		}
 		if report.Host != nil && report.From.Before(report.To) {
 			hosts = append(hosts, usage.HostReading{NodeID: tx.Actor.ID, From: report.From, To: report.To, Host: *report.Host})
@@ -73,12 +78,12 @@ func store(ctx context.Context, tx *change.Tx, reports []wire.Report) error {
 		}
 	}
 	if err := inventory.Close(ctx); err != nil {
-		return err
+		return heardTo, err
 	}
 	if err := usage.StoreHost(ctx, tx, hosts, heardTo); err != nil {
-		return err
+		return heardTo, err
 	}
-	return usage.Store(ctx, tx, readings, heardTo)
+	return heardTo, usage.Store(ctx, tx, readings, heardTo)
 }
 
 func readingOf(report wire.Report, gpu fleet.Sighting) usage.Reading {
@@ -101,7 +106,7 @@ func short(reading *float64) *float32 {
 	return new(float32(*reading))
 }
 
-func (c *Checkins) answer(ctx context.Context, node access.Actor, enforcing bool) (wire.Checkin, error) {
+func (c *Checkins) answer(ctx context.Context, node access.Actor, news latest) (wire.Checkin, error) {
 	rows, err := checkindb.New(c.db).Holders(ctx, node.ID)
 	if err != nil {
 		return wire.Checkin{}, fmt.Errorf("load the node's holders: %w", err)
@@ -121,6 +126,6 @@ func (c *Checkins) answer(ctx context.Context, node access.Actor, enforcing bool
 			holding.Next = holder
 		}
 	}
-	answer.Orders, err = c.orders(ctx, node, rows, enforcing)
+	answer.Orders, err = c.orders(ctx, node, rows, news)
 	return answer, err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
+	"github.com/berth-gpu/berth/internal/site/fleet"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 
 // orders works out what a node shall do. They follow from how things stand, so
 // nothing is stored, and an order lapses as soon as its cause does.
-func (c *Checkins) orders(ctx context.Context, node access.Actor, claims []checkindb.HoldersRow, enforcing bool) ([]wire.Order, error) {
+func (c *Checkins) orders(ctx context.Context, node access.Actor, claims []checkindb.HoldersRow, news latest) ([]wire.Order, error) {
 	now := c.db.Now()
 	held := slices.DeleteFunc(slices.Clone(claims), func(row checkindb.HoldersRow) bool { return !row.Holds })
 	list := orderList{}
@@ -36,7 +37,7 @@ func (c *Checkins) orders(ctx context.Context, node access.Actor, claims []check
 			order.UnixUsers, order.Text = row.UnixUsers, endingText(row, now)
 		}
 	}
-	if !enforcing || len(held) == 0 {
+	if !news.enforcing || !slices.ContainsFunc(held, news.mayCallForSignal) {
 		return list, nil
 	}
 	gpus, err := span.Look(ctx, c.db, now, span.Selection{Node: strings.ToLower(node.Name)})
@@ -50,6 +51,30 @@ func (c *Checkins) orders(ctx context.Context, node access.Actor, claims []check
 		}
 	}
 	return list, nil
+}
+
+// latest is what a call's last report says.
+type latest struct {
+	enforcing bool
+	// gpus is nil unless the report is known to be the node's newest.
+	gpus []wire.GPUReport
+}
+
+func latestOf(reports []wire.Report, heardTo time.Time) latest {
+	last, others := reports[len(reports)-1], reports[:len(reports)-1]
+	news := latest{enforcing: last.Enforcing}
+	if last.To.After(heardTo) && last.To.After(last.From) && !slices.ContainsFunc(others, func(r wire.Report) bool { return !r.To.Before(last.To) }) {
+		news.gpus = last.GPUs
+	}
+	return news
+}
+
+// mayCallForSignal spares most reports the work of finding whose each process is: one that began in the holder's run cannot overrun another.
+func (l latest) mayCallForSignal(holder checkindb.HoldersRow) bool {
+	i := slices.IndexFunc(l.gpus, func(gpu wire.GPUReport) bool { return gpu.UUID == holder.UUID })
+	return i < 0 || holder.Noticed || slices.ContainsFunc(l.gpus[i].Processes, func(p wire.Process) bool {
+		return fleet.IsUsers(p) && (p.StartedAt == nil || p.StartedAt.Before(holder.StartsAt))
+	})
 }
 
 type orderList []wire.Order

@@ -156,6 +156,7 @@ func (s *scenario) sweep(metering bool) {
 	require.NoError(s.t, s.Fleet.MarkSilent(ctx, system))
 	require.NoError(s.t, s.Schedule.Replan(ctx, system, 0))
 	if metering {
+		require.NoError(s.t, s.Spans.PackReadings(ctx, system))
 		require.NoError(s.t, s.Spans.Rebuild(ctx, system))
 		require.NoError(s.t, s.Findings.Review(ctx, system))
 		require.NoError(s.t, s.Chargeback.Post(ctx, system))

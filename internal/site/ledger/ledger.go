@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
@@ -86,7 +87,7 @@ func (b Books) Settle(ctx context.Context, tx *change.Tx, day Day, dues []Due) e
 			settled = false
 		default:
 			charges = append(charges, ledgerdb.InsertChargesParams{
-				SourceKey: fmt.Sprintf("%x/%d", sha256.Sum256([]byte(key)), owed.charges+1), PostedAt: tx.Now(),
+				SourceKey: sourceKey(key, owed.charges+1), PostedAt: tx.Now(),
 				Day: day.Date, Month: month, Corrects: corrects, PoolID: day.PoolID, TeamID: change.NullID(owed.TeamID), Project: owed.Project,
 				PayerID: change.NullID(owed.PayerID), UnixUser: owed.UnixUser, BookingID: change.NullID(owed.BookingID), Imported: owed.Imported,
 				UnitPrice: owed.UnitPrice, GPUSeconds: owed.GPUSeconds, BusySeconds: owed.BusySeconds, IdleSeconds: owed.IdleSeconds,
@@ -100,6 +101,12 @@ func (b Books) Settle(ctx context.Context, tx *change.Tx, day Day, dues []Due) e
 		return nil
 	}
 	return q.UnmarkDay(ctx, day.PoolID, day.Date)
+}
+
+// sourceKey names the nth charge for a due. It is short, because it is kept for good, twice.
+func sourceKey(key string, n int64) string {
+	digest := sha256.Sum256([]byte(key))
+	return fmt.Sprintf("%s/%d", base64.RawURLEncoding.EncodeToString(digest[:15]), n)
 }
 
 func balancesOf(ctx context.Context, q *ledgerdb.Queries, day Day, dues []Due) (map[string]balance, error) {

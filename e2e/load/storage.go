@@ -1,0 +1,205 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"runtime/metrics"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/berth-gpu/berth/agent/sim"
+	"github.com/berth-gpu/berth/db"
+	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/internal/admin/ops"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/features"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
+	"github.com/berth-gpu/berth/internal/site/auth"
+	"github.com/berth-gpu/berth/internal/site/notify"
+)
+
+const (
+	sampleGPUs = 128
+	// warmUp is left out, since in it every table gets its first pages, and every booking begins.
+	warmUp = 2 * time.Hour
+)
+
+// stores are the tables that reports fill. Those of the last do not grow with time.
+var stores = []struct {
+	name, target string
+	parts        [][]string
+}{
+	{"Detail", "under 100 kB", [][]string{{"readings"}, {"packed_host_readings"}, {"sightings", "process_claims"}}},
+	{"Kept for good", "under 5 kB", [][]string{{"spans"}, {"hours"}, {"charges"}, {"findings"}, {"audit_events"}}},
+	{"Passing through, in all and not for each day", "", [][]string{{"fresh_readings", "fresh_host_readings", "open_spans", "dirty_gpus", "dirty_hours"}}},
+}
+
+// sample is a small site on a clock of its own, in a database of its own.
+type sample struct {
+	*builder
+	agents []sampleAgent
+}
+
+type sampleAgent struct {
+	*sim.Reporter
+	actor access.Actor
+}
+
+// measureStorage plays a day on a sample, and sees by how much each table grows, with its indexes.
+func measureStorage(ctx context.Context, h *harness) (err error) {
+	const name = "storage_sample"
+	for _, sql := range []string{"DROP DATABASE IF EXISTS " + name, "CREATE DATABASE " + name} {
+		if _, err := h.db.Exec(ctx, sql); err != nil {
+			return err
+		}
+	}
+	config := h.db.Config()
+	config.ConnConfig.Database, config.ConnConfig.RuntimeParams["synchronous_commit"] = name, "off"
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		pool.Close()
+		_, dropErr := h.db.Exec(context.WithoutCancel(ctx), "DROP DATABASE "+name)
+		err = errors.Join(err, dropErr)
+	}()
+	s, err := newSample(ctx, pool, min(h.GPUs, sampleGPUs))
+	if err != nil {
+		return err
+	}
+	var sizes [2]map[string]float64
+	for i, length := range []time.Duration{warmUp, 24 * time.Hour} {
+		if err := s.play(ctx, length); err != nil {
+			return err
+		}
+		if err := pool.QueryRow(ctx, "SELECT json_object_agg(relname, pg_total_relation_size(relid)) FROM pg_stat_user_tables").Scan(&sizes[i]); err != nil {
+			return err
+		}
+	}
+	h.printStorage(s.GPUs, sizes[0], sizes[1])
+	peak, err := s.rebuildAll(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(h.out, "\nRebuilding all of that time at once, as after a day's pause, gave the same spans, and took %d MB of heap.\n", peak/1e6)
+	return nil
+}
+
+func (h *harness) printStorage(gpus int, before, after map[string]float64) {
+	h.table("Storage", "What", "For each GPU and day", "Of which", "Target")
+	for _, store := range stores {
+		var total float64
+		var parts []string
+		for _, tables := range store.parts {
+			var kB float64
+			for _, table := range tables {
+				if kB += after[table] / 1000 / float64(gpus); store.target != "" {
+					kB -= before[table] / 1000 / float64(gpus)
+				}
+			}
+			total, parts = total+kB, append(parts, fmt.Sprintf("`%s` %.1f", strings.Join(tables, "`, `"), kB))
+		}
+		h.row(store.name, fmt.Sprintf("%.1f kB", total), strings.Join(parts, "; "), store.target)
+	}
+	fmt.Fprintf(h.out, "\nThe growth of `pg_total_relation_size` over a simulated day, on a site of %d GPUs with a queue. The portal's own operations took in a report "+
+		"for every %s, in calls of %s, after each of which the sweeps and a plain `VACUUM` ran.\n", gpus, reportEvery, ops.SweepHours.Every)
+}
+
+func newSample(ctx context.Context, pool *pgxpool.Pool, gpus int) (s sample, err error) {
+	if err := db.Migrate(ctx, pool); err != nil {
+		return s, err
+	}
+	// Ten minutes past, the hour before has been packed.
+	began := time.Now().UTC().Truncate(time.Hour).Add(10 * time.Minute)
+	s.builder = &builder{site: site{GPUs: gpus, BuiltAt: began, AdminToken: newSecret()}, now: began, founded: began, progress: io.Discard}
+	if s.db, err = change.New(pool, func() time.Time { return s.now }); err != nil {
+		return s, err
+	}
+	s.All = features.New(s.db, auth.Config{BootstrapToken: s.AdminToken}, notify.SMTP{})
+	if s.admin, err = s.Auth.FromBearer(ctx, s.AdminToken); err != nil {
+		return s, err
+	}
+	for _, step := range []func(context.Context) error{s.addTeams, s.addNodes, s.addBookings} {
+		if err := step(ctx); err != nil {
+			return s, err
+		}
+	}
+	for _, n := range s.Nodes {
+		actor, err := s.Auth.FromBearer(ctx, n.Token)
+		if err != nil {
+			return s, err
+		}
+		s.agents = append(s.agents, sampleAgent{reporterOf(n, began), actor})
+	}
+	return s, nil
+}
+
+func (s sample) play(ctx context.Context, length time.Duration) error {
+	for end := s.now.Add(length); s.now.Before(end); {
+		from := s.now
+		s.now = from.Add(ops.SweepHours.Every)
+		for _, a := range s.agents {
+			var reports []wire.Report
+			for at := from; at.Before(s.now); at = at.Add(reportEvery) {
+				reports = append(reports, a.Report(at, at.Add(reportEvery)))
+			}
+			answer, err := s.Checkins.Report(ctx, a.actor, reports)
+			if err != nil {
+				return err
+			}
+			a.Observe(answer)
+		}
+		for _, sweep := range []func(context.Context, access.Actor) error{
+			s.Spans.Rebuild, s.Findings.Review, s.Chargeback.Post, s.Spans.SumHours, s.Spans.PackReadings,
+		} {
+			if err := sweep(ctx, access.AsSystem()); err != nil {
+				return err
+			}
+		}
+		// It stands in for autovacuum, which goes by the real clock.
+		if _, err := s.db.Exec(ctx, "VACUUM (INDEX_CLEANUP ON) fresh_readings, fresh_host_readings, dirty_gpus, dirty_hours, spans, hours"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rebuildAll returns by how many bytes the heap grew at most.
+func (s sample) rebuildAll(ctx context.Context) (peak uint64, err error) {
+	const digest = "SELECT md5(string_agg(spans::text, '' ORDER BY gpu_id, from_at)) FROM spans"
+	var before, after string
+	if _, err := s.db.Exec(ctx, "INSERT INTO dirty_gpus SELECT id, installed_at FROM gpus"); err != nil {
+		return 0, err
+	}
+	if err := s.db.QueryRow(ctx, digest).Scan(&before); err != nil {
+		return 0, err
+	}
+	heap := func() uint64 {
+		read := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+		metrics.Read(read)
+		return read[0].Value.Uint64()
+	}
+	runtime.GC()
+	least := heap()
+	watching, stop := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		for peak = least; pause(watching, time.Millisecond); {
+			peak = max(peak, heap())
+		}
+	})
+	err = s.Spans.Rebuild(ctx, access.AsSystem())
+	stop()
+	watcher.Wait()
+	if err = errors.Join(err, s.db.QueryRow(ctx, digest).Scan(&after)); err == nil && after != before {
+		err = errors.New("the spans that were rebuilt from packs differ from those built as the reports came")
+	}
+	return peak - least, err
+}
