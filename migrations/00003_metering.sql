@@ -24,7 +24,7 @@ CREATE TABLE readings_kept (
 INSERT INTO readings_kept VALUES ('epoch');
 
 CREATE TABLE fresh_host_readings (
-    node_id         bigint NOT NULL REFERENCES nodes,
+    node_id         bigint NOT NULL,
     from_at         timestamptz NOT NULL,
     to_at           timestamptz NOT NULL,
     cpu_percent     real,

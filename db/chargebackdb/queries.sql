@@ -1,17 +1,18 @@
+-- This runs over all of today's spans at every sweep. Their times are whole seconds, so date_part is exact, and it is far quicker than extract.
 -- name: BookingSeconds :many
 WITH parts AS (
-    SELECT paying_id, state, cause, borrowed AND cause <> 'overrun' AS borrowed, to_at,
-           extract(epoch FROM least(to_at, sqlc.arg(to_at)::timestamptz) - greatest(from_at, sqlc.arg(from_at)::timestamptz)) AS seconds,
-           greatest(0, extract(epoch FROM least(to_at, sqlc.arg(peak_to)::timestamptz) - greatest(from_at, sqlc.arg(peak_from)::timestamptz))) AS peak
+    SELECT paying_id, state, borrowed AND cause <> 'overrun' AS borrowed, max(to_at) AS last_at,
+           sum(date_part('epoch', least(to_at, sqlc.arg(to_at)::timestamptz) - greatest(from_at, sqlc.arg(from_at)::timestamptz))) AS seconds,
+           sum(greatest(0, date_part('epoch', least(to_at, sqlc.arg(peak_to)::timestamptz) - greatest(from_at, sqlc.arg(peak_from)::timestamptz)))) AS peak
     FROM spans
     WHERE spans.pool_id = sqlc.arg(pool_id) AND to_at > sqlc.arg(from_at) AND from_at < sqlc.arg(to_at) AND paying_id IS NOT NULL
+    GROUP BY 1, 2, 3
 )
 SELECT b.id AS booking_id, b.team_id, b.owner_id, coalesce(m.project, b.project)::text AS project, b.price_factor,
-       (b.state = 'active')::boolean AS active, s.state, s.borrowed::boolean AS borrowed, max(s.to_at)::timestamptz AS last_at,
-       sum(s.seconds)::bigint AS gpu_seconds, sum(s.peak)::bigint AS peak_seconds
+       (b.state = 'active')::boolean AS active, s.state, s.borrowed::boolean AS borrowed, s.last_at::timestamptz AS last_at,
+       s.seconds::bigint AS gpu_seconds, s.peak::bigint AS peak_seconds
 FROM parts s JOIN bookings b ON b.id = s.paying_id
-LEFT JOIN project_moves m ON m.booking_id = b.id AND m.month = sqlc.arg(month)::date
-GROUP BY b.id, m.project, s.state, s.borrowed;
+LEFT JOIN project_moves m ON m.booking_id = b.id AND m.month = sqlc.arg(month)::date;
 
 -- name: UserSeconds :many
 SELECT users, (cause = 'walk_up')::boolean AS walk_up, max(to_at)::timestamptz AS last_at,

@@ -66,18 +66,18 @@ func (q *Queries) BookingCharges(ctx context.Context, bookingID int64, month tim
 
 const bookingSeconds = `-- name: BookingSeconds :many
 WITH parts AS (
-    SELECT paying_id, state, cause, borrowed AND cause <> 'overrun' AS borrowed, to_at,
-           extract(epoch FROM least(to_at, $2::timestamptz) - greatest(from_at, $3::timestamptz)) AS seconds,
-           greatest(0, extract(epoch FROM least(to_at, $4::timestamptz) - greatest(from_at, $5::timestamptz))) AS peak
+    SELECT paying_id, state, borrowed AND cause <> 'overrun' AS borrowed, max(to_at) AS last_at,
+           sum(date_part('epoch', least(to_at, $2::timestamptz) - greatest(from_at, $3::timestamptz))) AS seconds,
+           sum(greatest(0, date_part('epoch', least(to_at, $4::timestamptz) - greatest(from_at, $5::timestamptz)))) AS peak
     FROM spans
     WHERE spans.pool_id = $6 AND to_at > $3 AND from_at < $2 AND paying_id IS NOT NULL
+    GROUP BY 1, 2, 3
 )
 SELECT b.id AS booking_id, b.team_id, b.owner_id, coalesce(m.project, b.project)::text AS project, b.price_factor,
-       (b.state = 'active')::boolean AS active, s.state, s.borrowed::boolean AS borrowed, max(s.to_at)::timestamptz AS last_at,
-       sum(s.seconds)::bigint AS gpu_seconds, sum(s.peak)::bigint AS peak_seconds
+       (b.state = 'active')::boolean AS active, s.state, s.borrowed::boolean AS borrowed, s.last_at::timestamptz AS last_at,
+       s.seconds::bigint AS gpu_seconds, s.peak::bigint AS peak_seconds
 FROM parts s JOIN bookings b ON b.id = s.paying_id
 LEFT JOIN project_moves m ON m.booking_id = b.id AND m.month = $1::date
-GROUP BY b.id, m.project, s.state, s.borrowed
 `
 
 type BookingSecondsParams struct {
@@ -103,6 +103,7 @@ type BookingSecondsRow struct {
 	PeakSeconds int64
 }
 
+// This runs over all of today's spans at every sweep. Their times are whole seconds, so date_part is exact, and it is far quicker than extract.
 func (q *Queries) BookingSeconds(ctx context.Context, arg BookingSecondsParams) ([]BookingSecondsRow, error) {
 	rows, err := q.db.Query(ctx, bookingSeconds,
 		arg.Month,

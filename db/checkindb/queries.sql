@@ -1,19 +1,24 @@
 -- For each of a node's GPUs: the run on it, and the next promise of another booking.
 -- name: Holders :many
-SELECT g.uuid, claim.holds, b.id AS booking_id, o.name AS owner, t.name AS team, claim.starts_at, claim.ends_at,
-       claim.noticed, b.checkpoint_signal,
-       ARRAY(SELECT name FROM unix_users WHERE principal_id = ANY (b.colleague_ids || o.id) ORDER BY principal_id <> o.id, name)::text[] AS unix_users
-FROM gpus g
-JOIN LATERAL (
-    SELECT true AS holds, booking_id, starts_at, ends_at, noticed FROM runs WHERE gpu_id = g.id AND NOT finished
-    UNION ALL
-    (SELECT false, booking_id, starts_at, ends_at, false FROM promises WHERE gpu_id = g.id AND NOT taken_up ORDER BY starts_at LIMIT 1)
-) claim ON true
-JOIN bookings b ON b.id = claim.booking_id
-JOIN principals o ON o.id = b.owner_id
-JOIN teams t ON t.id = b.team_id
-WHERE g.node_id = $1
-ORDER BY g.index, g.id;
+WITH claims AS (
+    SELECT g.id, g.index, g.uuid, claim.holds, claim.booking_id, claim.starts_at, claim.ends_at, claim.noticed
+    FROM gpus g
+    JOIN LATERAL (
+        SELECT true AS holds, booking_id, starts_at, ends_at, noticed FROM runs WHERE gpu_id = g.id AND NOT finished
+        UNION ALL
+        (SELECT false, booking_id, starts_at, ends_at, false FROM promises WHERE gpu_id = g.id AND NOT taken_up ORDER BY starts_at LIMIT 1)
+    ) claim ON true
+    WHERE g.node_id = $1
+), people AS MATERIALIZED (
+    SELECT b.id, b.checkpoint_signal, (SELECT name FROM principals WHERE id = b.owner_id) AS owner, (SELECT name FROM teams WHERE id = b.team_id) AS team,
+           ARRAY(SELECT name FROM unix_users WHERE principal_id = ANY (b.colleague_ids || b.owner_id) ORDER BY principal_id <> b.owner_id, name) AS unix_users
+    FROM bookings b WHERE b.id = ANY (ARRAY(SELECT booking_id FROM claims))
+)
+SELECT claims.uuid, claims.holds::boolean AS holds, people.id AS booking_id, people.owner::text AS owner, people.team::text AS team,
+       claims.starts_at::timestamptz AS starts_at, claims.ends_at::timestamptz AS ends_at,
+       claims.noticed::boolean AS noticed, people.checkpoint_signal, people.unix_users::text[] AS unix_users
+FROM claims JOIN people ON people.id = claims.booking_id
+ORDER BY claims.index, claims.id;
 
 -- name: InsertAction :execrows
 INSERT INTO actions (node_id, order_id, signal, pid, at, done, detail) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING;

@@ -46,10 +46,11 @@ func (q *Queries) CloseFindings(ctx context.Context, now *time.Time, ids []int64
 }
 
 const idleTimes = `-- name: IdleTimes :many
-WITH held AS (
-    SELECT r.booking_id, r.gpu_id, greatest(r.starts_at,
-               (SELECT max(to_at) FROM spans s WHERE s.booking_id = r.booking_id AND s.state IN ('busy', 'occupied'))) AS since
-    FROM runs r WHERE r.booking_id = ANY ($1::bigint[]) AND NOT r.finished
+WITH worked AS MATERIALIZED (
+    SELECT wanted.id, (SELECT max(to_at) FROM spans s WHERE s.booking_id = wanted.id AND s.state IN ('busy', 'occupied')) AS until
+    FROM (SELECT unnest($1::bigint[]) AS id) wanted
+), held AS (
+    SELECT r.booking_id, r.gpu_id, greatest(r.starts_at, worked.until) AS since FROM worked JOIN runs r ON r.booking_id = worked.id AND NOT r.finished
 ), idle AS (
     SELECT booking_id, since, coalesce((
         SELECT sum(extract(epoch FROM s.to_at - greatest(s.from_at, held.since))) FROM spans s

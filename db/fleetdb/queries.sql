@@ -42,10 +42,13 @@ UPDATE nodes SET heard_at = $2, reported_to = $3, silent = false, agent_version 
        driver_state = $5, driver_message = $6, driver_version = $7, cuda_version = $8, enforcing = $9
 WHERE id = $1;
 
--- name: KnownGPUs :many
+-- name: GPUsOnNode :many
+SELECT * FROM gpus WHERE node_id = $1 ORDER BY id;
+
+-- name: GPUsElsewhere :many
 SELECT sqlc.embed(gpus), n.name AS node, n.silent AS node_silent
 FROM gpus JOIN nodes n ON n.id = gpus.node_id
-WHERE gpus.node_id = @node_id OR gpus.uuid = ANY (@uuids::text[])
+WHERE gpus.uuid = ANY (@uuids::text[])
 ORDER BY gpus.id;
 
 -- name: InsertGPU :one

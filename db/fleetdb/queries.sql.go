@@ -99,6 +99,95 @@ func (q *Queries) GPUHomes(ctx context.Context) ([]GPUHomesRow, error) {
 	return items, nil
 }
 
+const gPUsElsewhere = `-- name: GPUsElsewhere :many
+SELECT gpus.id, gpus.uuid, gpus.node_id, gpus.pool_id, gpus.index, gpus.model, gpus.memory_mib, gpus.health, gpus.fault, gpus.installed_at, gpus.retired_at, gpus.nvlink_group, gpus.shared_memory, gpus.users, n.name AS node, n.silent AS node_silent
+FROM gpus JOIN nodes n ON n.id = gpus.node_id
+WHERE gpus.uuid = ANY ($1::text[])
+ORDER BY gpus.id
+`
+
+type GPUsElsewhereRow struct {
+	GPU        GPU
+	Node       string
+	NodeSilent bool
+}
+
+func (q *Queries) GPUsElsewhere(ctx context.Context, uuids []string) ([]GPUsElsewhereRow, error) {
+	rows, err := q.db.Query(ctx, gPUsElsewhere, uuids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []GPUsElsewhereRow
+	for rows.Next() {
+		var i GPUsElsewhereRow
+		if err := rows.Scan(
+			&i.GPU.ID,
+			&i.GPU.UUID,
+			&i.GPU.NodeID,
+			&i.GPU.PoolID,
+			&i.GPU.Index,
+			&i.GPU.Model,
+			&i.GPU.MemoryMiB,
+			&i.GPU.Health,
+			&i.GPU.Fault,
+			&i.GPU.InstalledAt,
+			&i.GPU.RetiredAt,
+			&i.GPU.NVLinkGroup,
+			&i.GPU.SharedMemory,
+			&i.GPU.Users,
+			&i.Node,
+			&i.NodeSilent,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const gPUsOnNode = `-- name: GPUsOnNode :many
+SELECT id, uuid, node_id, pool_id, index, model, memory_mib, health, fault, installed_at, retired_at, nvlink_group, shared_memory, users FROM gpus WHERE node_id = $1 ORDER BY id
+`
+
+func (q *Queries) GPUsOnNode(ctx context.Context, nodeID int64) ([]GPU, error) {
+	rows, err := q.db.Query(ctx, gPUsOnNode, nodeID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []GPU
+	for rows.Next() {
+		var i GPU
+		if err := rows.Scan(
+			&i.ID,
+			&i.UUID,
+			&i.NodeID,
+			&i.PoolID,
+			&i.Index,
+			&i.Model,
+			&i.MemoryMiB,
+			&i.Health,
+			&i.Fault,
+			&i.InstalledAt,
+			&i.RetiredAt,
+			&i.NVLinkGroup,
+			&i.SharedMemory,
+			&i.Users,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const insertGPU = `-- name: InsertGPU :one
 INSERT INTO gpus (uuid, node_id, pool_id, index, model, memory_mib, health, fault, installed_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id, uuid, node_id, pool_id, index, model, memory_mib, health, fault, installed_at, retired_at, nvlink_group, shared_memory, users
@@ -207,56 +296,6 @@ func (q *Queries) InsertPool(ctx context.Context, name string, matchModel string
 		&i.WalkUp,
 	)
 	return i, err
-}
-
-const knownGPUs = `-- name: KnownGPUs :many
-SELECT gpus.id, gpus.uuid, gpus.node_id, gpus.pool_id, gpus.index, gpus.model, gpus.memory_mib, gpus.health, gpus.fault, gpus.installed_at, gpus.retired_at, gpus.nvlink_group, gpus.shared_memory, gpus.users, n.name AS node, n.silent AS node_silent
-FROM gpus JOIN nodes n ON n.id = gpus.node_id
-WHERE gpus.node_id = $1 OR gpus.uuid = ANY ($2::text[])
-ORDER BY gpus.id
-`
-
-type KnownGPUsRow struct {
-	GPU        GPU
-	Node       string
-	NodeSilent bool
-}
-
-func (q *Queries) KnownGPUs(ctx context.Context, nodeID int64, uuids []string) ([]KnownGPUsRow, error) {
-	rows, err := q.db.Query(ctx, knownGPUs, nodeID, uuids)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []KnownGPUsRow
-	for rows.Next() {
-		var i KnownGPUsRow
-		if err := rows.Scan(
-			&i.GPU.ID,
-			&i.GPU.UUID,
-			&i.GPU.NodeID,
-			&i.GPU.PoolID,
-			&i.GPU.Index,
-			&i.GPU.Model,
-			&i.GPU.MemoryMiB,
-			&i.GPU.Health,
-			&i.GPU.Fault,
-			&i.GPU.InstalledAt,
-			&i.GPU.RetiredAt,
-			&i.GPU.NVLinkGroup,
-			&i.GPU.SharedMemory,
-			&i.GPU.Users,
-			&i.Node,
-			&i.NodeSilent,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
 }
 
 const listMaintenance = `-- name: ListMaintenance :many

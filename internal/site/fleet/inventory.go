@@ -44,18 +44,30 @@ func OpenInventory(ctx context.Context, tx *change.Tx, nodeID int64, reports []w
 	if err != nil {
 		return nil, fmt.Errorf("lock the node: %w", err)
 	}
-	var uuids []string
-	for _, report := range reports {
-		for _, gpu := range report.GPUs {
-			uuids = append(uuids, gpu.UUID)
-		}
-	}
-	slices.Sort(uuids)
-	rows, err := q.KnownGPUs(ctx, nodeID, slices.Compact(uuids))
+	own, err := q.GPUsOnNode(ctx, nodeID)
 	if err != nil {
 		return nil, fmt.Errorf("load the node's GPUs: %w", err)
 	}
 	inv := &Inventory{tx: tx, node: node, heard: node}
+	for _, gpu := range own {
+		inv.gpus = append(inv.gpus, &knownGPU{GPU: gpu, stored: gpu})
+	}
+	var newcomers []string
+	for _, report := range reports {
+		for _, gpu := range report.GPUs {
+			if inv.find(gpu.UUID) == nil {
+				newcomers = append(newcomers, gpu.UUID)
+			}
+		}
+	}
+	if len(newcomers) == 0 {
+		return inv, nil
+	}
+	slices.Sort(newcomers)
+	rows, err := q.GPUsElsewhere(ctx, slices.Compact(newcomers))
+	if err != nil {
+		return nil, fmt.Errorf("look for the GPUs on other nodes: %w", err)
+	}
 	for _, row := range rows {
 		known := &knownGPU{GPU: row.GPU, stored: row.GPU}
 		if gpu := row.GPU; gpu.NodeID != nodeID && !row.NodeSilent && gpu.RetiredAt == nil && gpu.Health != string(wire.HealthFailed) {
