@@ -37,7 +37,7 @@ var stores = []struct {
 }{
 	{"Detail", "under 100 kB", [][]string{{"readings"}, {"packed_host_readings"}, {"sightings", "process_claims"}}},
 	{"Kept for good", "under 5 kB", [][]string{{"spans"}, {"hours"}, {"charges"}, {"findings"}, {"audit_events"}}},
-	{"Passing through, in all and not for each day", "", [][]string{{"fresh_readings", "fresh_host_readings", "open_spans", "dirty_gpus", "dirty_hours"}}},
+	{"Passing through: in all, not for each day, and more if each report has a call of its own", "", [][]string{{"fresh_readings", "fresh_host_readings", "open_spans", "dirty_gpus", "dirty_hours"}}},
 }
 
 // sample is a small site on a clock of its own, in a database of its own.
