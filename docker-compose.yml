@@ -46,6 +46,7 @@ services:
   portal:
     build: {context: ., target: portal}
     restart: unless-stopped
+    stop_grace_period: 30s
     # The browser and the portal must reach the issuer by the same URL.
     # In Dex's network namespace, 127.0.0.1:5556 is Dex for both.
     network_mode: service:dex
@@ -74,8 +75,9 @@ services:
     # The host's name is the node's, and its loopback has the portal.
     uts: host
     network_mode: host
-    # To read which program another user's process runs.
+    # Both, to read which program another user's process runs.
     cap_add: [SYS_PTRACE]
+    security_opt: [apparmor=unconfined]
     environment:
       BERTH_URL: http://127.0.0.1:8080
       BERTH_JOIN_TOKEN: ${BERTH_JOIN_TOKEN:-}

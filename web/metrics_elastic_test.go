@@ -1,6 +1,7 @@
 package web
 
 import (
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -23,7 +24,7 @@ func TestMetricsSayWhatAnElasticPoolWantsAndWhichNodesMayGo(t *testing.T) {
 
 	request, answer := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil), httptest.NewRecorder()
 	request.Header.Set("Authorization", "Bearer "+sitetest.BootstrapToken)
-	newMetrics(s.All).serve(answer, request)
+	NewMetrics(s.All, "test", slog.Default()).serve(answer, request)
 	assert.Contains(t, answer.Body.String(), `berth_elastic_nodes_wanted{pool="h100"} 1`)
 	assert.Contains(t, answer.Body.String(), `berth_elastic_nodes_serving{pool="h100"} 1`)
 	assert.Contains(t, answer.Body.String(), `berth_elastic_node_removable{node="n2",pool="h100"} 1`)

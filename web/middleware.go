@@ -45,7 +45,7 @@ func (h requestIDHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 }
 
 // observe logs and times requests by their route, not their URL, whose query may hold a secret.
-func observe(log *slog.Logger, m *metrics) func(http.Handler) http.Handler {
+func observe(log *slog.Logger, m *Metrics) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			began := time.Now()

@@ -27,6 +27,8 @@ var compressible = []string{"text/*", "application/json", "application/problem+j
 type Config struct {
 	PublicURL string
 	Version   string
+	// Metrics is set by a caller who adds to them, or serves them elsewhere too.
+	Metrics *Metrics
 	// Simulated has every page say that the fleet is.
 	Simulated bool
 	Log       *slog.Logger
@@ -44,7 +46,10 @@ func New(f *features.All, config Config) (http.Handler, error) {
 		return nil, fmt.Errorf("trust the public URL: %w", err)
 	}
 	crossSite.SetDenyHandler(pages.CrossSite())
-	metrics := newMetrics(f)
+	metrics := config.Metrics
+	if metrics == nil {
+		metrics = NewMetrics(f, config.Version, config.Log)
+	}
 
 	router := chi.NewRouter()
 	router.Use(awaitUploads, identify, observe(config.Log, metrics), recoverPanic(config.Log), secureHeaders(public.Scheme == "https"))

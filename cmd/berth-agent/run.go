@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -35,7 +34,9 @@ func runCommand() *cobra.Command {
 
 Environment:
   BERTH_URL          the portal's URL
-  BERTH_JOIN_TOKEN   a join token from an admin; needed until the node has enrolled`,
+  BERTH_JOIN_TOKEN   a join token from an admin; needed until the node has enrolled
+  BERTH_CA_FILE      a private authority's certificate, as PEM
+  BERTH_LOG_FORMAT   text or json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if spoolMiB < 1 {
@@ -45,14 +46,18 @@ Environment:
 			if err := agent.CheckInterval(cfg.Interval); err != nil {
 				return fmt.Errorf("--interval: %w", err)
 			}
+			log, err := newLog(cmd.ErrOrStderr())
+			if err != nil {
+				return err
+			}
 			source := newSource(library)
 			defer source.Close()
-			cfg.Source, cfg.Log = source, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			cfg.Source, cfg.Log = source, log
 			cfg.Enforcer = enforce.New(enforce.Config{
 				Signals: signals, Terminals: enforce.HostTerminals(), StateDir: cfg.StateDir, Log: cfg.Log, Now: time.Now,
 			})
 
-			err := cfg.Run(cmd.Context())
+			err = cfg.Run(cmd.Context())
 			if wrong, ok := errors.AsType[*agent.SettingError](err); ok {
 				return fmt.Errorf("%s: %w", cmp.Or(settingNames[wrong.Field], wrong.Field), wrong.Err)
 			}

@@ -2,6 +2,9 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +13,7 @@ import (
 
 	"github.com/berth-gpu/berth/agent"
 	"github.com/berth-gpu/berth/agent/host"
+	"github.com/berth-gpu/berth/internal/protocol/client"
 )
 
 // nodeFlags are those by which run and doctor find the node's token.
@@ -23,7 +27,22 @@ func nodeFlags(cmd *cobra.Command, cfg *agent.Config) {
 		if cfg.StateDir == "" {
 			return errors.New("--state-dir: name a folder in which to keep the node's token")
 		}
+		var err error
+		if cfg.Transport, err = client.Trusting(strings.TrimSpace(os.Getenv("BERTH_CA_FILE"))); err != nil {
+			return fmt.Errorf("BERTH_CA_FILE: %w", err)
+		}
 		return nil
+	}
+}
+
+func newLog(to io.Writer) (*slog.Logger, error) {
+	switch format := strings.ToLower(strings.TrimSpace(os.Getenv("BERTH_LOG_FORMAT"))); format {
+	case "", "text":
+		return slog.New(slog.NewTextHandler(to, nil)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(to, nil)), nil
+	default:
+		return nil, fmt.Errorf("BERTH_LOG_FORMAT: must be text or json, not %q", format)
 	}
 }
 

@@ -32,7 +32,7 @@ var table = []string{
 	"internal/site/budget", "internal/site/ledger", "internal/site/pricing", "internal/site/usage",
 	"internal/site/policy", "internal/site/fleet", "internal/site/notify", "internal/site/auth", "internal/site/org",
 
-	"db/dbtest", "db", "db/change", queries, "db/localpg", "migrations",
+	"db/dbtest", "db/backup", "db", "db/change", queries, "db/localpg", "migrations",
 
 	"agent/nvml/nvmltest", "agent/nvml", "agent/sim", "agent", "agent/...",
 	"internal/protocol/client", "internal/protocol/wire",

@@ -80,19 +80,24 @@ func (o *Ops) System(ctx context.Context, actor access.Actor) (System, error) {
 	if err := errors.Join(errs[:]...); err != nil {
 		return System{}, fmt.Errorf("look at the system: %w", err)
 	}
+	s.Sweeps = troubledFirst(s.Sweeps, SweepStatus.Troubled)
+	s.Queues = troubledFirst(o.judge(queues), func(q Queue) bool { return q.Behind })
+	nodes = slices.DeleteFunc(nodes, func(n fleet.Node) bool { return n.Retired })
+	s.Nodes, s.Versions = len(nodes), versionsOf(nodes)
+	s.Silent = slices.DeleteFunc(nodes, func(n fleet.Node) bool { return !n.Silent && n.HeardAt != nil })
+	return s, nil
+}
+
+// judge says of each queue whether it is behind.
+func (o *Ops) judge(queues []opsdb.Queue) (judged []Queue) {
 	for _, queue := range queues {
 		patience := backlogAfter
 		if queue.Name == whatif.Queue && queue.Running > 0 {
 			patience = whatif.MostUnfinished * whatif.Longest // They take turns.
 		}
-		s.Queues = append(s.Queues, Queue{queue, queue.WaitingSince != nil && o.db.Now().Sub(*queue.WaitingSince) > patience})
+		judged = append(judged, Queue{queue, queue.WaitingSince != nil && o.db.Now().Sub(*queue.WaitingSince) > patience})
 	}
-	s.Sweeps = troubledFirst(s.Sweeps, SweepStatus.Troubled)
-	s.Queues = troubledFirst(s.Queues, func(q Queue) bool { return q.Behind })
-	nodes = slices.DeleteFunc(nodes, func(n fleet.Node) bool { return n.Retired })
-	s.Nodes, s.Versions = len(nodes), versionsOf(nodes)
-	s.Silent = slices.DeleteFunc(nodes, func(n fleet.Node) bool { return !n.Silent && n.HeardAt != nil })
-	return s, nil
+	return judged
 }
 
 func troubledFirst[T any](all []T, troubled func(T) bool) []T {

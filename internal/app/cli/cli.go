@@ -36,6 +36,7 @@ func Run(ctx context.Context, args []string, env Env) int {
 	}
 	root.AddCommand(serveCommand(env), demoCommand(env), applyCommand(env), exportCommand(env), importCommand(env), simulateCommand(env))
 	addTerminalCommands(root, env)
+	root.AddCommand(backupCommand(env), restoreCommand(env))
 	root.SetArgs(args)
 	root.SetIn(env.Stdin)
 	root.SetOut(env.Stdout)

@@ -88,9 +88,31 @@ func (env Env) portal() (*client.Client, error) {
 	if token == "" {
 		return nil, errNoToken
 	}
-	c, err := client.New(url, token)
+	trust, err := env.trust()
+	if err != nil {
+		return nil, err
+	}
+	c, err := client.New(url, token, trust)
 	if err != nil {
 		return nil, fmt.Errorf("BERTH_URL or BERTH_TOKEN: %w", err)
 	}
 	return c, nil
+}
+
+// trust has a client accept the authorities in BERTH_CA_FILE too.
+func (env Env) trust() (client.Option, error) {
+	transport, err := client.Trusting(strings.TrimSpace(env.Getenv("BERTH_CA_FILE")))
+	if err != nil {
+		return nil, exitf(exitUsage, "BERTH_CA_FILE: %w", err)
+	}
+	return client.WithTransport(transport), nil
+}
+
+// connect is the client for a login.
+func (env Env) connect(c credentials) (*client.Client, error) {
+	trust, err := env.trust()
+	if err != nil {
+		return nil, err
+	}
+	return client.New(c.URL, c.Token, trust)
 }

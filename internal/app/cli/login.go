@@ -39,7 +39,11 @@ only you can read. BERTH_URL and BERTH_TOKEN, where set, count in their place.`,
 		}
 		old, _ := env.saved() // One that cannot be read is replaced.
 		url := strings.TrimRight(cmp.Or(strings.Join(args, ""), env.Getenv("BERTH_URL"), old.URL), "/")
-		stranger, err := client.New(url, "")
+		trust, err := env.trust()
+		if err != nil {
+			return err
+		}
+		stranger, err := client.New(url, "", trust)
 		if err != nil {
 			return exitf(exitUsage, "name the portal, as in 'berth login URL': %w", err)
 		}
@@ -72,7 +76,7 @@ func awaitApproval(ctx context.Context, env Env, portal *client.Client, name str
 
 func keepLogin(ctx context.Context, out output, old, fresh credentials) error {
 	if err := out.save(fresh); err != nil {
-		return errors.Join(fmt.Errorf("cannot keep the token: %w", err), revoke(ctx, fresh))
+		return errors.Join(fmt.Errorf("cannot keep the token: %w", err), out.revoke(ctx, fresh))
 	}
 	// The old token stays valid, since a berth run may be using it.
 	if old.Token != "" {
@@ -81,7 +85,7 @@ func keepLogin(ctx context.Context, out output, old, fresh credentials) error {
 	if url := strings.TrimRight(out.Getenv("BERTH_URL"), "/"); out.Getenv("BERTH_TOKEN") != "" || url != "" && url != fresh.URL {
 		say(out.Stderr, "BERTH_TOKEN or BERTH_URL is set, and counts in place of this login.")
 	}
-	portal, err := client.New(fresh.URL, fresh.Token)
+	portal, err := out.connect(fresh)
 	if err != nil {
 		return err
 	}
@@ -93,8 +97,8 @@ func keepLogin(ctx context.Context, out output, old, fresh credentials) error {
 }
 
 // revoke takes a token that the portal no longer accepts as revoked.
-func revoke(ctx context.Context, c credentials) error {
-	portal, err := client.New(c.URL, c.Token)
+func (env Env) revoke(ctx context.Context, c credentials) error {
+	portal, err := env.connect(c)
 	if err != nil {
 		return err
 	}
@@ -124,7 +128,7 @@ func logoutCommand(env Env) *cobra.Command {
 		if !answer.Revoked {
 			return out.line(answer, "You are not logged in.")
 		}
-		unrevoked := revoke(ctx, saved)
+		unrevoked := env.revoke(ctx, saved)
 		// The URL stays, for the next login.
 		if err := env.save(credentials{URL: saved.URL}); err != nil {
 			return err

@@ -27,12 +27,12 @@ import (
 const reportEvery = 5 * time.Second
 
 // Run serves the demo until ctx ends. Of the settings it takes only the address,
-// the data folder, the bootstrap token and the log level, so that it cannot touch a real portal.
+// the data folder, the bootstrap token and those of the log, so that it cannot touch a real portal.
 func Run(ctx context.Context, given server.Settings, options server.Options, out io.Writer) (err error) {
 	if host, _, _ := net.SplitHostPort(given.Listen); host != "localhost" && !net.ParseIP(host).IsLoopback() {
 		return fmt.Errorf("BERTH_LISTEN: anyone can sign in to the demo as an admin, so it listens on loopback only, not on %s", given.Listen)
 	}
-	s := server.Settings{Listen: given.Listen, PostgresBin: given.PostgresBin, LogLevel: given.LogLevel}
+	s := server.Settings{Listen: given.Listen, PostgresBin: given.PostgresBin, LogLevel: given.LogLevel, LogJSON: given.LogJSON}
 	if s.LogLevel == slog.LevelInfo {
 		s.LogLevel = slog.LevelWarn
 	}

@@ -41,6 +41,8 @@ type Portal struct {
 	Log      *slog.Logger
 
 	options  Options
+	jobLog   *slog.Logger
+	metrics  *web.Metrics
 	listener net.Listener
 	closers  []func() error
 }
@@ -64,7 +66,9 @@ func Listen(ctx context.Context, s Settings) (net.Listener, string, error) {
 // the listener, and must be closed.
 func Open(ctx context.Context, s Settings, listener net.Listener, url string, options Options) (_ *Portal, err error) {
 	p := &Portal{URL: url, options: options, listener: listener}
-	p.Log = slog.New(web.WithRequestIDs(slog.NewTextHandler(options.Log, &slog.HandlerOptions{Level: s.LogLevel})))
+	p.Log = s.logger(options.Log, s.LogLevel)
+	// River says at info level that it has started, every time; that is noise here.
+	p.jobLog = s.logger(options.Log, max(s.LogLevel, slog.LevelWarn))
 	p.closers = append(p.closers, func() error {
 		// Serving has mostly closed it already.
 		_ = listener.Close()
@@ -76,9 +80,13 @@ func Open(ctx context.Context, s Settings, listener net.Listener, url string, op
 		}
 	}()
 
+	certificate, err := p.secure(s.TLS)
+	if err != nil {
+		return nil, err
+	}
 	databaseURL, setting := s.DatabaseURL, "BERTH_DATABASE_URL"
 	if databaseURL == "" {
-		dir := cmp.Or(s.DataDir, localpg.DefaultDir("serve"))
+		dir := s.dataDir()
 		embedded, err := localpg.Start(ctx, localpg.Options{Dir: dir, BinDir: s.PostgresBin})
 		if err != nil {
 			return nil, fmt.Errorf("start the embedded Postgres (BERTH_DATA_DIR is %s): %w", dir, err)
@@ -103,20 +111,23 @@ func Open(ctx context.Context, s Settings, listener net.Listener, url string, op
 	}
 	s.SignIn.PublicURL = url
 	p.Features = features.New(p.DB, s.SignIn, s.Mail)
+	if err := p.monitor(ctx, s.MetricsListen, certificate); err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 
 // Serve answers requests and runs jobs until ctx ends, and then lets both finish.
 func (p *Portal) Serve(ctx context.Context) error {
-	handler, err := web.New(p.Features, web.Config{PublicURL: p.URL, Version: p.options.Version, Simulated: p.options.Simulated, Log: p.Log})
+	handler, err := web.New(p.Features, web.Config{PublicURL: p.URL, Version: p.options.Version, Simulated: p.options.Simulated, Metrics: p.metrics, Log: p.Log})
 	if err != nil {
 		return err
 	}
-	// River says at info level that it has started, every time; that is noise here.
-	workers, err := jobs.NewClient(p.DB.Pool, p.Features, slog.New(slog.NewTextHandler(p.options.Log, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	workers, err := jobs.NewClient(p.DB.Pool, p.Features, p.jobLog)
 	if err != nil {
 		return err
 	}
+	defer p.timeJobs(workers)()
 	// Cancelling the context given to Start would abort running jobs.
 	if err := workers.Start(context.WithoutCancel(ctx)); err != nil {
 		return fmt.Errorf("start the jobs: %w", err)

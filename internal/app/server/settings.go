@@ -24,6 +24,11 @@ const (
 // Settings are what the environment says about a portal.
 type Settings struct {
 	Listen string
+	// MetricsListen is where /metrics needs no token; empty for nowhere.
+	MetricsListen string
+	// TLS is zero for plain HTTP.
+	TLS     TLSFiles
+	LogJSON bool
 	// URL is empty to derive it from the address that the portal listens on.
 	URL string
 	// DatabaseURL is empty for the embedded server, which keeps its data in DataDir.
@@ -61,13 +66,13 @@ func ReadSettings(getenv func(string) string) (Settings, error) {
 	wrong := func(name, format string, args ...any) {
 		errs = append(errs, fmt.Errorf("%s: %s", name, fmt.Sprintf(format, args...)))
 	}
-	_, port, err := net.SplitHostPort(s.Listen)
-	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil {
+	if !isAddress(s.Listen) {
 		wrong("BERTH_LISTEN", "must be an address and port such as %s, not %q", defaultListen, s.Listen)
 	}
 	if u := webURL(s.URL); s.URL != "" && (u == nil || u.Path != "") {
 		wrong("BERTH_URL", "must be such as https://berth.example.org, without a path")
 	}
+	s.readOperation(get, wrong)
 	if level := get("BERTH_LOG_LEVEL"); level != "" && s.LogLevel.UnmarshalText([]byte(level)) != nil {
 		wrong("BERTH_LOG_LEVEL", "must be debug, info, warn or error, not %q", level)
 	}
@@ -75,6 +80,29 @@ func ReadSettings(getenv func(string) string) (Settings, error) {
 	s.SignIn.TrustedProxies = readProxies(get("BERTH_TRUSTED_PROXIES"), wrong)
 	s.Mail = readMail(get, wrong)
 	return s, errors.Join(errs...)
+}
+
+// readOperation reads the settings for TLS, logs and metrics.
+func (s *Settings) readOperation(get func(string) string, wrong func(name, format string, args ...any)) {
+	if s.MetricsListen = get("BERTH_METRICS_LISTEN"); s.MetricsListen != "" && !isAddress(s.MetricsListen) {
+		wrong("BERTH_METRICS_LISTEN", "must be an address and port such as 127.0.0.1:9464, not %q", s.MetricsListen)
+	}
+	format := strings.ToLower(get("BERTH_LOG_FORMAT"))
+	if s.LogJSON = format == "json"; format != "" && format != "text" && format != "json" {
+		wrong("BERTH_LOG_FORMAT", "must be text or json, not %q", format)
+	}
+	switch s.TLS = (TLSFiles{Cert: get("BERTH_TLS_CERT"), Key: get("BERTH_TLS_KEY")}); {
+	case (s.TLS.Cert == "") != (s.TLS.Key == ""):
+		wrong("BERTH_TLS_CERT", "and BERTH_TLS_KEY go together")
+	case s.TLS.Cert != "" && !strings.HasPrefix(s.URL, "https://"):
+		wrong("BERTH_URL", "must begin with https:// and have the certificate's name, since BERTH_TLS_CERT is set")
+	}
+}
+
+func isAddress(text string) bool {
+	_, port, err := net.SplitHostPort(text)
+	_, notPort := strconv.ParseUint(port, 10, 16)
+	return err == nil && notPort == nil
 }
 
 func readProxies(text string, wrong func(name, format string, args ...any)) (proxies []netip.Prefix) {

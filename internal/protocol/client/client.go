@@ -104,7 +104,7 @@ func call[T any](ctx context.Context, c *Client, r request) (T, error) {
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return out, &unreachedError{fmt.Errorf("cannot reach the portal: %w", err)}
+		return out, &unreachedError{fmt.Errorf("cannot reach the portal: %w%s", err, trustHint(err))}
 	}
 	defer func() { _ = resp.Body.Close() }()
 
