@@ -3,13 +3,15 @@ LDFLAGS := -X main.version=$(VERSION)
 # PKG and TESTFLAGS narrow "make test": make test PKG=./db/... TESTFLAGS='-run Migrate'
 PKG ?= ./...
 BENCH ?= .
+# The release that is being prepared.
+RELEASE ?= v0.1.0
 
 LINTER := bin/tools/golangci-lint
 SQLC := bin/tools/sqlc
 TEMPL := bin/tools/templ
 
 # Go knows best what is out of date, so the two programs are phony too.
-.PHONY: help run build test lint generate bench bench-go dist clean bin/berth bin/berth-agent
+.PHONY: help run build test lint generate bench bench-go dist release-fixtures clean bin/berth bin/berth-agent
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile

@@ -58,6 +58,18 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	t.Helper()
+	s := serveSite(t, func(signIn auth.Config) *sitetest.Site {
+		return sitetest.WithSignIn(t, signIn, sitetest.Basic, "idle_policies: [{action: reclaim, after: 5m, grace: 1d}]", "approval_rules: [{name: long, longer_than: 20d}]")
+	})
+	s.node = s.Node("n1", 5)
+	s.addCallers()
+	s.addThings()
+	return s
+}
+
+// serveSite puts a portal and an identity provider in front of the site that open makes.
+func serveSite(t *testing.T, open func(auth.Config) *sitetest.Site) *site {
+	t.Helper()
 	s := &site{t: t, server: httptest.NewUnstartedServer(nil), callers: map[string]*caller{}}
 	public := "http://" + s.server.Listener.Addr().String()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
@@ -66,19 +78,15 @@ func newSite(t *testing.T) *site {
 	require.NoError(t, err)
 	go func() { _ = provider.Serve(t.Context()) }()
 
-	s.Site = sitetest.WithSignIn(t, auth.Config{
+	s.Site = open(auth.Config{
 		PublicURL: public, Issuer: provider.Issuer(), ClientID: "berth", ClientSecret: clientSecret,
 		UnixClaim: "preferred_username", AdminGroups: []string{"admins"}, AuditorGroups: []string{"finance"},
-	}, sitetest.Basic, "idle_policies: [{action: reclaim, after: 5m, grace: 1d}]", "approval_rules: [{name: long, longer_than: 20d}]")
+	})
 	log := slog.New(slog.NewTextHandler(&s.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	s.server.Config.Handler, err = web.New(s.All, web.Config{PublicURL: public, Log: log})
 	require.NoError(t, err)
 	s.server.Start()
 	t.Cleanup(s.server.Close)
-
-	s.node = s.Node("n1", 5)
-	s.addCallers()
-	s.addThings()
 	return s
 }
 
