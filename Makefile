@@ -14,7 +14,7 @@ TEMPL := bin/tools/templ
 .PHONY: help run build test lint generate bench bench-go dist release-fixtures clean bin/berth bin/berth-agent
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' Makefile
 
 # Without an installed Postgres the demo tries a download, so set-up may fail.
 run: bin/berth ## Build the portal and start the demo
@@ -59,6 +59,12 @@ bench-go: ## Run the Go benchmarks; BENCH is a pattern that picks some
 
 dist: ## Make the release archives and their checksums in dist/
 	@tools/dist "$(VERSION)"
+
+release-fixtures: ## Record RELEASE's database, API, commands and migrations, to which tests hold later ones
+	@! git rev-parse -q --verify "refs/tags/$(RELEASE)" >/dev/null || { echo "$(RELEASE) is tagged, so its fixtures stand: name the next in RELEASE."; exit 1; }
+	@tools/setup postgres cc
+	CI=true BERTH_TEST_RECORD_RELEASE="$(RELEASE)" go test -count=1 -run '^TestReleased' \
+		./internal/released ./internal/app/cli ./cmd/berth-agent ./handlers/api ./web
 
 clean: ## Remove what the build made; data is left alone
 	rm -rf bin dist e2e/node_modules

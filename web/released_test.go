@@ -193,6 +193,8 @@ func (s *site) useEverything() {
 	}
 	s.send(&caller{client: &http.Client{}}, http.MethodGet, "/auth/start", "")
 	s.must(s.callers["account"], "GET /me")
+	s.must(member, `PUT /data-nodes {"data_nodes": ["n1"]}`)
+	s.must(lead, `POST /service-accounts/`+s.fill.Replace("ACCOUNT")+`/trusts {"issuer": "github", "claims": {"repository_id": "1", "ref": "refs/heads/main"}}`)
 	s.Apply(moreOrganisation)
 	s.Pass(3 * time.Hour)
 	s.sweepAll()
@@ -209,5 +211,13 @@ func (s *site) useEverything() {
 }
 
 const moreOrganisation = `
-settings: {currency: EUR}
+pools:
+  - {name: desks, teams: [vision], classes: [standard], costs: {purchase_price: "2000", lifetime_years: "4"}}
+classes: [{name: urgent, teams: [vision]}]
+teams:
+  - name: language
+    monthly_budget: "50"
+    budgets: [{amount: "900", project: atlas, from: 2026-03-01, until: 2026-12-31}]
+    projects: [{name: atlas}]
+    quotas: [{pool: h100, gpus: 4, borrow_limit: 2, boosts: [{gpus: 1, from: 2026-03-01, until: 2026-05-15}]}]
 `

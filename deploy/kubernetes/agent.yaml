@@ -40,7 +40,7 @@ spec:
             - {name: BERTH_LOG_FORMAT, value: json}
             - name: BERTH_JOIN_TOKEN
               valueFrom:
-                secretKeyRef: {name: berth-agent, key: BERTH_JOIN_TOKEN, optional: true}
+                secretKeyRef: {name: berth-agent, key: BERTH_JOIN_TOKEN}
             - name: NODE_NAME
               valueFrom:
                 fieldRef: {fieldPath: spec.nodeName}

@@ -86,7 +86,7 @@ spec:
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
       volumes:
-        # For uploads and large spreadsheets.
+        # For large spreadsheets.
         - name: tmp
           emptyDir: {sizeLimit: 2Gi}
 ---

@@ -18,25 +18,29 @@ type Env struct {
 	Stdout, Stderr io.Writer
 }
 
-// Run runs one command line, and returns its exit status.
-func Run(ctx context.Context, args []string, env Env) int {
-	started := false
+func rootCommand(env Env) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "berth",
 		Short:         "Berth is the portal through which an organisation shares its GPUs.",
 		Version:       env.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			// Cobra checks these only later, when a mistake would pass for a failure.
-			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-			started = err == nil
-			return err
-		},
 	}
 	root.AddCommand(serveCommand(env), demoCommand(env), applyCommand(env), exportCommand(env), importCommand(env), simulateCommand(env))
 	addTerminalCommands(root, env)
 	root.AddCommand(backupCommand(env), restoreCommand(env))
+	return root
+}
+
+// Run runs one command line, and returns its exit status.
+func Run(ctx context.Context, args []string, env Env) int {
+	root, started := rootCommand(env), false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		// Cobra checks these only later, when a mistake would pass for a failure.
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
 	root.SetArgs(args)
 	root.SetIn(env.Stdin)
 	root.SetOut(env.Stdout)

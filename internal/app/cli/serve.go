@@ -17,6 +17,7 @@ Settings come from the environment:
 
   BERTH_LISTEN              address; default 127.0.0.1:8080
   BERTH_URL                 the portal's public URL
+  BERTH_TLS_CERT            with BERTH_TLS_KEY: PEM files, to speak TLS
   BERTH_DATABASE_URL        Postgres; without it, an embedded server under BERTH_DATA_DIR
   BERTH_OIDC_ISSUER         with BERTH_OIDC_CLIENT_ID and BERTH_OIDC_CLIENT_SECRET: sign-in
   BERTH_ADMIN_GROUPS        with BERTH_ADMIN_EMAILS: who is an admin
