@@ -23,6 +23,7 @@ import (
 	"github.com/berth-gpu/berth/internal/admin/ops"
 	"github.com/berth-gpu/berth/internal/app/sitetest"
 	"github.com/berth-gpu/berth/internal/features"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
 	"github.com/berth-gpu/berth/internal/released"
 	"github.com/berth-gpu/berth/internal/site/auth"
 	"github.com/berth-gpu/berth/internal/site/notify"
@@ -43,7 +44,7 @@ type releasedSite struct {
 }
 
 var (
-	storedFacts = regexp.MustCompile(`^/api/v1/(bookings(/\d+(/events|/work)?)?|series/.*|nodes|classes|accounting|findings|maintenance|settings|pools/.*|` +
+	storedFacts = regexp.MustCompile(`^/api/v1/(bookings(/\d+(/events|/work|/history)?)?|series/.*|nodes|(nodes|gpus)/.*/history|classes|accounting|findings|maintenance|settings|pools/.*|` +
 		`idle-policies|statements/.*|disputes|periods/.*|teams.*|budgets|channels|service-accounts.*|issuers|audit|approval.*|deployments|experiments)(\?|$)`)
 	bootstrap = &caller{token: sitetest.BootstrapToken, client: &http.Client{}}
 )
@@ -82,8 +83,9 @@ func restoreSite(t *testing.T, file []byte) *site {
 	require.NoError(t, err)
 	t.Cleanup(pool.Close)
 	restored, err := backup.Restore(t.Context(), pool, bytes.NewReader(file), false)
-	require.NoError(t, err)
-	require.Empty(t, restored.LeftOut)
+	const hint = "if a migration of a release that is not yet tagged has changed, run make release-fixtures"
+	require.NoError(t, err, hint)
+	require.Empty(t, restored.LeftOut, hint)
 	for _, table := range restored.Tables {
 		var rows int64
 		if reworked[table.Name] == "" {
@@ -152,9 +154,9 @@ func recordSite(t *testing.T) {
 	admin := s.signIn("admin")
 	then := releasedSite{PersonToken: s.signIn("outsider").token, NodeToken: s.node.Token, Answers: map[string]json.RawMessage{}}
 	for _, r := range s.routes() {
-		// The table names what does not exist, for the sake of routes that would remove it.
+		// The table names what does not exist, for the sake of routes that would remove it. A message is one person's.
 		path := strings.ReplaceAll(r.path, "/999", "/1")
-		if r.method == http.MethodGet && r.audience != "public" && s.send(admin, r.method, path, "").status == http.StatusOK {
+		if r.method == http.MethodGet && r.audience != "public" && r.pattern != "/inbox/{id}" && s.send(admin, r.method, path, "").status == http.StatusOK {
 			then.Readable = append(then.Readable, path)
 		}
 	}
@@ -191,23 +193,50 @@ func (s *site) useEverything() {
 			s.send([]*caller{member, lead, admin}[who], r.method, r.path, r.body)
 		}
 	}
-	s.send(&caller{client: &http.Client{}}, http.MethodGet, "/auth/start", "")
 	s.must(s.callers["account"], "GET /me")
 	s.must(member, `PUT /data-nodes {"data_nodes": ["n1"]}`)
-	s.must(lead, `POST /service-accounts/`+s.fill.Replace("ACCOUNT")+`/trusts {"issuer": "github", "claims": {"repository_id": "1", "ref": "refs/heads/main"}}`)
+	s.must(lead, `POST /service-accounts/`+s.fill.Replace("ACCOUNT")+`/trusts {"issuer": "github", "audience": "berth", "claims": {"repository_id": "1", "ref": "refs/heads/main"}}`)
 	s.Apply(moreOrganisation)
+	s.ImportMonths(2, 2, 3, 3, 3, 4, 4, 4)
 	s.Pass(3 * time.Hour)
 	s.sweepAll()
+
 	s.Clock.Advance(s.At("08:00").AddDate(0, 1, 0).Sub(s.Clock.Now()))
 	s.Pass(time.Minute)
 	s.sweepAll()
 	s.must(bootstrap, `POST /disputes/1/answer {"answer": "It is right"}`)
 	s.must(bootstrap, "POST /periods/2026-03/close")
-	s.must(s.signIn("member"), `POST /bookings {"team": "vision", "pool": "h100", "gpus": 1, "duration": "1h", "class": "spot"}`)
-	s.Pass(10 * time.Minute)
+	s.must(bootstrap, `POST /saved-forecasts {"pool": "h100", "name": "spring"}`)
+	s.must(bootstrap, `POST /what-ifs {"pool": "h100", "from": "2025-07-01", "until": "2026-03-03"}`)
+	s.workAMorning()
+}
+
+// workAMorning leaves readings both old enough to be packed and fresh, and what lasts only minutes.
+func (s *site) workAMorning() {
+	s.must(s.signIn("member"), `POST /bookings {"team": "vision", "pool": "h100", "gpus": 2, "duration": "3h5m"}`)
+	s.must(s.signIn("lead"), `POST /bookings {"team": "vision", "pool": "h100", "gpus": 1, "duration": "8h", "class": "spot"}`)
+	for i := range 4 {
+		s.node.Stop(i)
+		s.node.Start(i, "rita")
+		s.node.GPUs[i].EnergyJ = new(250_000.0)
+	}
+	s.node.GPUs[4].Health, s.node.GPUs[4].Fault = wire.HealthFailed, "Xid 79"
+	report := func(after time.Duration) {
+		s.Clock.Advance(after)
+		report := s.node.Covering(s.Clock.Now().Add(-after), s.Clock.Now())
+		report.Host = &wire.Host{CPUPercent: new(40.0)}
+		report.Actions = []wire.Action{{At: report.To, OrderID: "tell", BookingID: "1", Done: true}}
+		_, err := s.node.Send(report)
+		require.NoError(s.t, err)
+	}
+	for range 9 {
+		report(20 * time.Minute)
+	}
 	s.sweepAll()
-	s.Clock.Advance(time.Minute)
-	s.node.Report()
+	report(time.Minute)
+	stranger := &caller{client: &http.Client{}}
+	s.send(stranger, http.MethodGet, "/auth/start", "")
+	s.must(stranger, `POST /logins {"name": "laptop"}`)
 }
 
 const moreOrganisation = `

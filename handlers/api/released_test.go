@@ -11,7 +11,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/oasdiff/oasdiff/checker"
 	"github.com/oasdiff/oasdiff/diff"
-	"github.com/oasdiff/oasdiff/load"
+	specs "github.com/oasdiff/oasdiff/load"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -41,7 +41,7 @@ func parseDocument(t *testing.T, document []byte) *openapi3.T {
 // breaks lists the changes that would break a client. A field that has gone is one, even if it was optional.
 func breaks(t *testing.T, then, now *openapi3.T) (found []string) {
 	t.Helper()
-	changes, sources, err := diff.GetWithOperationsSourcesMap(diff.NewConfig(), &load.SpecInfo{Spec: then}, &load.SpecInfo{Spec: now})
+	changes, sources, err := diff.GetWithOperationsSourcesMap(diff.NewConfig(), &specs.SpecInfo{Spec: then}, &specs.SpecInfo{Spec: now})
 	require.NoError(t, err)
 	for _, change := range checker.CheckBackwardCompatibilityUntilLevel(checker.NewConfig(checker.GetAllChecks()), changes, sources, checker.INFO) {
 		if change.IsBreaking() || change.GetId() == checker.ResponseOptionalPropertyRemovedId {
@@ -79,7 +79,7 @@ func TestWhatBreaksAClientIsCaughtAndAnAdditionIsNot(t *testing.T) {
 	text, err := json.Marshal(breaks(t, then, now))
 	require.NoError(t, err)
 	for _, caught := range []string{
-		`GET /classes: api path removed`, `POST /bookings: added the new required request property .colour`, `POST /bookings: the request property .name. became required`,
+		`GET /classes: API path removed`, `POST /bookings: added the new required request property .colour`, `POST /bookings: the request property .name. became required`,
 		`POST /bookings: removed the request property .project`, `GET /bookings/{id}: removed the required property .state`,
 		`GET /bookings/{id}: removed the optional property .exit_code`, `GET /bookings/{id}: the .gpus. response's property .?type`,
 	} {
