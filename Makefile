@@ -3,6 +3,8 @@ LDFLAGS := -X main.version=$(VERSION)
 # PKG and TESTFLAGS narrow "make test": make test PKG=./db/... TESTFLAGS='-run Migrate'
 PKG ?= ./...
 BENCH ?= .
+FAULTS ?= 100
+SEED ?= 1
 # The release that is being prepared.
 RELEASE ?= v0.1.0
 
@@ -11,7 +13,7 @@ SQLC := bin/tools/sqlc
 TEMPL := bin/tools/templ
 
 # Go knows best what is out of date, so the two programs are phony too.
-.PHONY: help run build test lint generate bench bench-go dist release-fixtures clean bin/berth bin/berth-agent
+.PHONY: help run build test lint generate faults bench bench-go dist release-fixtures clean bin/berth bin/berth-agent
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' Makefile
@@ -46,6 +48,10 @@ lint: $(LINTER) $(SQLC) $(TEMPL) ## Check format, vet, lint, generated code and 
 generate: $(SQLC) $(TEMPL) ## Regenerate code from queries and templates
 	$(SQLC) generate -f db/sqlc.yaml
 	$(TEMPL) generate -path views
+
+faults: ## Run the fault test's long form; FAULTS and SEED vary it
+	@tools/setup postgres
+	go test ./e2e/faults -run Portals/NothingIsLost -v -count 1 -timeout 1h -faults $(FAULTS) -seed $(SEED)
 
 bench: ## Measure a portal at 1,000 and 10,000 GPUs; LOADFLAGS go to e2e/load
 	@tools/setup postgres

@@ -27,6 +27,7 @@ func rootCommand(env Env) *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(serveCommand(env), demoCommand(env), applyCommand(env), exportCommand(env), importCommand(env), simulateCommand(env))
+	root.AddCommand(verifyCommand(env))
 	addTerminalCommands(root, env)
 	root.AddCommand(backupCommand(env), restoreCommand(env))
 	return root
