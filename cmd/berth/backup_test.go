@@ -29,7 +29,7 @@ func TestASiteMovesFromTheEmbeddedServerToAnOutsideOneAndBack(t *testing.T) {
 		assert.NotContains(t, output, "hunter2")
 	}
 
-	expect(1, "nothing to back up", "backup "+file, embedded)
+	expect(1, "there is no database in", "backup "+file, embedded)
 	p := start(t, "serve", dir)
 	p.run("apply -f -", "teams: [{name: vision}]")
 	expect(0, "Backed up", "backup "+file, embedded)

@@ -19,20 +19,10 @@ import (
 
 // Backup copies the settings' database, whether or not a portal is running.
 func Backup(ctx context.Context, s Settings, to io.Writer, version string) (m backup.Manifest, err error) {
-	if s.DatabaseURL == "" && !localpg.HasData(s.dataDir()) {
-		return m, fmt.Errorf("there is nothing to back up in %s: set BERTH_DATABASE_URL or BERTH_DATA_DIR as the portal has it", s.dataDir())
-	}
-	write := func(pool *pgxpool.Pool) (err error) {
+	err = s.joinDatabase(ctx, func(pool *pgxpool.Pool) (err error) {
 		m, err = backup.Write(ctx, pool, to, version, time.Now())
 		return err
-	}
-	err = s.withDatabase(ctx, write)
-	if errors.Is(err, localpg.ErrInUse) {
-		var url string
-		if url, err = localpg.RunningURL(s.dataDir()); err == nil {
-			err = withPool(ctx, url, "the embedded Postgres", write)
-		}
-	}
+	})
 	return m, err
 }
 
@@ -64,6 +54,21 @@ func auditRestore(ctx context.Context, pool *pgxpool.Pool, m backup.Manifest) er
 }
 
 func (s Settings) dataDir() string { return cmp.Or(s.DataDir, localpg.DefaultDir("serve")) }
+
+// joinDatabase is withDatabase for a reader: it makes no database, and shares an embedded server that is running.
+func (s Settings) joinDatabase(ctx context.Context, fn func(*pgxpool.Pool) error) error {
+	if s.DatabaseURL == "" && !localpg.HasData(s.dataDir()) {
+		return fmt.Errorf("there is no database in %s: set BERTH_DATABASE_URL or BERTH_DATA_DIR as the portal has it", s.dataDir())
+	}
+	if err := s.withDatabase(ctx, fn); !errors.Is(err, localpg.ErrInUse) {
+		return err
+	}
+	url, err := localpg.RunningURL(s.dataDir())
+	if err != nil {
+		return err
+	}
+	return withPool(ctx, url, "the embedded Postgres", fn)
+}
 
 // withDatabase runs the embedded server for as long as fn takes, if the settings name no other.
 func (s Settings) withDatabase(ctx context.Context, fn func(*pgxpool.Pool) error) error {
