@@ -32,14 +32,14 @@ var table = []string{
 	"internal/site/budget", "internal/site/ledger", "internal/site/pricing", "internal/site/usage",
 	"internal/site/policy", "internal/site/fleet", "internal/site/notify", "internal/site/auth", "internal/site/org",
 
-	"db/dbtest", "db", "db/change", queries, "db/localpg", "migrations",
+	"db/dbtest", "db/backup", "db", "db/change", queries, "db/localpg", "migrations",
 
 	"agent/nvml/nvmltest", "agent/nvml", "agent/sim", "agent", "agent/...",
 	"internal/protocol/client", "internal/protocol/wire",
 	"internal/core/replay", "internal/core/planner/plannertest", "internal/core/planner", "internal/core/forecast", "internal/core/access",
 	"internal/core/tabular", "internal/core/task", "internal/core/money", "internal/core/period", "internal/core/problem",
 
-	"internal/testneed", "internal/testnet",
+	"internal/released", "internal/testneed", "internal/testnet",
 	static,
 }
 
@@ -53,6 +53,7 @@ const (
 
 // testSupport is imported only by test files, by e2e, and by other test support.
 var testSupport = []string{
+	"internal/released",
 	"e2e", "e2e/...", "internal/app/server/servertest", "internal/app/sitetest",
 	"db/dbtest", "agent/nvml/nvmltest", "internal/core/planner/plannertest", "internal/testneed", "internal/testnet",
 }
