@@ -20,7 +20,8 @@ WITH claims AS (
     WHERE g.node_id = $1
 ), people AS MATERIALIZED (
     SELECT b.id, b.checkpoint_signal, (SELECT name FROM principals WHERE id = b.owner_id) AS owner, (SELECT name FROM teams WHERE id = b.team_id) AS team,
-           ARRAY(SELECT name FROM unix_users WHERE principal_id = ANY (b.colleague_ids || b.owner_id) ORDER BY principal_id <> b.owner_id, name) AS unix_users
+           ARRAY(SELECT name FROM unix_users WHERE principal_id = b.owner_id ORDER BY name) ||
+           ARRAY(SELECT name FROM unix_users WHERE b.colleague_ids <> '{}' AND principal_id = ANY (b.colleague_ids) AND principal_id <> b.owner_id ORDER BY name) AS unix_users
     FROM bookings b WHERE b.id = ANY (ARRAY(SELECT booking_id FROM claims))
 )
 SELECT claims.uuid, claims.holds::boolean AS holds, people.id AS booking_id, people.owner::text AS owner, people.team::text AS team,
