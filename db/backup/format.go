@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/berth-gpu/berth/db"
@@ -201,6 +202,7 @@ func damage(err error) error {
 
 // rows is one table's part of the stream. A row may be longer than any buffer.
 type rows struct {
+	reading sync.Mutex
 	text    *bufio.Reader
 	pending []byte
 	midRow  bool
@@ -209,6 +211,8 @@ type rows struct {
 }
 
 func (r *rows) Read(into []byte) (n int, err error) {
+	r.reading.Lock()
+	defer r.reading.Unlock()
 	for n < len(into) && r.err == nil {
 		if len(r.pending) == 0 {
 			r.next()
@@ -217,6 +221,13 @@ func (r *rows) Read(into []byte) (n int, err error) {
 		n, r.pending = n+copied, r.pending[copied:]
 	}
 	return n, r.err
+}
+
+// stop takes the stream back from the driver, which may go on reading after its connection has broken.
+func (r *rows) stop() {
+	r.reading.Lock()
+	defer r.reading.Unlock()
+	r.err = io.ErrClosedPipe
 }
 
 func (r *rows) next() {

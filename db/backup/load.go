@@ -127,6 +127,9 @@ func (l *loader) loadRows(ctx context.Context, tx pgx.Tx, table Table) (int64, e
 	}
 	rows := l.rows()
 	copied, err := tx.Conn().PgConn().CopyFrom(ctx, rows, fmt.Sprintf("COPY %s (%s) FROM STDIN", staged(table.Name), quote(table.Columns...)))
+	if ctx.Err() == nil { // An interrupt must not wait for standard input.
+		rows.stop()
+	}
 	return copied.RowsAffected(), err
 }
 
