@@ -27,6 +27,7 @@ type measurement struct {
 // measurements run in this order: those that only read come first, and memory last.
 var measurements = []measurement{
 	{"pages", measurePages},
+	{"metrics", measureMetrics},
 
 	// From here on they change the site.
 
