@@ -30,12 +30,13 @@ func TestATinySiteIsBuiltAndEveryPageAnswers(t *testing.T) {
 		t.Skip("The harness reads /proc.")
 	}
 	dbtest.New(t) // It says so if there is no Postgres.
-	o, err := parseOptions([]string{"-gpus", "16", "-samples", "1", "-only", "pages,memory"})
+	o, err := parseOptions([]string{"-gpus", "16", "-samples", "1", "-only", "pages,metrics,memory"})
 	require.NoError(t, err)
 	var out strings.Builder
 	require.NoError(t, run(t.Context(), o, &out, io.Discard))
 	assert.Contains(t, out.String(), "16 GPUs held, 16 bookings waiting with a promise")
 	assert.Regexp(t, "`/chargeback/[0-9-]+/team01/lines/\\w+` \\| admin \\| [0-9.]+ ms", out.String())
+	assert.Regexp(t, "`/metrics` \\| admin \\| [0-9.]+ ms", out.String())
 	assert.Regexp(t, `memory.* \| [1-9]\d* MB`, out.String())
 }
 
