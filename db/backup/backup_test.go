@@ -256,6 +256,7 @@ func TestARestoreRefusesADatabaseThatIsInUseOrHoldsWhatIsNotBerths(t *testing.T)
 	address := dbtest.URL(t)
 	pool, portal := open(t, address), open(t, address)
 	file := write(t, pool)
+	require.NoError(t, portal.Ping(t.Context()))
 
 	assert.ErrorIs(t, restore(t, pool, file, true), backup.ErrInUse)
 
