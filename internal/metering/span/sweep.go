@@ -260,4 +260,3 @@ func later(a, b time.Time) time.Time {
 	}
 	return b
 }
-
