@@ -13,8 +13,9 @@ CREATE TABLE readings (
 CREATE INDEX ON readings (gpu_id, to_at);
 
 -- Reports come in here, so that only a small table has rows that come and go. A query of readings finds these too.
+-- Its room is soon needed again, and giving that back would lock reports out.
 CREATE TABLE fresh_readings () INHERITS (readings)
-    WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 0);
+    WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false);
 CREATE INDEX ON fresh_readings (gpu_id, to_at);
 
 -- Readings are complete from this time on; spans before it cannot be rebuilt.
@@ -24,7 +25,7 @@ CREATE TABLE readings_kept (
 INSERT INTO readings_kept VALUES ('epoch');
 
 CREATE TABLE fresh_host_readings (
-    node_id         bigint NOT NULL REFERENCES nodes,
+    node_id         bigint NOT NULL,
     from_at         timestamptz NOT NULL,
     to_at           timestamptz NOT NULL,
     cpu_percent     real,
@@ -91,7 +92,7 @@ CREATE TABLE process_claims (
 CREATE TABLE dirty_gpus (
     gpu_id  bigint NOT NULL,
     from_at timestamptz NOT NULL
-) WITH (autovacuum_vacuum_cost_delay = 0);
+) WITH (autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false);
 CREATE INDEX ON dirty_gpus (gpu_id);
 
 -- A GPU's spans follow each other without gaps, from its first report on.
