@@ -191,12 +191,12 @@ func TestEveryMetricThatARuleOrTheDocsNameIsExportedAndEveryOneIsInTheDocs(t *te
 	for _, used := range regexp.MustCompile(`(berth_\w+)(?:\{(\w+="\w+")\})?`).FindAllStringSubmatch(alerts, -1) {
 		assert.Regexp(t, `(?m)^`+used[1]+`\b.*`+used[2], scrape)
 	}
-	for _, named := range regexp.MustCompile("`(berth_[a-z_]+)`").FindAllStringSubmatch(docs[strings.Index(docs, "## Metrics"):], -1) {
+	for _, named := range regexp.MustCompile("`(berth_[a-z_]+)`").FindAllStringSubmatch(docs, -1) {
 		// That one has a series only while a node may go.
 		assert.True(t, strings.Contains(scrape, "# TYPE "+named[1]+" ") || named[1] == "berth_elastic_node_removable", named[1])
 	}
 	for _, named := range regexp.MustCompile(`# TYPE (berth_\w+)|alert: (\w+)`).FindAllStringSubmatch(scrape+alerts, -1) {
-		assert.True(t, strings.Contains(docs, "`"+named[1]+named[2]+"`"), "docs/operations.md lacks %s%s", named[1], named[2])
+		assert.Contains(t, docs, "`"+named[1]+named[2]+"`")
 	}
 	promtool(t, scrape, "check", "metrics")
 
