@@ -29,6 +29,12 @@ func (t *tally) violated(format string, args ...any) {
 	t.violations = append(t.violations, fmt.Sprintf(format, args...))
 }
 
+func (t *tally) found() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.violations)
+}
+
 // caller reaches every portal with one token, as through a load balancer.
 type caller struct {
 	*tally

@@ -233,6 +233,7 @@ func nothingIsLost(t *testing.T, berth string) {
 	for i := range *faultCount {
 		if len(deck) == 0 {
 			deck = slices.Clone(allFaults)
+			t.Logf("%d faults, %d bookings, %d violations", i, c.tally.booked.Load(), c.tally.found())
 			c.verify(fmt.Sprintf("under way, after %d faults", i))
 		}
 		c.awaitProgress(5 + random.Int64N(10))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/berth-gpu/berth/internal/admin/ops"
 	"github.com/berth-gpu/berth/internal/booking"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/metering/checkin"
@@ -28,7 +29,7 @@ func init() {
 // present turns an operation's error into an answer, and logs what the caller is not told.
 func (a *api) present(ctx context.Context, err error) *wire.Problem {
 	if outage := a.Ops.Outage(ctx, err); outage != nil {
-		a.log.DebugContext(ctx, "request met an outage", "error", err)
+		a.log.Log(ctx, ops.OutageLevel(err), "request met an outage", "error", err)
 		return problemFrom(outage)
 	}
 	p := problemFrom(err)

@@ -95,7 +95,7 @@ func (p *portal) fail(v *visit, err error) {
 	}
 	shown, requestID := problem.From(err), v.w.Header().Get("X-Request-Id")
 	if outage := p.Ops.Outage(v.ctx, err); outage != nil {
-		p.Log.DebugContext(v.ctx, "page met an outage", "error", err)
+		p.Log.Log(v.ctx, ops.OutageLevel(err), "page met an outage", "error", err)
 		shown = outage
 	} else if shown.Code == problem.Internal {
 		p.Log.ErrorContext(v.ctx, "page failed", "path", v.r.URL.Path, "error", err)

@@ -2,8 +2,11 @@ package ops
 
 import (
 	"context"
+	"errors"
+	"log/slog"
 	"time"
 
+	"github.com/berth-gpu/berth/db"
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/internal/core/problem"
 )
@@ -21,4 +24,12 @@ func (o *Ops) Outage(ctx context.Context, err error) *problem.Error {
 		Message: "The portal cannot reach its database. Bookings stand, and running work goes on. " +
 			"Try again shortly; if you were changing something, look first whether it was done.",
 	}
+}
+
+// OutageLevel keeps a known outage from filling the log, while a connection that fails by itself still shows.
+func OutageLevel(err error) slog.Level {
+	if errors.Is(err, db.ErrAway) {
+		return slog.LevelDebug
+	}
+	return slog.LevelWarn
 }
