@@ -105,7 +105,7 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 	case ops.SweepLevels:
 		return []step{f.Levels.Alert}
 	case ops.SweepHours:
-		return []step{f.Spans.SumHours}
+		return []step{f.Spans.SumHours, f.Insight.SumSpans, f.Capacity.SumDemand}
 	case ops.SweepDigests:
 		return []step{f.Insight.SendDigests, f.Capacity.RemindOfReviews}
 	case ops.SweepExpiries:

@@ -18,18 +18,21 @@ SELECT FROM teams WHERE id = $1 FOR NO KEY UPDATE;
 -- One row for each line: of a billing month, or else of the days of use between two dates.
 -- A month's correction of an earlier one has no booking here, as it pays for none of this month's time.
 -- name: Spent :many
-SELECT project, coalesce(CASE WHEN corrects IS NULL OR NOT @monthly::boolean THEN booking_id END, 0)::bigint AS booking_id,
-       unit_price, sum(gpu_seconds)::bigint AS gpu_seconds, sum(credit)::numeric AS credit
-FROM charges
-WHERE team_id = @team_id::bigint AND month >= date_trunc('month', sqlc.arg(first_date)::date)::date
-  AND CASE WHEN @monthly::boolean THEN month = sqlc.arg(first_date) ELSE day BETWEEN sqlc.arg(first_date) AND sqlc.arg(last_date)::date END
-GROUP BY month, corrects, project, payer_id, unix_user, charges.booking_id, pool_id, imported, unit_price, dispute_id;
+SELECT l.project, (CASE WHEN l.corrects IS NULL THEN l.booking_id ELSE 0 END)::bigint AS booking_id, l.unit_price, l.gpu_seconds, l.credit
+FROM line_sums l WHERE @monthly::boolean AND l.month = sqlc.arg(first_date)::date AND l.team_id = @team_id::bigint
+UNION ALL
+SELECT c.project, coalesce(c.booking_id, 0), c.unit_price, sum(c.gpu_seconds)::bigint, sum(c.credit)::numeric
+FROM charges c
+WHERE NOT @monthly::boolean AND c.team_id = @team_id::bigint AND c.month >= date_trunc('month', sqlc.arg(first_date)::date)::date
+  AND c.day BETWEEN sqlc.arg(first_date) AND sqlc.arg(last_date)::date
+GROUP BY c.month, c.corrects, c.project, c.payer_id, c.unix_user, c.booking_id, c.pool_id, c.imported, c.unit_price, c.dispute_id;
 
 -- The bookings that may cost more than has been posted, with their runs and then the time that they have left.
 -- name: Commitments :many
 WITH open AS (
-    SELECT * FROM bookings b WHERE b.team_id = @team_id::bigint
-      AND (b.state IN ('pending_approval', 'scheduled', 'queued', 'active') OR b.state = 'ended' AND b.ends_at > sqlc.arg(now)::timestamptz - interval '20 minutes')
+    SELECT * FROM bookings b WHERE b.team_id = @team_id::bigint AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
+    UNION ALL
+    SELECT * FROM bookings b WHERE b.team_id = @team_id::bigint AND b.state = 'ended' AND b.ends_at > sqlc.arg(now)::timestamptz - interval '20 minutes'
 ), parts AS (
     SELECT r.booking_id, r.starts_at, r.ends_at, r.borrowed, count(*)::integer AS gpus
     FROM open JOIN runs r ON r.booking_id = open.id GROUP BY r.booking_id, r.starts_at, r.ends_at, r.borrowed

@@ -58,8 +58,9 @@ func (q *Queries) Budgets(ctx context.Context, teamID int64) ([]BudgetsRow, erro
 
 const commitments = `-- name: Commitments :many
 WITH open AS (
-    SELECT id, created_at, owner_id, team_id, pool_id, class_id, name, project, workload, price_factor, idempotency_key, request_hash, series_id, replaces_id, wish, supervised, colleague_ids, checkpoint_signal, outcome, exit_code, gpus, duration_s, fixed_start, start_early, timezone, interruptible, overtime, state, used_s, resumes, borrowed, first_started, promised_start, ends_at, expected_start, reason FROM bookings b WHERE b.team_id = $1::bigint
-      AND (b.state IN ('pending_approval', 'scheduled', 'queued', 'active') OR b.state = 'ended' AND b.ends_at > $2::timestamptz - interval '20 minutes')
+    SELECT id, created_at, owner_id, team_id, pool_id, class_id, name, project, workload, price_factor, idempotency_key, request_hash, series_id, replaces_id, wish, supervised, colleague_ids, checkpoint_signal, outcome, exit_code, gpus, duration_s, fixed_start, start_early, timezone, interruptible, overtime, state, used_s, resumes, borrowed, first_started, promised_start, ends_at, expected_start, reason FROM bookings b WHERE b.team_id = $1::bigint AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
+    UNION ALL
+    SELECT id, created_at, owner_id, team_id, pool_id, class_id, name, project, workload, price_factor, idempotency_key, request_hash, series_id, replaces_id, wish, supervised, colleague_ids, checkpoint_signal, outcome, exit_code, gpus, duration_s, fixed_start, start_early, timezone, interruptible, overtime, state, used_s, resumes, borrowed, first_started, promised_start, ends_at, expected_start, reason FROM bookings b WHERE b.team_id = $1::bigint AND b.state = 'ended' AND b.ends_at > $2::timestamptz - interval '20 minutes'
 ), parts AS (
     SELECT r.booking_id, r.starts_at, r.ends_at, r.borrowed, count(*)::integer AS gpus
     FROM open JOIN runs r ON r.booking_id = open.id GROUP BY r.booking_id, r.starts_at, r.ends_at, r.borrowed
@@ -194,18 +195,20 @@ func (q *Queries) PutBudget(ctx context.Context, arg PutBudgetParams) error {
 }
 
 const spent = `-- name: Spent :many
-SELECT project, coalesce(CASE WHEN corrects IS NULL OR NOT $1::boolean THEN booking_id END, 0)::bigint AS booking_id,
-       unit_price, sum(gpu_seconds)::bigint AS gpu_seconds, sum(credit)::numeric AS credit
-FROM charges
-WHERE team_id = $2::bigint AND month >= date_trunc('month', $3::date)::date
-  AND CASE WHEN $1::boolean THEN month = $3 ELSE day BETWEEN $3 AND $4::date END
-GROUP BY month, corrects, project, payer_id, unix_user, charges.booking_id, pool_id, imported, unit_price, dispute_id
+SELECT l.project, (CASE WHEN l.corrects IS NULL THEN l.booking_id ELSE 0 END)::bigint AS booking_id, l.unit_price, l.gpu_seconds, l.credit
+FROM line_sums l WHERE $1::boolean AND l.month = $2::date AND l.team_id = $3::bigint
+UNION ALL
+SELECT c.project, coalesce(c.booking_id, 0), c.unit_price, sum(c.gpu_seconds)::bigint, sum(c.credit)::numeric
+FROM charges c
+WHERE NOT $1::boolean AND c.team_id = $3::bigint AND c.month >= date_trunc('month', $2::date)::date
+  AND c.day BETWEEN $2 AND $4::date
+GROUP BY c.month, c.corrects, c.project, c.payer_id, c.unix_user, c.booking_id, c.pool_id, c.imported, c.unit_price, c.dispute_id
 `
 
 type SpentParams struct {
 	Monthly   bool
-	TeamID    int64
 	FirstDate time.Time
+	TeamID    int64
 	LastDate  time.Time
 }
 
@@ -222,8 +225,8 @@ type SpentRow struct {
 func (q *Queries) Spent(ctx context.Context, arg SpentParams) ([]SpentRow, error) {
 	rows, err := q.db.Query(ctx, spent,
 		arg.Monthly,
-		arg.TeamID,
 		arg.FirstDate,
+		arg.TeamID,
 		arg.LastDate,
 	)
 	if err != nil {

@@ -1,34 +1,56 @@
 -- Demand is every interval in which GPUs were wanted, as its two edges, summed by hour. A job stands
--- where it was wanted, and not where it ran, so that a full pool does not hide its own peaks.
+-- where it was wanted, and not where it ran. Since is a whole hour, and what came before it is in hour 0.
 -- name: DemandEdges :many
 WITH wanted AS (
-    SELECT CASE WHEN j.imported THEN 'imported'
-                WHEN j.workload = 'online_inference' OR b.duration_s IS NULL THEN 'serving'
-                WHEN b.interruptible THEN 'interruptible' ELSE 'firm' END AS kind,
-           j.gpus, j.wanted_at AS from_at,
-           j.wanted_at + CASE WHEN j.imported OR j.ended THEN j.held_s ELSE coalesce(b.duration_s, 3e9) END * interval '1 second' AS to_at
-    FROM started_jobs j LEFT JOIN bookings b ON b.id = j.booking_id
-    WHERE j.pool_id = sqlc.arg(pool_id)::bigint
+    SELECT j.kind, j.gpus, j.wanted_at AS from_at, j.wanted_at + j.seconds * interval '1 second' AS to_at FROM job_demand j
+    WHERE j.pool_id = sqlc.arg(pool_id)::bigint AND j.state IN ('pending_approval', 'scheduled', 'queued', 'active')
+    UNION ALL
+    SELECT j.kind, j.gpus, j.wanted_at, j.wanted_at + j.seconds * interval '1 second' FROM job_demand j
+    WHERE j.pool_id = sqlc.arg(pool_id)::bigint AND j.state IN ('ended', 'cancelled') AND j.ends_at >= (SELECT until FROM summed WHERE name = 'demand_hours')
+      -- This excludes nothing, and tells the planner that they are few.
+      AND j.ends_at < (SELECT 'infinity'::timestamptz)
+    UNION ALL
+    SELECT 'imported', j.gpus, least(j.submit_at, j.start_at), least(j.submit_at, j.start_at) + extract(epoch FROM j.end_at - j.start_at) * interval '1 second'
+    FROM imported_jobs j WHERE j.pool_id = sqlc.arg(pool_id)::bigint
     UNION ALL
     -- A mistyped request must not swamp a month, and one that was mended at once is no lost demand.
     SELECT 'unmet', least(u.gpus, sqlc.arg(max_gpus)::integer), u.wanted_at, u.wanted_at + least(u.duration_s, sqlc.arg(longest_s)::bigint) * interval '1 second'
-    FROM unmet_demand u LEFT JOIN bookings b ON b.id = u.booking_id
-    WHERE u.pool_id = sqlc.arg(pool_id)::bigint AND b.first_started IS NULL AND b.state IS DISTINCT FROM 'rejected'
-      AND (u.booking_id IS NOT NULL OR NOT EXISTS (
-          SELECT FROM bookings n WHERE n.owner_id = u.owner_id AND n.pool_id = u.pool_id AND n.created_at BETWEEN u.at AND u.at + interval '1 hour'))
+    FROM (
+        SELECT d.pool_id, d.gpus, d.wanted_at, d.duration_s FROM bookings b JOIN unmet_demand d ON d.booking_id = b.id WHERE b.first_started IS NULL AND b.state <> 'rejected'
+        UNION ALL
+        SELECT d.pool_id, d.gpus, d.wanted_at, d.duration_s FROM unmet_demand d WHERE d.booking_id IS NULL AND NOT EXISTS (
+            SELECT FROM bookings n WHERE n.owner_id = d.owner_id AND n.pool_id = d.pool_id AND n.created_at BETWEEN d.at AND d.at + interval '1 hour')
+    ) u WHERE u.pool_id = sqlc.arg(pool_id)::bigint
     UNION ALL
     SELECT 'unbooked', 1, s.from_at, s.to_at FROM spans s
     WHERE s.pool_id = sqlc.arg(pool_id)::bigint AND s.state = 'unbooked' AND s.to_at > sqlc.arg(since)::timestamptz
 ), edges AS (
-    SELECT w.kind, w.gpus, floor(extract(epoch FROM greatest(w.from_at, sqlc.arg(since)::timestamptz) - sqlc.arg(since)::timestamptz))::bigint AS offset_s
+    SELECT w.kind, unnest(ARRAY[w.gpus, -w.gpus]) AS gpus, unnest(ARRAY[greatest(w.from_at, sqlc.arg(since)::timestamptz), w.to_at]) AS at
     FROM wanted w WHERE w.to_at > sqlc.arg(since)::timestamptz AND w.from_at < sqlc.arg(until)::timestamptz
-    UNION ALL
-    SELECT w.kind, -w.gpus, floor(extract(epoch FROM w.to_at - sqlc.arg(since)::timestamptz))::bigint
-    FROM wanted w WHERE w.to_at > sqlc.arg(since)::timestamptz AND w.to_at < sqlc.arg(until)::timestamptz
+), offsets AS (
+    SELECT kind, gpus, floor(date_part('epoch', at - sqlc.arg(since)::timestamptz))::bigint AS offset_s FROM edges WHERE at < sqlc.arg(until)::timestamptz
 )
 SELECT e.kind::text AS kind, (e.offset_s / 3600)::integer AS hour, sum(e.gpus)::bigint AS gpus,
        sum(e.gpus * (3600 - e.offset_s % 3600))::bigint AS gpu_seconds
-FROM edges e GROUP BY 1, 2;
+FROM offsets e GROUP BY 1, 2
+UNION ALL
+SELECT d.kind, greatest(0, date_part('epoch', d.hour - sqlc.arg(since)::timestamptz) / 3600)::integer, d.gpus,
+       CASE WHEN d.hour < sqlc.arg(since)::timestamptz THEN d.gpus * 3600 ELSE d.gpu_seconds END
+FROM demand_hours d WHERE d.pool_id = sqlc.arg(pool_id)::bigint AND d.hour < sqlc.arg(until)::timestamptz;
+
+-- name: LockDemandSummed :one
+SELECT until FROM summed WHERE name = 'demand_hours' FOR UPDATE;
+
+-- Adds the next bookings that were over before a time, and says how far that has got.
+-- name: SumDemand :one
+WITH next AS MATERIALIZED (
+    SELECT coalesce((SELECT ends_at + interval '1 second' FROM bookings
+                     WHERE state IN ('ended', 'cancelled') AND ends_at >= sqlc.arg(since)::timestamptz AND ends_at < sqlc.arg(goal)::timestamptz - interval '1 second'
+                     ORDER BY ends_at OFFSET sqlc.arg(most)::bigint LIMIT 1), sqlc.arg(goal)) AS until
+), added AS MATERIALIZED (
+    SELECT next.until, add_demand(ARRAY(SELECT id FROM bookings WHERE state IN ('ended', 'cancelled') AND ends_at >= sqlc.arg(since) AND ends_at < next.until), 1) FROM next
+)
+UPDATE summed SET until = added.until FROM added WHERE name = 'demand_hours' RETURNING summed.until;
 
 -- name: WatchedSince :many
 SELECT installed_at FROM gpus WHERE pool_id = $1 ORDER BY installed_at LIMIT 1;

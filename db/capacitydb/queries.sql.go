@@ -30,33 +30,41 @@ func (q *Queries) DeleteSaved(ctx context.Context, id int64) error {
 
 const demandEdges = `-- name: DemandEdges :many
 WITH wanted AS (
-    SELECT CASE WHEN j.imported THEN 'imported'
-                WHEN j.workload = 'online_inference' OR b.duration_s IS NULL THEN 'serving'
-                WHEN b.interruptible THEN 'interruptible' ELSE 'firm' END AS kind,
-           j.gpus, j.wanted_at AS from_at,
-           j.wanted_at + CASE WHEN j.imported OR j.ended THEN j.held_s ELSE coalesce(b.duration_s, 3e9) END * interval '1 second' AS to_at
-    FROM started_jobs j LEFT JOIN bookings b ON b.id = j.booking_id
-    WHERE j.pool_id = $1::bigint
+    SELECT j.kind, j.gpus, j.wanted_at AS from_at, j.wanted_at + j.seconds * interval '1 second' AS to_at FROM job_demand j
+    WHERE j.pool_id = $1::bigint AND j.state IN ('pending_approval', 'scheduled', 'queued', 'active')
+    UNION ALL
+    SELECT j.kind, j.gpus, j.wanted_at, j.wanted_at + j.seconds * interval '1 second' FROM job_demand j
+    WHERE j.pool_id = $1::bigint AND j.state IN ('ended', 'cancelled') AND j.ends_at >= (SELECT until FROM summed WHERE name = 'demand_hours')
+      -- This excludes nothing, and tells the planner that they are few.
+      AND j.ends_at < (SELECT 'infinity'::timestamptz)
+    UNION ALL
+    SELECT 'imported', j.gpus, least(j.submit_at, j.start_at), least(j.submit_at, j.start_at) + extract(epoch FROM j.end_at - j.start_at) * interval '1 second'
+    FROM imported_jobs j WHERE j.pool_id = $1::bigint
     UNION ALL
     -- A mistyped request must not swamp a month, and one that was mended at once is no lost demand.
     SELECT 'unmet', least(u.gpus, $2::integer), u.wanted_at, u.wanted_at + least(u.duration_s, $3::bigint) * interval '1 second'
-    FROM unmet_demand u LEFT JOIN bookings b ON b.id = u.booking_id
-    WHERE u.pool_id = $1::bigint AND b.first_started IS NULL AND b.state IS DISTINCT FROM 'rejected'
-      AND (u.booking_id IS NOT NULL OR NOT EXISTS (
-          SELECT FROM bookings n WHERE n.owner_id = u.owner_id AND n.pool_id = u.pool_id AND n.created_at BETWEEN u.at AND u.at + interval '1 hour'))
+    FROM (
+        SELECT d.pool_id, d.gpus, d.wanted_at, d.duration_s FROM bookings b JOIN unmet_demand d ON d.booking_id = b.id WHERE b.first_started IS NULL AND b.state <> 'rejected'
+        UNION ALL
+        SELECT d.pool_id, d.gpus, d.wanted_at, d.duration_s FROM unmet_demand d WHERE d.booking_id IS NULL AND NOT EXISTS (
+            SELECT FROM bookings n WHERE n.owner_id = d.owner_id AND n.pool_id = d.pool_id AND n.created_at BETWEEN d.at AND d.at + interval '1 hour')
+    ) u WHERE u.pool_id = $1::bigint
     UNION ALL
     SELECT 'unbooked', 1, s.from_at, s.to_at FROM spans s
     WHERE s.pool_id = $1::bigint AND s.state = 'unbooked' AND s.to_at > $4::timestamptz
 ), edges AS (
-    SELECT w.kind, w.gpus, floor(extract(epoch FROM greatest(w.from_at, $4::timestamptz) - $4::timestamptz))::bigint AS offset_s
+    SELECT w.kind, unnest(ARRAY[w.gpus, -w.gpus]) AS gpus, unnest(ARRAY[greatest(w.from_at, $4::timestamptz), w.to_at]) AS at
     FROM wanted w WHERE w.to_at > $4::timestamptz AND w.from_at < $5::timestamptz
-    UNION ALL
-    SELECT w.kind, -w.gpus, floor(extract(epoch FROM w.to_at - $4::timestamptz))::bigint
-    FROM wanted w WHERE w.to_at > $4::timestamptz AND w.to_at < $5::timestamptz
+), offsets AS (
+    SELECT kind, gpus, floor(date_part('epoch', at - $4::timestamptz))::bigint AS offset_s FROM edges WHERE at < $5::timestamptz
 )
 SELECT e.kind::text AS kind, (e.offset_s / 3600)::integer AS hour, sum(e.gpus)::bigint AS gpus,
        sum(e.gpus * (3600 - e.offset_s % 3600))::bigint AS gpu_seconds
-FROM edges e GROUP BY 1, 2
+FROM offsets e GROUP BY 1, 2
+UNION ALL
+SELECT d.kind, greatest(0, date_part('epoch', d.hour - $4::timestamptz) / 3600)::integer, d.gpus,
+       CASE WHEN d.hour < $4::timestamptz THEN d.gpus * 3600 ELSE d.gpu_seconds END
+FROM demand_hours d WHERE d.pool_id = $1::bigint AND d.hour < $5::timestamptz
 `
 
 type DemandEdgesParams struct {
@@ -75,7 +83,7 @@ type DemandEdgesRow struct {
 }
 
 // Demand is every interval in which GPUs were wanted, as its two edges, summed by hour. A job stands
-// where it was wanted, and not where it ran, so that a full pool does not hide its own peaks.
+// where it was wanted, and not where it ran. Since is a whole hour, and what came before it is in hour 0.
 func (q *Queries) DemandEdges(ctx context.Context, arg DemandEdgesParams) ([]DemandEdgesRow, error) {
 	rows, err := q.db.Query(ctx, demandEdges,
 		arg.PoolID,
@@ -297,6 +305,17 @@ func (q *Queries) ListSaved(ctx context.Context, iD int64, poolID int64) ([]List
 	return items, nil
 }
 
+const lockDemandSummed = `-- name: LockDemandSummed :one
+SELECT until FROM summed WHERE name = 'demand_hours' FOR UPDATE
+`
+
+func (q *Queries) LockDemandSummed(ctx context.Context) (time.Time, error) {
+	row := q.db.QueryRow(ctx, lockDemandSummed)
+	var until time.Time
+	err := row.Scan(&until)
+	return until, err
+}
+
 const markReminded = `-- name: MarkReminded :many
 UPDATE saved_forecasts s SET reminded_at = $1::timestamptz FROM pools p
 WHERE p.id = s.pool_id AND s.review_due <= $1::timestamptz AND (s.reminded_at IS NULL OR s.reminded_at <= $1::timestamptz - interval '3 months')
@@ -380,6 +399,25 @@ func (q *Queries) ReviewSaved(ctx context.Context, arg ReviewSavedParams) error 
 		arg.ID,
 	)
 	return err
+}
+
+const sumDemand = `-- name: SumDemand :one
+WITH next AS MATERIALIZED (
+    SELECT coalesce((SELECT ends_at + interval '1 second' FROM bookings
+                     WHERE state IN ('ended', 'cancelled') AND ends_at >= $1::timestamptz AND ends_at < $2::timestamptz - interval '1 second'
+                     ORDER BY ends_at OFFSET $3::bigint LIMIT 1), $2) AS until
+), added AS MATERIALIZED (
+    SELECT next.until, add_demand(ARRAY(SELECT id FROM bookings WHERE state IN ('ended', 'cancelled') AND ends_at >= $1 AND ends_at < next.until), 1) FROM next
+)
+UPDATE summed SET until = added.until FROM added WHERE name = 'demand_hours' RETURNING summed.until
+`
+
+// Adds the next bookings that were over before a time, and says how far that has got.
+func (q *Queries) SumDemand(ctx context.Context, since time.Time, goal time.Time, most int64) (time.Time, error) {
+	row := q.db.QueryRow(ctx, sumDemand, since, goal, most)
+	var until time.Time
+	err := row.Scan(&until)
+	return until, err
 }
 
 const updateDeployment = `-- name: UpdateDeployment :exec

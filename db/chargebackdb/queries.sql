@@ -33,7 +33,7 @@ INSERT INTO statements (month, team_id) VALUES ($1, $2) ON CONFLICT DO NOTHING;
 -- name: UndraftedTeams :many
 SELECT t.id FROM teams t
 WHERE NOT EXISTS (SELECT FROM statements s WHERE s.month = @month::date AND s.team_id = t.id)
-  AND EXISTS (SELECT FROM charges c WHERE c.month = @month AND c.team_id = t.id);
+  AND EXISTS (SELECT FROM line_sums l WHERE l.month = @month AND l.team_id = t.id);
 
 -- name: SignStatement :exec
 INSERT INTO statements (month, team_id, signed_at, signed_by, signed_amount) VALUES ($1, $2, $3, $4, $5)

@@ -504,7 +504,7 @@ func (q *Queries) TeamName(ctx context.Context, id int64) (string, error) {
 const undraftedTeams = `-- name: UndraftedTeams :many
 SELECT t.id FROM teams t
 WHERE NOT EXISTS (SELECT FROM statements s WHERE s.month = $1::date AND s.team_id = t.id)
-  AND EXISTS (SELECT FROM charges c WHERE c.month = $1 AND c.team_id = t.id)
+  AND EXISTS (SELECT FROM line_sums l WHERE l.month = $1 AND l.team_id = t.id)
 `
 
 func (q *Queries) UndraftedTeams(ctx context.Context, month time.Time) ([]int64, error) {

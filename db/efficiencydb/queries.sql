@@ -1,25 +1,62 @@
--- Seconds between consecutive edges, which ascend. Slot 1 lies between the first two.
+-- How the time of each kind changes between consecutive edges, which ascend: by how many GPUs, and how many
+-- seconds that adds within the slot. Slot 1 lies between the first two.
 -- What no sweep has reached yet is unknown, so that the rows add up to the time installed.
--- name: SecondsBySlot :many
-WITH picked AS (
-    SELECT g.id, g.pool_id, g.installed_at, least(g.retired_at, @to_at::timestamptz) AS until
-    FROM gpus g WHERE @pool_id::bigint IN (0, g.pool_id)
+-- name: ChangesBySlot :many
+WITH picked AS MATERIALIZED (
+    SELECT g.id, g.pool_id, g.installed_at, least(g.retired_at, @to_at::timestamptz) AS until FROM gpus g WHERE @pool_id::bigint IN (0, g.pool_id)
+), found AS MATERIALIZED (
+    SELECT s.gpu_id, s.pool_id, s.state, s.cause, s.booking_id, s.from_at, s.to_at FROM spans s
+    WHERE s.pool_id = ANY (ARRAY(SELECT id FROM pools)) AND s.to_at > @from_at::timestamptz AND s.from_at < @to_at
 ), parts AS (
-    SELECT s.pool_id, s.state, s.cause, s.booking_id, greatest(s.from_at, @from_at::timestamptz) AS from_at, least(s.to_at, picked.until) AS to_at
-    FROM picked JOIN spans s ON s.gpu_id = picked.id AND s.to_at > @from_at AND s.from_at < @to_at
+    SELECT picked.pool_id AS gpu_pool_id, s.pool_id, s.state, s.cause, s.booking_id,
+           greatest(s.from_at, @from_at) AS from_at, least(s.to_at, picked.until) AS to_at, count(*) AS gpus
+    FROM picked JOIN found s ON s.gpu_id = picked.id GROUP BY 1, 2, 3, 4, 5, 6, 7
     UNION ALL
-    SELECT picked.pool_id, 'unknown', 'no_report', NULL,
-           greatest(@from_at, picked.installed_at, (SELECT max(s.to_at) FROM spans s WHERE s.gpu_id = picked.id)), picked.until
-    FROM picked
+    SELECT picked.pool_id, picked.pool_id, 'unknown', 'no_report', NULL, greatest(@from_at, picked.installed_at, built.to_at), picked.until, 1
+    FROM picked LEFT JOIN (SELECT gpu_id, max(to_at) AS to_at FROM found GROUP BY gpu_id) built ON built.gpu_id = picked.id
+), changes AS (
+    SELECT parts.gpu_pool_id, parts.pool_id, parts.state, parts.cause, coalesce((SELECT b.team_id FROM bookings b WHERE b.id = parts.booking_id), 0) AS team_id,
+           unnest(ARRAY[parts.from_at, parts.to_at])::timestamptz AS at, unnest(ARRAY[parts.gpus, -parts.gpus])::bigint AS gpus
+    FROM parts WHERE parts.to_at > parts.from_at
 )
-SELECT slot::integer AS slot, parts.pool_id, parts.state, parts.cause, coalesce(t.id, 0)::bigint AS team_id, coalesce(t.name, '')::text AS team,
-       sum(extract(epoch FROM least(parts.to_at, (@edges::timestamptz[])[slot + 1]) - greatest(parts.from_at, (@edges::timestamptz[])[slot])))::bigint AS seconds
-FROM parts
-LEFT JOIN bookings b ON b.id = parts.booking_id
-LEFT JOIN teams t ON t.id = b.team_id
-CROSS JOIN generate_series(width_bucket(parts.from_at, @edges::timestamptz[]), width_bucket(parts.to_at - interval '1 microsecond', @edges::timestamptz[])) AS slot
-WHERE parts.to_at > parts.from_at AND @team_id::bigint IN (0, b.team_id)
-GROUP BY 1, 2, 3, 4, 5, 6;
+SELECT gpu_pool_id::bigint AS gpu_pool_id, pool_id::bigint AS pool_id, team_id::bigint AS team_id, state::text AS state, cause::text AS cause,
+       width_bucket(c.at, @edges::timestamptz[])::integer AS slot, sum(gpus)::bigint AS gpus,
+       sum(gpus * date_part('epoch', (@edges::timestamptz[])[width_bucket(c.at, @edges::timestamptz[]) + 1] - c.at)::bigint)::bigint AS seconds
+FROM changes c WHERE c.at < @to_at::timestamptz AND @team_id::bigint IN (0, c.team_id)
+GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 1, 2, 3, 4, 5, 6;
+
+-- name: SummedUntil :one
+SELECT until FROM summed WHERE name = 'span_hours';
+
+-- name: LockSummed :one
+SELECT greatest(until, (SELECT date_trunc('hour', min(installed_at), 'UTC') FROM gpus))::timestamptz AS since, until
+FROM summed WHERE name = 'span_hours' FOR UPDATE;
+
+-- name: DropSpanHours :exec
+DELETE FROM span_hours WHERE hour >= @from_at::timestamptz AND hour < @to_at::timestamptz;
+
+-- name: InsertSpanHours :copyfrom
+INSERT INTO span_hours (hour, gpu_pool_id, pool_id, team_id, seconds, state, cause) VALUES ($1, $2, $3, $4, $5, $6, $7);
+
+-- name: SetSummedUntil :exec
+UPDATE summed SET until = $1 WHERE name = 'span_hours';
+
+-- Slot 1 begins at the first of the starts.
+-- name: SummedBySlot :many
+SELECT width_bucket(hour, @starts::timestamptz[])::integer AS slot, pool_id, team_id, state, cause, sum(seconds)::bigint AS seconds
+FROM span_hours
+WHERE hour >= @from_at::timestamptz AND hour < @to_at::timestamptz AND @pool_id::bigint IN (0, gpu_pool_id) AND @team_id::bigint IN (0, team_id)
+GROUP BY 1, 2, 3, 4, 5;
+
+-- name: SummedByHour :many
+SELECT hour, state, sum(seconds)::bigint AS seconds
+FROM span_hours
+WHERE hour >= @from_at::timestamptz AND hour < @to_at::timestamptz AND @pool_id::bigint IN (0, gpu_pool_id) AND @team_id::bigint IN (0, team_id)
+  AND state IN ('busy', 'idle', 'occupied')
+GROUP BY 1, 2;
+
+-- name: TeamNames :many
+SELECT id, name FROM teams;
 
 -- Each GPU whose newest span is a waste, and since when it has been that without a break.
 -- The spans of a node that is well end with the unknown seconds since its last report, which are passed over.
@@ -33,11 +70,12 @@ SELECT g.pool_id, p.name AS pool, n.name AS node, newest.state, newest.cause, ne
 FROM gpus g
 JOIN nodes n ON n.id = g.node_id
 JOIN pools p ON p.id = g.pool_id
-JOIN spans newest ON newest.gpu_id = g.id AND newest.to_at = (
-    SELECT max(s.to_at) FROM spans s WHERE s.gpu_id = g.id AND (s.state <> 'unknown' OR s.to_at - s.from_at > interval '2 minutes'))
+CROSS JOIN LATERAL (
+    SELECT s.state, s.cause, s.to_at, s.booking_id FROM spans s WHERE s.gpu_id = g.id AND (s.state <> 'unknown' OR s.to_at - s.from_at > interval '2 minutes')
+    ORDER BY s.to_at DESC LIMIT 1) newest
 LEFT JOIN bookings b ON b.id = newest.booking_id AND newest.state <> 'failed'
 LEFT JOIN teams t ON t.id = b.team_id
-WHERE g.retired_at IS NULL AND (newest.state = 'failed' OR newest.state IN ('idle', 'occupied') AND b.state = 'active')
+WHERE g.retired_at IS NULL AND newest.state IN ('failed', 'idle', 'occupied') AND (newest.state = 'failed' OR newest.state IN ('idle', 'occupied') AND b.state = 'active')
   AND @pool_id::bigint IN (0, g.pool_id) AND @team_id::bigint IN (0, b.team_id)
 ORDER BY g.id;
 

@@ -8,6 +8,88 @@ import (
 	"time"
 )
 
+const changesBySlot = `-- name: ChangesBySlot :many
+WITH picked AS MATERIALIZED (
+    SELECT g.id, g.pool_id, g.installed_at, least(g.retired_at, $2::timestamptz) AS until FROM gpus g WHERE $4::bigint IN (0, g.pool_id)
+), found AS MATERIALIZED (
+    SELECT s.gpu_id, s.pool_id, s.state, s.cause, s.booking_id, s.from_at, s.to_at FROM spans s
+    WHERE s.pool_id = ANY (ARRAY(SELECT id FROM pools)) AND s.to_at > $5::timestamptz AND s.from_at < $2
+), parts AS (
+    SELECT picked.pool_id AS gpu_pool_id, s.pool_id, s.state, s.cause, s.booking_id,
+           greatest(s.from_at, $5) AS from_at, least(s.to_at, picked.until) AS to_at, count(*) AS gpus
+    FROM picked JOIN found s ON s.gpu_id = picked.id GROUP BY 1, 2, 3, 4, 5, 6, 7
+    UNION ALL
+    SELECT picked.pool_id, picked.pool_id, 'unknown', 'no_report', NULL, greatest($5, picked.installed_at, built.to_at), picked.until, 1
+    FROM picked LEFT JOIN (SELECT gpu_id, max(to_at) AS to_at FROM found GROUP BY gpu_id) built ON built.gpu_id = picked.id
+), changes AS (
+    SELECT parts.gpu_pool_id, parts.pool_id, parts.state, parts.cause, coalesce((SELECT b.team_id FROM bookings b WHERE b.id = parts.booking_id), 0) AS team_id,
+           unnest(ARRAY[parts.from_at, parts.to_at])::timestamptz AS at, unnest(ARRAY[parts.gpus, -parts.gpus])::bigint AS gpus
+    FROM parts WHERE parts.to_at > parts.from_at
+)
+SELECT gpu_pool_id::bigint AS gpu_pool_id, pool_id::bigint AS pool_id, team_id::bigint AS team_id, state::text AS state, cause::text AS cause,
+       width_bucket(c.at, $1::timestamptz[])::integer AS slot, sum(gpus)::bigint AS gpus,
+       sum(gpus * date_part('epoch', ($1::timestamptz[])[width_bucket(c.at, $1::timestamptz[]) + 1] - c.at)::bigint)::bigint AS seconds
+FROM changes c WHERE c.at < $2::timestamptz AND $3::bigint IN (0, c.team_id)
+GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 1, 2, 3, 4, 5, 6
+`
+
+type ChangesBySlotParams struct {
+	Edges  []time.Time
+	ToAt   time.Time
+	TeamID int64
+	PoolID int64
+	FromAt time.Time
+}
+
+type ChangesBySlotRow struct {
+	GPUPoolID int64
+	PoolID    int64
+	TeamID    int64
+	State     string
+	Cause     string
+	Slot      int
+	GPUs      int64
+	Seconds   int64
+}
+
+// How the time of each kind changes between consecutive edges, which ascend: by how many GPUs, and how many
+// seconds that adds within the slot. Slot 1 lies between the first two.
+// What no sweep has reached yet is unknown, so that the rows add up to the time installed.
+func (q *Queries) ChangesBySlot(ctx context.Context, arg ChangesBySlotParams) ([]ChangesBySlotRow, error) {
+	rows, err := q.db.Query(ctx, changesBySlot,
+		arg.Edges,
+		arg.ToAt,
+		arg.TeamID,
+		arg.PoolID,
+		arg.FromAt,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ChangesBySlotRow
+	for rows.Next() {
+		var i ChangesBySlotRow
+		if err := rows.Scan(
+			&i.GPUPoolID,
+			&i.PoolID,
+			&i.TeamID,
+			&i.State,
+			&i.Cause,
+			&i.Slot,
+			&i.GPUs,
+			&i.Seconds,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const claimDigest = `-- name: ClaimDigest :execrows
 INSERT INTO digests (team_id, week) VALUES ($1, $2) ON CONFLICT DO NOTHING
 `
@@ -18,6 +100,15 @@ func (q *Queries) ClaimDigest(ctx context.Context, teamID int64, week time.Time)
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const dropSpanHours = `-- name: DropSpanHours :exec
+DELETE FROM span_hours WHERE hour >= $1::timestamptz AND hour < $2::timestamptz
+`
+
+func (q *Queries) DropSpanHours(ctx context.Context, fromAt time.Time, toAt time.Time) error {
+	_, err := q.db.Exec(ctx, dropSpanHours, fromAt, toAt)
+	return err
 }
 
 const idleStretches = `-- name: IdleStretches :many
@@ -82,6 +173,33 @@ func (q *Queries) IdleStretches(ctx context.Context, toAt time.Time, fromAt time
 	return items, nil
 }
 
+type InsertSpanHoursParams struct {
+	Hour      time.Time
+	GPUPoolID int64
+	PoolID    int64
+	TeamID    int64
+	Seconds   int64
+	State     string
+	Cause     string
+}
+
+const lockSummed = `-- name: LockSummed :one
+SELECT greatest(until, (SELECT date_trunc('hour', min(installed_at), 'UTC') FROM gpus))::timestamptz AS since, until
+FROM summed WHERE name = 'span_hours' FOR UPDATE
+`
+
+type LockSummedRow struct {
+	Since time.Time
+	Until time.Time
+}
+
+func (q *Queries) LockSummed(ctx context.Context) (LockSummedRow, error) {
+	row := q.db.QueryRow(ctx, lockSummed)
+	var i LockSummedRow
+	err := row.Scan(&i.Since, &i.Until)
+	return i, err
+}
+
 const poolNames = `-- name: PoolNames :many
 SELECT id, name FROM pools
 `
@@ -101,82 +219,6 @@ func (q *Queries) PoolNames(ctx context.Context) ([]PoolNamesRow, error) {
 	for rows.Next() {
 		var i PoolNamesRow
 		if err := rows.Scan(&i.ID, &i.Name); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const secondsBySlot = `-- name: SecondsBySlot :many
-WITH picked AS (
-    SELECT g.id, g.pool_id, g.installed_at, least(g.retired_at, $3::timestamptz) AS until
-    FROM gpus g WHERE $4::bigint IN (0, g.pool_id)
-), parts AS (
-    SELECT s.pool_id, s.state, s.cause, s.booking_id, greatest(s.from_at, $5::timestamptz) AS from_at, least(s.to_at, picked.until) AS to_at
-    FROM picked JOIN spans s ON s.gpu_id = picked.id AND s.to_at > $5 AND s.from_at < $3
-    UNION ALL
-    SELECT picked.pool_id, 'unknown', 'no_report', NULL,
-           greatest($5, picked.installed_at, (SELECT max(s.to_at) FROM spans s WHERE s.gpu_id = picked.id)), picked.until
-    FROM picked
-)
-SELECT slot::integer AS slot, parts.pool_id, parts.state, parts.cause, coalesce(t.id, 0)::bigint AS team_id, coalesce(t.name, '')::text AS team,
-       sum(extract(epoch FROM least(parts.to_at, ($1::timestamptz[])[slot + 1]) - greatest(parts.from_at, ($1::timestamptz[])[slot])))::bigint AS seconds
-FROM parts
-LEFT JOIN bookings b ON b.id = parts.booking_id
-LEFT JOIN teams t ON t.id = b.team_id
-CROSS JOIN generate_series(width_bucket(parts.from_at, $1::timestamptz[]), width_bucket(parts.to_at - interval '1 microsecond', $1::timestamptz[])) AS slot
-WHERE parts.to_at > parts.from_at AND $2::bigint IN (0, b.team_id)
-GROUP BY 1, 2, 3, 4, 5, 6
-`
-
-type SecondsBySlotParams struct {
-	Edges  []time.Time
-	TeamID int64
-	ToAt   time.Time
-	PoolID int64
-	FromAt time.Time
-}
-
-type SecondsBySlotRow struct {
-	Slot    int
-	PoolID  int64
-	State   string
-	Cause   string
-	TeamID  int64
-	Team    string
-	Seconds int64
-}
-
-// Seconds between consecutive edges, which ascend. Slot 1 lies between the first two.
-// What no sweep has reached yet is unknown, so that the rows add up to the time installed.
-func (q *Queries) SecondsBySlot(ctx context.Context, arg SecondsBySlotParams) ([]SecondsBySlotRow, error) {
-	rows, err := q.db.Query(ctx, secondsBySlot,
-		arg.Edges,
-		arg.TeamID,
-		arg.ToAt,
-		arg.PoolID,
-		arg.FromAt,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []SecondsBySlotRow
-	for rows.Next() {
-		var i SecondsBySlotRow
-		if err := rows.Scan(
-			&i.Slot,
-			&i.PoolID,
-			&i.State,
-			&i.Cause,
-			&i.TeamID,
-			&i.Team,
-			&i.Seconds,
-		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -267,6 +309,159 @@ func (q *Queries) ServiceLoads(ctx context.Context, arg ServiceLoadsParams) ([]S
 	return items, nil
 }
 
+const setSummedUntil = `-- name: SetSummedUntil :exec
+UPDATE summed SET until = $1 WHERE name = 'span_hours'
+`
+
+func (q *Queries) SetSummedUntil(ctx context.Context, until time.Time) error {
+	_, err := q.db.Exec(ctx, setSummedUntil, until)
+	return err
+}
+
+const summedByHour = `-- name: SummedByHour :many
+SELECT hour, state, sum(seconds)::bigint AS seconds
+FROM span_hours
+WHERE hour >= $1::timestamptz AND hour < $2::timestamptz AND $3::bigint IN (0, gpu_pool_id) AND $4::bigint IN (0, team_id)
+  AND state IN ('busy', 'idle', 'occupied')
+GROUP BY 1, 2
+`
+
+type SummedByHourParams struct {
+	FromAt time.Time
+	ToAt   time.Time
+	PoolID int64
+	TeamID int64
+}
+
+type SummedByHourRow struct {
+	Hour    time.Time
+	State   string
+	Seconds int64
+}
+
+func (q *Queries) SummedByHour(ctx context.Context, arg SummedByHourParams) ([]SummedByHourRow, error) {
+	rows, err := q.db.Query(ctx, summedByHour,
+		arg.FromAt,
+		arg.ToAt,
+		arg.PoolID,
+		arg.TeamID,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SummedByHourRow
+	for rows.Next() {
+		var i SummedByHourRow
+		if err := rows.Scan(&i.Hour, &i.State, &i.Seconds); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const summedBySlot = `-- name: SummedBySlot :many
+SELECT width_bucket(hour, $1::timestamptz[])::integer AS slot, pool_id, team_id, state, cause, sum(seconds)::bigint AS seconds
+FROM span_hours
+WHERE hour >= $2::timestamptz AND hour < $3::timestamptz AND $4::bigint IN (0, gpu_pool_id) AND $5::bigint IN (0, team_id)
+GROUP BY 1, 2, 3, 4, 5
+`
+
+type SummedBySlotParams struct {
+	Starts []time.Time
+	FromAt time.Time
+	ToAt   time.Time
+	PoolID int64
+	TeamID int64
+}
+
+type SummedBySlotRow struct {
+	Slot    int
+	PoolID  int64
+	TeamID  int64
+	State   string
+	Cause   string
+	Seconds int64
+}
+
+// Slot 1 begins at the first of the starts.
+func (q *Queries) SummedBySlot(ctx context.Context, arg SummedBySlotParams) ([]SummedBySlotRow, error) {
+	rows, err := q.db.Query(ctx, summedBySlot,
+		arg.Starts,
+		arg.FromAt,
+		arg.ToAt,
+		arg.PoolID,
+		arg.TeamID,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SummedBySlotRow
+	for rows.Next() {
+		var i SummedBySlotRow
+		if err := rows.Scan(
+			&i.Slot,
+			&i.PoolID,
+			&i.TeamID,
+			&i.State,
+			&i.Cause,
+			&i.Seconds,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const summedUntil = `-- name: SummedUntil :one
+SELECT until FROM summed WHERE name = 'span_hours'
+`
+
+func (q *Queries) SummedUntil(ctx context.Context) (time.Time, error) {
+	row := q.db.QueryRow(ctx, summedUntil)
+	var until time.Time
+	err := row.Scan(&until)
+	return until, err
+}
+
+const teamNames = `-- name: TeamNames :many
+SELECT id, name FROM teams
+`
+
+type TeamNamesRow struct {
+	ID   int64
+	Name string
+}
+
+func (q *Queries) TeamNames(ctx context.Context) ([]TeamNamesRow, error) {
+	rows, err := q.db.Query(ctx, teamNames)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TeamNamesRow
+	for rows.Next() {
+		var i TeamNamesRow
+		if err := rows.Scan(&i.ID, &i.Name); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const teamsWithoutDigest = `-- name: TeamsWithoutDigest :many
 SELECT t.id, t.name FROM teams t WHERE NOT EXISTS (SELECT FROM digests d WHERE d.team_id = t.id AND d.week = $1) ORDER BY t.id
 `
@@ -340,11 +535,12 @@ SELECT g.pool_id, p.name AS pool, n.name AS node, newest.state, newest.cause, ne
 FROM gpus g
 JOIN nodes n ON n.id = g.node_id
 JOIN pools p ON p.id = g.pool_id
-JOIN spans newest ON newest.gpu_id = g.id AND newest.to_at = (
-    SELECT max(s.to_at) FROM spans s WHERE s.gpu_id = g.id AND (s.state <> 'unknown' OR s.to_at - s.from_at > interval '2 minutes'))
+CROSS JOIN LATERAL (
+    SELECT s.state, s.cause, s.to_at, s.booking_id FROM spans s WHERE s.gpu_id = g.id AND (s.state <> 'unknown' OR s.to_at - s.from_at > interval '2 minutes')
+    ORDER BY s.to_at DESC LIMIT 1) newest
 LEFT JOIN bookings b ON b.id = newest.booking_id AND newest.state <> 'failed'
 LEFT JOIN teams t ON t.id = b.team_id
-WHERE g.retired_at IS NULL AND (newest.state = 'failed' OR newest.state IN ('idle', 'occupied') AND b.state = 'active')
+WHERE g.retired_at IS NULL AND newest.state IN ('failed', 'idle', 'occupied') AND (newest.state = 'failed' OR newest.state IN ('idle', 'occupied') AND b.state = 'active')
   AND $1::bigint IN (0, g.pool_id) AND $2::bigint IN (0, b.team_id)
 ORDER BY g.id
 `

@@ -6,11 +6,14 @@ SELECT n.name AS node, g.uuid, g.index, (g.retired_at IS NOT NULL)::boolean AS r
        coalesce(sum(extract(epoch FROM s.to_at - s.from_at)) FILTER (WHERE s.state = 'idle'), 0)::bigint AS idle_seconds
 FROM (
     SELECT gpu_id, state, greatest(from_at, sqlc.arg(from_at)::timestamptz) AS from_at, least(to_at, sqlc.arg(to_at)::timestamptz) AS to_at
-    FROM spans
-    WHERE spans.pool_id = sqlc.arg(pool_id) AND spans.to_at > sqlc.arg(from_at) AND spans.from_at < sqlc.arg(to_at)
-      AND CASE WHEN sqlc.arg(booking_id)::bigint <> 0 THEN paying_id = sqlc.arg(booking_id)
-               ELSE paying_id IS NULL AND state IN ('occupied', 'unbooked')
-                    AND users && ARRAY(SELECT name FROM unix_users WHERE principal_id = sqlc.arg(payer_id)::bigint) END
+    FROM (
+        -- A booking pays for GPUs that it holds, or else overruns on.
+        SELECT * FROM spans held WHERE held.booking_id = sqlc.arg(booking_id)::bigint AND held.paying_id = held.booking_id AND held.state NOT IN ('unbooked', 'occupied')
+        UNION ALL
+        SELECT * FROM spans other WHERE other.state IN ('unbooked', 'occupied') AND coalesce(other.paying_id, 0) = sqlc.arg(booking_id)
+          AND (other.paying_id IS NOT NULL OR other.users && ARRAY(SELECT name FROM unix_users WHERE principal_id = sqlc.arg(payer_id)::bigint))
+    ) paid
+    WHERE paid.pool_id = sqlc.arg(pool_id)::bigint AND paid.to_at > sqlc.arg(from_at) AND paid.from_at < sqlc.arg(to_at)
 ) s
 JOIN gpus g ON g.id = s.gpu_id JOIN nodes n ON n.id = g.node_id
 GROUP BY n.name, g.id

@@ -68,11 +68,14 @@ SELECT n.name AS node, g.uuid, g.index, (g.retired_at IS NOT NULL)::boolean AS r
        coalesce(sum(extract(epoch FROM s.to_at - s.from_at)) FILTER (WHERE s.state = 'idle'), 0)::bigint AS idle_seconds
 FROM (
     SELECT gpu_id, state, greatest(from_at, $1::timestamptz) AS from_at, least(to_at, $2::timestamptz) AS to_at
-    FROM spans
-    WHERE spans.pool_id = $3 AND spans.to_at > $1 AND spans.from_at < $2
-      AND CASE WHEN $4::bigint <> 0 THEN paying_id = $4
-               ELSE paying_id IS NULL AND state IN ('occupied', 'unbooked')
-                    AND users && ARRAY(SELECT name FROM unix_users WHERE principal_id = $5::bigint) END
+    FROM (
+        -- A booking pays for GPUs that it holds, or else overruns on.
+        SELECT gpu_id, from_at, to_at, pool_id, state, cause, booking_id, paying_id, users, borrowed FROM spans held WHERE held.booking_id = $3::bigint AND held.paying_id = held.booking_id AND held.state NOT IN ('unbooked', 'occupied')
+        UNION ALL
+        SELECT gpu_id, from_at, to_at, pool_id, state, cause, booking_id, paying_id, users, borrowed FROM spans other WHERE other.state IN ('unbooked', 'occupied') AND coalesce(other.paying_id, 0) = $3
+          AND (other.paying_id IS NOT NULL OR other.users && ARRAY(SELECT name FROM unix_users WHERE principal_id = $4::bigint))
+    ) paid
+    WHERE paid.pool_id = $5::bigint AND paid.to_at > $1 AND paid.from_at < $2
 ) s
 JOIN gpus g ON g.id = s.gpu_id JOIN nodes n ON n.id = g.node_id
 GROUP BY n.name, g.id
@@ -83,9 +86,9 @@ LIMIT $6
 type TimeByGPUParams struct {
 	FromAt    time.Time
 	ToAt      time.Time
-	PoolID    int64
 	BookingID int64
 	PayerID   int64
+	PoolID    int64
 	Most      int32
 }
 
@@ -105,9 +108,9 @@ func (q *Queries) TimeByGPU(ctx context.Context, arg TimeByGPUParams) ([]TimeByG
 	rows, err := q.db.Query(ctx, timeByGPU,
 		arg.FromAt,
 		arg.ToAt,
-		arg.PoolID,
 		arg.BookingID,
 		arg.PayerID,
+		arg.PoolID,
 		arg.Most,
 	)
 	if err != nil {

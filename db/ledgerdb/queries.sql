@@ -26,14 +26,17 @@ SELECT * FROM dirty_days ORDER BY day, pool_id;
 -- name: UnmarkDay :exec
 DELETE FROM dirty_days WHERE pool_id = $1 AND day = $2;
 
+-- A range of bookings, and not a choice between one and all, lets every plan use the index.
 -- name: LiveLines :many
 SELECT * FROM live_lines
-WHERE month = ANY (@months::date[]) AND (@all_teams::boolean OR team_id = ANY (@team_ids::bigint[]));
+WHERE month = ANY (@months::date[]) AND team_id = ANY (@team_ids::bigint[]) AND booking_id BETWEEN @first_booking::bigint AND @last_booking::bigint;
 
 -- name: ClosedLines :many
 SELECT * FROM closed_lines
-WHERE month = ANY (@months::date[]) AND (@all_teams::boolean OR team_id = ANY (@team_ids::bigint[]))
-  AND @booking_id::bigint IN (0, booking_id);
+WHERE month = ANY (@months::date[]) AND team_id = ANY (@team_ids::bigint[]) AND booking_id BETWEEN @first_booking::bigint AND @last_booking::bigint;
+
+-- name: TeamIDs :many
+SELECT id FROM teams;
 
 -- name: BookingMonths :many
 SELECT DISTINCT month, coalesce(team_id, 0)::bigint AS team_id FROM charges WHERE booking_id = @booking_id::bigint;
@@ -54,15 +57,10 @@ FROM live_lines l WHERE l.month = @month::date;
 SELECT EXISTS (SELECT FROM charges WHERE unit_price > 0);
 
 -- name: LiveSubtotals :many
-SELECT month, team_id, team, cost_center, pool_id, sum(gpu_seconds)::bigint AS gpu_seconds,
-       coalesce(sum(gpu_seconds) FILTER (WHERE unit_price IS NULL), 0)::bigint AS unpriced_seconds,
-       sum(busy_seconds)::bigint AS busy_seconds, sum(idle_seconds)::bigint AS idle_seconds,
-       (coalesce(sum(cost(gpu_seconds, unit_price, sqlc.arg(digits)::integer)), 0) - sum(credit))::numeric AS amount,
-       coalesce(sum(cost(busy_seconds, unit_price, sqlc.arg(digits))), 0)::numeric AS busy_amount,
-       coalesce(sum(cost(busy_seconds + idle_seconds, unit_price, sqlc.arg(digits))) - sum(cost(busy_seconds, unit_price, sqlc.arg(digits))), 0)::numeric AS idle_amount
-FROM live_lines
-WHERE month = ANY (@months::date[]) AND (@all_teams::boolean OR team_id = ANY (@team_ids::bigint[]))
-GROUP BY month, team_id, team, cost_center, pool_id;
+SELECT s.month, s.team_id, coalesce(t.name, '')::text AS team, coalesce(t.cost_center, '')::text AS cost_center, s.pool_id,
+       s.gpu_seconds, s.unpriced_seconds, s.busy_seconds, s.idle_seconds, s.amount, s.busy_amount, (s.held_amount - s.busy_amount)::numeric AS idle_amount
+FROM subtotals s LEFT JOIN teams t ON t.id = s.team_id
+WHERE s.month = ANY (@months::date[]) AND (@all_teams::boolean OR s.team_id = ANY (@team_ids::bigint[])) AND s.lines > 0;
 
 -- name: ClosedSubtotals :many
 SELECT * FROM closed_subtotals

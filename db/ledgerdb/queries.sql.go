@@ -68,23 +68,22 @@ func (q *Queries) CloseMonth(ctx context.Context, arg CloseMonthParams) error {
 
 const closedLines = `-- name: ClosedLines :many
 SELECT month, corrects, team_id, team, cost_center, project, payer_id, payer, booking_id, booking_name, class, pool_id, pool, imported, unit_price, gpu_seconds, busy_seconds, idle_seconds, dispute_id, credit FROM closed_lines
-WHERE month = ANY ($1::date[]) AND ($2::boolean OR team_id = ANY ($3::bigint[]))
-  AND $4::bigint IN (0, booking_id)
+WHERE month = ANY ($1::date[]) AND team_id = ANY ($2::bigint[]) AND booking_id BETWEEN $3::bigint AND $4::bigint
 `
 
 type ClosedLinesParams struct {
-	Months    []time.Time
-	AllTeams  bool
-	TeamIDs   []int64
-	BookingID int64
+	Months       []time.Time
+	TeamIDs      []int64
+	FirstBooking int64
+	LastBooking  int64
 }
 
 func (q *Queries) ClosedLines(ctx context.Context, arg ClosedLinesParams) ([]ClosedLine, error) {
 	rows, err := q.db.Query(ctx, closedLines,
 		arg.Months,
-		arg.AllTeams,
 		arg.TeamIDs,
-		arg.BookingID,
+		arg.FirstBooking,
+		arg.LastBooking,
 	)
 	if err != nil {
 		return nil, err
@@ -347,11 +346,24 @@ type InsertDayPayersParams struct {
 
 const liveLines = `-- name: LiveLines :many
 SELECT month, corrects, team_id, team, cost_center, project, payer_id, payer, booking_id, booking_name, class, pool_id, pool, imported, unit_price, gpu_seconds, busy_seconds, idle_seconds, dispute_id, credit FROM live_lines
-WHERE month = ANY ($1::date[]) AND ($2::boolean OR team_id = ANY ($3::bigint[]))
+WHERE month = ANY ($1::date[]) AND team_id = ANY ($2::bigint[]) AND booking_id BETWEEN $3::bigint AND $4::bigint
 `
 
-func (q *Queries) LiveLines(ctx context.Context, months []time.Time, allTeams bool, teamIDs []int64) ([]LiveLine, error) {
-	rows, err := q.db.Query(ctx, liveLines, months, allTeams, teamIDs)
+type LiveLinesParams struct {
+	Months       []time.Time
+	TeamIDs      []int64
+	FirstBooking int64
+	LastBooking  int64
+}
+
+// A range of bookings, and not a choice between one and all, lets every plan use the index.
+func (q *Queries) LiveLines(ctx context.Context, arg LiveLinesParams) ([]LiveLine, error) {
+	rows, err := q.db.Query(ctx, liveLines,
+		arg.Months,
+		arg.TeamIDs,
+		arg.FirstBooking,
+		arg.LastBooking,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -392,23 +404,11 @@ func (q *Queries) LiveLines(ctx context.Context, months []time.Time, allTeams bo
 }
 
 const liveSubtotals = `-- name: LiveSubtotals :many
-SELECT month, team_id, team, cost_center, pool_id, sum(gpu_seconds)::bigint AS gpu_seconds,
-       coalesce(sum(gpu_seconds) FILTER (WHERE unit_price IS NULL), 0)::bigint AS unpriced_seconds,
-       sum(busy_seconds)::bigint AS busy_seconds, sum(idle_seconds)::bigint AS idle_seconds,
-       (coalesce(sum(cost(gpu_seconds, unit_price, $1::integer)), 0) - sum(credit))::numeric AS amount,
-       coalesce(sum(cost(busy_seconds, unit_price, $1)), 0)::numeric AS busy_amount,
-       coalesce(sum(cost(busy_seconds + idle_seconds, unit_price, $1)) - sum(cost(busy_seconds, unit_price, $1)), 0)::numeric AS idle_amount
-FROM live_lines
-WHERE month = ANY ($2::date[]) AND ($3::boolean OR team_id = ANY ($4::bigint[]))
-GROUP BY month, team_id, team, cost_center, pool_id
+SELECT s.month, s.team_id, coalesce(t.name, '')::text AS team, coalesce(t.cost_center, '')::text AS cost_center, s.pool_id,
+       s.gpu_seconds, s.unpriced_seconds, s.busy_seconds, s.idle_seconds, s.amount, s.busy_amount, (s.held_amount - s.busy_amount)::numeric AS idle_amount
+FROM subtotals s LEFT JOIN teams t ON t.id = s.team_id
+WHERE s.month = ANY ($1::date[]) AND ($2::boolean OR s.team_id = ANY ($3::bigint[])) AND s.lines > 0
 `
-
-type LiveSubtotalsParams struct {
-	Digits   int
-	Months   []time.Time
-	AllTeams bool
-	TeamIDs  []int64
-}
 
 type LiveSubtotalsRow struct {
 	Month           time.Time
@@ -425,13 +425,8 @@ type LiveSubtotalsRow struct {
 	IdleAmount      decimal.Decimal
 }
 
-func (q *Queries) LiveSubtotals(ctx context.Context, arg LiveSubtotalsParams) ([]LiveSubtotalsRow, error) {
-	rows, err := q.db.Query(ctx, liveSubtotals,
-		arg.Digits,
-		arg.Months,
-		arg.AllTeams,
-		arg.TeamIDs,
-	)
+func (q *Queries) LiveSubtotals(ctx context.Context, months []time.Time, allTeams bool, teamIDs []int64) ([]LiveSubtotalsRow, error) {
+	rows, err := q.db.Query(ctx, liveSubtotals, months, allTeams, teamIDs)
 	if err != nil {
 		return nil, err
 	}
@@ -562,6 +557,30 @@ func (q *Queries) Posted(ctx context.Context, poolID int64, day time.Time) ([]Po
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const teamIDs = `-- name: TeamIDs :many
+SELECT id FROM teams
+`
+
+func (q *Queries) TeamIDs(ctx context.Context) ([]int64, error) {
+	rows, err := q.db.Query(ctx, teamIDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -22,9 +22,9 @@ UPDATE level_targets SET breached_at = sqlc.narg(at)::timestamptz WHERE id = @id
 -- name: Jobs :many
 SELECT p.name AS pool, j.class, j.workload, j.wanted_at, j.wait_known, j.imported, j.start_at,
        (CASE WHEN j.ended THEN j.end_at ELSE '0001-01-01 00:00+00' END)::timestamptz AS end_at,
-       '0001-01-01 00:00+00'::timestamptz AS given_up_at, (b.id IS NOT NULL AND b.duration_s IS NULL)::boolean AS open_ended, j.outcome
-FROM started_jobs j JOIN pools p ON p.id = j.pool_id LEFT JOIN bookings b ON b.id = j.booking_id
-WHERE j.wanted_at BETWEEN @since::timestamptz AND @now::timestamptz
+       '0001-01-01 00:00+00'::timestamptz AS given_up_at, j.open_ended, j.outcome
+FROM started_jobs j JOIN pools p ON p.id = j.pool_id
+WHERE j.start_at >= @since::timestamptz AND j.wanted_at BETWEEN @since::timestamptz AND @now::timestamptz
 UNION ALL
 SELECT p.name, c.name, b.workload, greatest(b.created_at, b.fixed_start), true, false, '0001-01-01 00:00+00', '0001-01-01 00:00+00',
        CASE WHEN b.state = 'cancelled' THEN coalesce(b.ends_at, b.created_at) ELSE '0001-01-01 00:00+00' END, b.duration_s IS NULL, ''
@@ -35,7 +35,7 @@ WHERE b.first_started IS NULL AND b.state <> 'rejected'
 -- The bookings that should have GPUs now, and have none. An interrupted one waits from its interruption.
 -- name: Queue :many
 SELECT p.name AS pool, b.gpus,
-       greatest(b.created_at, b.fixed_start, (SELECT max(r.ends_at) FROM runs r WHERE r.booking_id = b.id))::timestamptz AS since
+       greatest(b.created_at, b.fixed_start, CASE WHEN b.first_started IS NOT NULL THEN (SELECT max(r.ends_at) FROM runs r WHERE r.booking_id = b.id) END)::timestamptz AS since
 FROM bookings b JOIN pools p ON p.id = b.pool_id
 WHERE b.state IN ('pending_approval', 'scheduled', 'queued') AND coalesce(b.fixed_start, b.created_at) <= @now::timestamptz
   AND @pool_id::bigint IN (0, b.pool_id);

@@ -12,6 +12,9 @@ FROM settings FOR UPDATE;
 UPDATE settings SET currency = $1, timezone = $2, waiting_promises = $3, working_percent = $4,
        notice_s = $5, half_life_s = $6, horizon_s = $7, keep_readings_s = $8, borrow_ban_s = $9, billing_from = $10, without_rates = $11;
 
+-- name: SetCurrencyDigits :exec
+UPDATE settings SET currency_digits = $1;
+
 -- name: GetTeam :one
 SELECT * FROM teams WHERE lower(name) = lower(@name);
 

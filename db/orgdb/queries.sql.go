@@ -583,6 +583,15 @@ func (q *Queries) SetAdmin(ctx context.Context, admin bool, iD int64) (int64, er
 	return result.RowsAffected(), nil
 }
 
+const setCurrencyDigits = `-- name: SetCurrencyDigits :exec
+UPDATE settings SET currency_digits = $1
+`
+
+func (q *Queries) SetCurrencyDigits(ctx context.Context, currencyDigits int) error {
+	_, err := q.db.Exec(ctx, setCurrencyDigits, currencyDigits)
+	return err
+}
+
 const setMonthlyBudget = `-- name: SetMonthlyBudget :exec
 UPDATE teams SET monthly_budget = $2, hard_budget = $3 WHERE id = $1
 `

@@ -18,13 +18,18 @@ WITH work AS (
     FROM work_done w
     WHERE w.booking_id = $4::bigint OR $4 = 0 AND (w.to_at IS NULL OR w.to_at > $5::timestamptz AND w.to_at <= $1::timestamptz)
     GROUP BY w.booking_id, w.unit, w.label
+), candidates AS (
+    SELECT $4::bigint AS id
+    UNION SELECT work.booking_id FROM work
+    UNION SELECT f.id FROM bookings f
+    WHERE $4 = 0 AND f.outcome NOT IN ('', 'completed') AND f.ends_at > $5::timestamptz AND f.ends_at <= $1::timestamptz
 )
 SELECT b.id AS booking_id, b.name, b.workload, b.gpus, b.outcome, (b.state IN ('ended', 'cancelled'))::boolean AS over, b.team_id, t.name AS team,
        coalesce(work.unit, '')::text AS unit, coalesce(work.label, '')::text AS label, coalesce(work.intervals, 0)::integer AS intervals,
        coalesce(work.count, 0)::pg_catalog.numeric AS count, coalesce(work.latency_sum, 0)::float8 AS latency_sum, coalesce(work.timed, 0)::float8 AS timed,
        coalesce(held.model, '')::text AS model, coalesce(held.seconds, 0)::bigint AS gpu_seconds,
        coalesce(paid.seconds, 0)::bigint AS charged_seconds, coalesce(paid.amount, 0)::pg_catalog.numeric AS amount, coalesce(paid.unpriced, true)::boolean AS unpriced
-FROM bookings b
+FROM candidates JOIN bookings b ON b.id = candidates.id
 JOIN teams t ON t.id = b.team_id
 LEFT JOIN work ON work.booking_id = b.id
 CROSS JOIN LATERAL (

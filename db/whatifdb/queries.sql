@@ -33,7 +33,22 @@ ORDER BY lower(t.name);
 
 -- name: Recorded :one
 SELECT count(*) AS jobs, coalesce(min(wanted_at), 'epoch')::timestamptz AS first_at, coalesce(max(wanted_at), 'epoch')::timestamptz AS last_at
-FROM started_jobs WHERE pool_id = @pool_id AND wanted_at >= @from_at AND wanted_at < @to_at;
+FROM started_jobs WHERE pool_id = @pool_id AND wanted_at >= @from_at AND start_at >= @from_at AND wanted_at < @to_at;
+
+-- The same for all time. The first and the last of the jobs that have been summed are known to the hour.
+-- name: AllRecorded :one
+SELECT coalesce(sum(jobs), 0)::bigint AS jobs, coalesce(min(at), 'epoch')::timestamptz AS first_at, coalesce(max(at), 'epoch')::timestamptz AS last_at
+FROM (
+    SELECT d.jobs, d.hour AS at FROM demand_hours d WHERE d.pool_id = sqlc.arg(pool_id)::bigint AND d.jobs > 0
+    UNION ALL
+    SELECT 1, j.wanted_at FROM job_demand j WHERE j.pool_id = sqlc.arg(pool_id) AND j.state IN ('pending_approval', 'scheduled', 'queued', 'active')
+    UNION ALL
+    -- The upper bound excludes nothing, and tells the planner that they are few.
+    SELECT 1, j.wanted_at FROM job_demand j WHERE j.pool_id = sqlc.arg(pool_id) AND j.state IN ('ended', 'cancelled')
+      AND j.ends_at >= (SELECT until FROM summed WHERE name = 'demand_hours') AND j.ends_at < (SELECT 'infinity'::timestamptz)
+    UNION ALL
+    SELECT 1, least(i.submit_at, i.start_at) FROM imported_jobs i WHERE i.pool_id = sqlc.arg(pool_id)
+) recorded WHERE at < sqlc.arg(now)::timestamptz;
 
 -- The bookings that were wanted in a period, or were still under way as it began. One that still runs counts as far as it has got.
 -- name: Bookings :many

@@ -8,6 +8,35 @@ import (
 	"time"
 )
 
+const allRecorded = `-- name: AllRecorded :one
+SELECT coalesce(sum(jobs), 0)::bigint AS jobs, coalesce(min(at), 'epoch')::timestamptz AS first_at, coalesce(max(at), 'epoch')::timestamptz AS last_at
+FROM (
+    SELECT d.jobs, d.hour AS at FROM demand_hours d WHERE d.pool_id = $1::bigint AND d.jobs > 0
+    UNION ALL
+    SELECT 1, j.wanted_at FROM job_demand j WHERE j.pool_id = $1 AND j.state IN ('pending_approval', 'scheduled', 'queued', 'active')
+    UNION ALL
+    -- The upper bound excludes nothing, and tells the planner that they are few.
+    SELECT 1, j.wanted_at FROM job_demand j WHERE j.pool_id = $1 AND j.state IN ('ended', 'cancelled')
+      AND j.ends_at >= (SELECT until FROM summed WHERE name = 'demand_hours') AND j.ends_at < (SELECT 'infinity'::timestamptz)
+    UNION ALL
+    SELECT 1, least(i.submit_at, i.start_at) FROM imported_jobs i WHERE i.pool_id = $1
+) recorded WHERE at < $2::timestamptz
+`
+
+type AllRecordedRow struct {
+	Jobs    int64
+	FirstAt time.Time
+	LastAt  time.Time
+}
+
+// The same for all time. The first and the last of the jobs that have been summed are known to the hour.
+func (q *Queries) AllRecorded(ctx context.Context, poolID int64, now time.Time) (AllRecordedRow, error) {
+	row := q.db.QueryRow(ctx, allRecorded, poolID, now)
+	var i AllRecordedRow
+	err := row.Scan(&i.Jobs, &i.FirstAt, &i.LastAt)
+	return i, err
+}
+
 const begin = `-- name: Begin :one
 UPDATE what_ifs SET state = 'running', attempts = attempts + 1, step = '', percent = 0
 WHERE id = $1 AND state IN ('waiting', 'running') RETURNING attempts
@@ -346,7 +375,7 @@ func (q *Queries) Reclaimable(ctx context.Context, afterS int64, fromAt time.Tim
 
 const recorded = `-- name: Recorded :one
 SELECT count(*) AS jobs, coalesce(min(wanted_at), 'epoch')::timestamptz AS first_at, coalesce(max(wanted_at), 'epoch')::timestamptz AS last_at
-FROM started_jobs WHERE pool_id = $1 AND wanted_at >= $2 AND wanted_at < $3
+FROM started_jobs WHERE pool_id = $1 AND wanted_at >= $2 AND start_at >= $2 AND wanted_at < $3
 `
 
 type RecordedRow struct {

@@ -121,7 +121,7 @@ func buildSite(ctx context.Context, dir string, gpus int, progress io.Writer) (_
 		do   func(context.Context) error
 	}{
 		{"teams", b.addTeams}, {"nodes", b.addNodes}, {"history", b.addHistory}, {"closed months", b.closeMonths},
-		{"running and waiting bookings", b.addBookings}, {"examples", b.addExamples}, {"vacuum", b.vacuum},
+		{"running and waiting bookings", b.addBookings}, {"sums", b.sumAhead}, {"examples", b.addExamples}, {"vacuum", b.vacuum},
 	} {
 		if err := b.timed(step.name, func() error { return step.do(ctx) }); err != nil {
 			return site{}, err
@@ -165,8 +165,12 @@ func (b *builder) addTeams(ctx context.Context) error {
 	if _, err := b.OrgFile.Apply(ctx, b.admin, []byte(file.String()), false); err != nil {
 		return err
 	}
+	// The new rate would else have every day of the history charged again.
+	if err := b.Chargeback.Post(ctx, b.admin); err != nil {
+		return err
+	}
 	// Every waiting booking is to have a promise.
-	if _, err := b.db.Exec(ctx, "UPDATE settings SET waiting_promises = 1000000"); err != nil {
+	if _, err := b.db.Exec(ctx, "UPDATE settings SET waiting_promises = 100000"); err != nil {
 		return err
 	}
 	if _, err := b.db.Exec(ctx, insertPeople, b.now, peoplePerTeam, adminGroup); err != nil {
@@ -212,6 +216,10 @@ func (b *builder) addNodes(ctx context.Context) error {
 		SELECT concat_ws('-', 'GPU', n.name, i), n.id, p.id, i, $1, $2, 'ok', $4
 		FROM nodes n, pools p, generate_series(0, $3 - 1) AS i ORDER BY n.id, i`, gpuModel, gpuMemoryMiB, gpusPerNode, b.founded, b.BuiltAt)
 	return err
+}
+
+func (b *builder) sumAhead(ctx context.Context) error {
+	return errors.Join(b.Insight.SumSpans(ctx, b.admin), b.Capacity.SumDemand(ctx, b.admin))
 }
 
 func (b *builder) vacuum(ctx context.Context) error {

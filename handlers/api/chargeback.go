@@ -24,7 +24,7 @@ func (a *api) chargeback(ctx context.Context, actor access.Actor, in *struct {
 	Team string `query:"team"`
 },
 ) (wire.Chargeback, error) {
-	report, err := a.Chargeback.Report(ctx, actor, chargeback.Query(*in))
+	report, err := a.Chargeback.Totals(ctx, actor, chargeback.Query(*in))
 	out := wire.Chargeback{
 		From: report.From.String(), To: report.To.String(), Currency: report.Currency.Code,
 		Total: totalOut(report.Total, report.Currency), Teams: []wire.TeamTotal{},

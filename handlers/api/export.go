@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/metering/chargeback"
 )
@@ -25,7 +27,16 @@ func (a *api) exportChargeback(ctx context.Context, actor access.Actor, in *stru
 	Team   string `query:"team"`
 	Format string `query:"format" enum:"csv,xlsx,focus" default:"csv"`
 },
-) (*download, error) {
+) (*huma.StreamResponse, error) {
 	file, err := a.Chargeback.Export(ctx, actor, chargeback.Query{From: in.From, To: in.To, Team: in.Team}, in.Format)
-	return &download{file.ContentType, file.Disposition(), file.Content}, err
+	return &huma.StreamResponse{Body: func(out huma.Context) {
+		out.SetHeader("Content-Type", file.ContentType)
+		out.SetHeader("Content-Disposition", file.Disposition())
+		out.SetStatus(http.StatusOK)
+		if err := file.Write(out.BodyWriter()); err != nil {
+			a.log.WarnContext(ctx, "an export of charges broke off", "error", err)
+			// Breaking the connection keeps a part from passing for the whole.
+			panic(http.ErrAbortHandler)
+		}
+	}}, err
 }

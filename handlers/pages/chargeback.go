@@ -16,7 +16,7 @@ func (p *portal) chargeback(v *visit) (err error) {
 	if !v.Actor.Oversees() && len(v.Actor.Teams) == 1 {
 		return v.redirect(chargeback.Link(v.Actor.Teams[0].Team, page.Month), "")
 	}
-	report, err := p.Chargeback.Report(v.ctx, v.Actor, chargeback.Query{From: page.Month.String()})
+	report, err := p.Chargeback.Totals(v.ctx, v.Actor, chargeback.Query{From: page.Month.String()})
 	if err != nil {
 		return err
 	}

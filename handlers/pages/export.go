@@ -1,6 +1,10 @@
 package pages
 
-import "github.com/berth-gpu/berth/internal/metering/chargeback"
+import (
+	"net/http"
+
+	"github.com/berth-gpu/berth/internal/metering/chargeback"
+)
 
 func (p *portal) exportChargeback(v *visit) error {
 	file, err := p.Chargeback.Export(v.ctx, v.Actor, chargeback.Query{From: v.Param("from"), To: v.Param("to"), Team: v.Param("team")}, v.Param("format"))
@@ -9,6 +13,10 @@ func (p *portal) exportChargeback(v *visit) error {
 	}
 	v.w.Header().Set("Content-Type", file.ContentType)
 	v.w.Header().Set("Content-Disposition", file.Disposition())
-	_, _ = v.w.Write(file.Content) // Nothing can be told to a browser that has gone.
+	if err := file.Write(v.w); err != nil {
+		p.Log.WarnContext(v.ctx, "an export of charges broke off", "error", err)
+		// Breaking the connection keeps a part from passing for the whole.
+		panic(http.ErrAbortHandler)
+	}
 	return nil
 }

@@ -47,7 +47,7 @@ func (p *portal) showTeam(v *visit, page views.TeamPage) (err error) {
 		return err
 	}
 	if v.Actor.Sees(page.ID) {
-		month, err := p.Chargeback.Report(v.ctx, v.Actor, chargeback.Query{Team: page.Name})
+		month, err := p.Chargeback.Totals(v.ctx, v.Actor, chargeback.Query{Team: page.Name})
 		if err != nil {
 			return err
 		}

@@ -171,6 +171,8 @@ func (s *Site) Sweep() {
 	require.NoError(s.t, s.Findings.MakeUp(ctx, system))
 	require.NoError(s.t, s.Findings.Reclaim(ctx, system))
 	require.NoError(s.t, s.Chargeback.Post(ctx, system))
+	require.NoError(s.t, s.Insight.SumSpans(ctx, system))
+	require.NoError(s.t, s.Capacity.SumDemand(ctx, system))
 }
 
 // Count is the number of rows that a FROM clause, such as "runs WHERE finished", picks.

@@ -1,14 +1,17 @@
 package chargeback
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"encoding/csv"
 	"fmt"
+	"io"
+	"iter"
 	"slices"
 	"strconv"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/berth-gpu/berth/db/ledgerdb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/money"
 	"github.com/berth-gpu/berth/internal/core/period"
@@ -21,7 +24,8 @@ import (
 type File struct {
 	// Name has only ASCII letters, digits, dashes and dots.
 	Name, ContentType string
-	Content           []byte
+	// Write sends the content. It may fail part of the way.
+	Write func(io.Writer) error
 }
 
 // Disposition is the Content-Disposition under which a browser saves the file.
@@ -41,13 +45,18 @@ type exportLine struct {
 // Export writes a report's lines as csv, which is the default, xlsx or focus.
 // The same closed months always give the same bytes.
 func (c *Chargeback) Export(ctx context.Context, actor access.Actor, query Query, format string) (File, error) {
-	report, err := c.Report(ctx, actor, query)
+	report, subtotals, err := c.subtotals(ctx, actor, query)
 	if err != nil {
 		return File{}, err
 	}
-	lines, err := c.exportLines(ctx, actor, report)
-	if err != nil {
-		return File{}, err
+	e := export{books: report.Books, numbers: map[period.Month]map[int64]string{}}
+	e.statements = slices.CompactFunc(subtotals, func(a, b ledger.Subtotal) bool { return a.Month == b.Month && a.TeamID == b.TeamID })
+	for _, s := range e.statements {
+		if e.books.Closed(s.Month) != nil && e.numbers[s.Month] == nil {
+			if e.numbers[s.Month], err = c.StatementNumbers(ctx, actor, s.Month); err != nil {
+				return File{}, fmt.Errorf("load the numbers of statements: %w", err)
+			}
+		}
 	}
 	file := File{Name: "chargeback-" + report.From.String(), ContentType: "text/csv; charset=utf-8"}
 	if report.To != report.From {
@@ -56,40 +65,59 @@ func (c *Chargeback) Export(ctx context.Context, actor access.Actor, query Query
 	switch format {
 	case "", "csv":
 		file.Name += ".csv"
-		file.Content, err = exportCSV(plainColumns, lines)
+		file.Write = func(w io.Writer) error { return exportCSV(w, plainColumns, e.lines(ctx, c.db)) }
 	case "focus":
 		file.Name += "-focus.csv"
-		file.Content, err = exportCSV(focusColumns, lines)
+		file.Write = func(w io.Writer) error { return exportCSV(w, focusColumns, e.lines(ctx, c.db)) }
 	case "xlsx":
 		file.Name, file.ContentType = file.Name+".xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-		file.Content, err = exportWorkbook(lines, report.Currency)
+		// A workbook reads the lines twice, and its two sheets must agree.
+		err = c.db.Snapshot(ctx, func(tx pgx.Tx) error {
+			packed, err := exportWorkbook(e.lines(ctx, tx), report.Currency)
+			file.Write = func(w io.Writer) error {
+				_, err := w.Write(packed)
+				return err
+			}
+			return err
+		})
 	default:
 		err = problem.Field("format", "must be csv, xlsx or focus")
 	}
 	return file, err
 }
 
-// exportLines are in order of month and team.
-func (c *Chargeback) exportLines(ctx context.Context, actor access.Actor, report Report) (lines []exportLine, err error) {
-	books, numbers := report.Books, map[period.Month]map[int64]string{}
-	for _, team := range report.Teams {
-		for _, line := range team.Lines {
-			closed := books.Closed(line.Month) != nil
-			if closed && numbers[line.Month] == nil {
-				if numbers[line.Month], err = c.StatementNumbers(ctx, actor, line.Month); err != nil {
-					return nil, fmt.Errorf("load the numbers of statements: %w", err)
+// export is what a file is made from. It holds one statement's lines at a time.
+type export struct {
+	books ledger.Books
+	// statements has a subtotal for each month and team, in that order.
+	statements []ledger.Subtotal
+	numbers    map[period.Month]map[int64]string
+}
+
+// exportLines end with their first error.
+type exportLines = iter.Seq2[exportLine, error]
+
+func (e export) lines(ctx context.Context, db ledgerdb.DBTX) exportLines {
+	return func(yield func(exportLine, error) bool) {
+		for _, s := range e.statements {
+			lines, err := e.books.LinesOf(ctx, db, s)
+			if err != nil {
+				yield(exportLine{}, err)
+				return
+			}
+			l := exportLine{
+				currency: e.books.Currency(s.Month), statement: e.numbers[s.Month][s.TeamID], closed: e.books.Closed(s.Month) != nil, billed: e.books.Month(s.Month),
+			}
+			for _, line := range lines {
+				if l.Line, l.used = line, l.billed; line.Corrects != nil {
+					l.used = e.books.Month(*line.Corrects)
+				}
+				if !yield(l, nil) {
+					return
 				}
 			}
-			lines = append(lines, exportLine{
-				Line: line, currency: books.Currency(line.Month), statement: numbers[line.Month][line.TeamID], closed: closed,
-				billed: books.Month(line.Month), used: books.Month(*cmp.Or(line.Corrects, &line.Month)),
-			})
 		}
 	}
-	slices.SortStableFunc(lines, func(a, b exportLine) int {
-		return cmp.Or(a.Month.Compare(b.Month), cmp.Compare(a.Team, b.Team), cmp.Compare(a.TeamID, b.TeamID))
-	})
-	return lines, nil
 }
 
 func (l exportLine) status() string {
@@ -176,21 +204,27 @@ func idCell(id int64) string {
 	return strconv.FormatInt(id, 10)
 }
 
-func exportCSV(columns []exportColumn, lines []exportLine) ([]byte, error) {
-	var out bytes.Buffer
-	w, cells := csv.NewWriter(&out), make([]string, len(columns))
+func exportCSV(out io.Writer, columns []exportColumn, lines exportLines) error {
+	w, cells := csv.NewWriter(out), make([]string, len(columns))
 	for i, column := range columns {
 		cells[i] = column.name
 	}
-	err := w.Write(cells)
-	for _, line := range lines {
+	if err := w.Write(cells); err != nil {
+		return err
+	}
+	for line, err := range lines {
+		if err != nil {
+			return err
+		}
 		for i, column := range columns {
 			if cells[i] = column.value(line); column.kind == textCell {
 				cells[i] = tabular.AsText(cells[i])
 			}
 		}
-		err = cmp.Or(err, w.Write(cells))
+		if err := w.Write(cells); err != nil {
+			return err
+		}
 	}
 	w.Flush()
-	return out.Bytes(), cmp.Or(err, w.Error())
+	return w.Error()
 }

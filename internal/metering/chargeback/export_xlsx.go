@@ -22,16 +22,20 @@ type workbook struct {
 }
 
 // exportWorkbook has a sheet with each team's months, and one with the lines.
-func exportWorkbook(lines []exportLine, currency money.Currency) (content []byte, err error) {
-	if len(lines) >= excelize.TotalRows {
-		return nil, problem.Field("format", "a sheet cannot hold %d lines: export fewer months, or as csv", len(lines))
+func exportWorkbook(lines exportLines, currency money.Currency) (content []byte, err error) {
+	sums, count, err := teamSums(lines)
+	if err != nil {
+		return nil, err
+	}
+	if count >= excelize.TotalRows {
+		return nil, problem.Field("format", "a sheet cannot hold %d lines: export fewer months, or as csv", count)
 	}
 	book := &workbook{File: excelize.NewFile()}
 	defer func() { err = errors.Join(err, book.Close()) }()
 	if err := errors.Join(book.SetSheetName("Sheet1", "Teams"), book.addStyles(currency)); err != nil {
 		return nil, fmt.Errorf("begin the workbook: %w", err)
 	}
-	if err := errors.Join(book.addTeams(lines), book.addLines(lines)); err != nil {
+	if err := errors.Join(book.addTeams(sums), book.addLines(lines, count)); err != nil {
 		return nil, fmt.Errorf("fill the workbook: %w", err)
 	}
 	out, err := book.WriteToBuffer()
@@ -64,13 +68,13 @@ func (b *workbook) addStyles(currency money.Currency) (err error) {
 }
 
 // addTeams is not streamed, since excelize writes several streams in no fixed order.
-func (b *workbook) addTeams(lines []exportLine) error {
+func (b *workbook) addTeams(sums []exportLine) error {
 	const sheet = "Teams"
 	columns := slices.DeleteFunc(slices.Clone(plainColumns), func(c exportColumn) bool {
 		return !slices.Contains([]string{"month", "status", "statement", "team", "cost_center", "gpu_hours", "amount", "busy_amount", "idle_amount", "currency"}, c.name)
 	})
 	rows := [][]excelize.Cell{b.heading(columns)}
-	for _, sum := range teamSums(lines) {
+	for _, sum := range sums {
 		rows = append(rows, b.row(columns, sum))
 	}
 	err := errors.Join(b.SetColWidth(sheet, "A", "J", 16), b.SetPanes(sheet, frozenHeading()))
@@ -84,8 +88,12 @@ func (b *workbook) addTeams(lines []exportLine) error {
 }
 
 // teamSums adds up each team's month. Only the fields that its lines share, and the sums, count.
-func teamSums(lines []exportLine) (sums []exportLine) {
-	for _, l := range lines {
+func teamSums(lines exportLines) (sums []exportLine, count int, err error) {
+	for l, err := range lines {
+		if err != nil {
+			return nil, 0, err
+		}
+		count++
 		if len(sums) == 0 || sums[len(sums)-1].Month != l.Month || sums[len(sums)-1].TeamID != l.TeamID {
 			sums = append(sums, l)
 			continue
@@ -94,15 +102,15 @@ func teamSums(lines []exportLine) (sums []exportLine) {
 		sum.GPUSeconds += l.GPUSeconds
 		sum.Amount, sum.BusyAmount, sum.IdleAmount = sum.Amount.Add(l.Amount), sum.BusyAmount.Add(l.BusyAmount), sum.IdleAmount.Add(l.IdleAmount)
 	}
-	return sums
+	return sums, count, nil
 }
 
-func (b *workbook) addLines(lines []exportLine) error {
+func (b *workbook) addLines(lines exportLines, count int) error {
 	const sheet = "Lines"
 	if _, err := b.NewSheet(sheet); err != nil {
 		return err
 	}
-	if err := b.AutoFilter(sheet, fmt.Sprintf("A1:%c%d", 'A'+len(plainColumns)-1, len(lines)+1), nil); err != nil {
+	if err := b.AutoFilter(sheet, fmt.Sprintf("A1:%c%d", 'A'+len(plainColumns)-1, count+1), nil); err != nil {
 		return err
 	}
 	stream, err := b.NewStreamWriter(sheet)
@@ -116,11 +124,19 @@ func (b *workbook) addLines(lines []exportLine) error {
 		}
 		return stream.SetRow("A"+strconv.Itoa(number), values)
 	}
-	err = errors.Join(stream.SetColWidth(1, len(plainColumns), 16), stream.SetPanes(frozenHeading()), write(1, b.heading(plainColumns)))
-	for i, line := range lines {
-		err = cmp.Or(err, write(i+2, b.row(plainColumns, line)))
+	if err := errors.Join(stream.SetColWidth(1, len(plainColumns), 16), stream.SetPanes(frozenHeading()), write(1, b.heading(plainColumns))); err != nil {
+		return err
 	}
-	return cmp.Or(err, stream.Flush())
+	number := 1
+	for line, err := range lines {
+		if number++; err == nil {
+			err = write(number, b.row(plainColumns, line))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return stream.Flush()
 }
 
 func frozenHeading() *excelize.Panes {

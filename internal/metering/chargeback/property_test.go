@@ -146,7 +146,9 @@ func (s *scenario) exports() map[string][]byte {
 	for _, format := range []string{"csv", "xlsx", "focus"} {
 		file, err := s.Chargeback.Export(s.t.Context(), s.Admin, chargeback.Query{From: s.month.String()}, format)
 		require.NoError(s.t, err)
-		files[format] = file.Content
+		var content bytes.Buffer
+		require.NoError(s.t, file.Write(&content))
+		files[format] = content.Bytes()
 	}
 	return files
 }
@@ -198,7 +200,9 @@ func (s *scenario) addUp(month period.Month) string {
 	for format, column := range map[string]string{"csv": "amount", "focus": "BilledCost"} {
 		file, err := s.Chargeback.Export(ctx, s.Admin, query, format)
 		require.NoError(s.t, err)
-		rows, err := csv.NewReader(bytes.NewReader(file.Content)).ReadAll()
+		var content bytes.Buffer
+		require.NoError(s.t, file.Write(&content))
+		rows, err := csv.NewReader(&content).ReadAll()
 		require.NoError(s.t, err)
 		var total decimal.Decimal
 		for _, row := range rows[1:] {

@@ -47,6 +47,30 @@ type TeamReport struct {
 // maxMonths bounds one report.
 const maxMonths = 1200
 
+// Totals is Report without the lines, which it does not read.
+func (c *Chargeback) Totals(ctx context.Context, actor access.Actor, query Query) (Report, error) {
+	report, subtotals, err := c.subtotals(ctx, actor, query)
+	report.Total, report.Teams = sumOf(subtotals, everything), byTeam(subtotals)
+	return report, err
+}
+
+// subtotals come in order of month and team, with a report that has no sums yet.
+func (c *Chargeback) subtotals(ctx context.Context, actor access.Actor, query Query) (Report, []ledger.Subtotal, error) {
+	books, err := loadBooks(ctx, c.db)
+	if err != nil {
+		return Report{}, nil, err
+	}
+	which, err := c.selection(ctx, actor, query, period.MonthOf(c.db.Now(), books.Settings.Zone))
+	if err != nil {
+		return Report{}, nil, c.db.Check(ctx, actor, "chargeback.read", err)
+	}
+	subtotals, err := books.Subtotals(ctx, c.db, actor, which)
+	slices.SortFunc(subtotals, func(a, b ledger.Subtotal) int {
+		return cmp.Or(a.Month.Compare(b.Month), cmp.Compare(a.Team, b.Team), cmp.Compare(a.TeamID, b.TeamID))
+	})
+	return Report{From: which.First, To: which.Last, Currency: books.Currency(which.Last), Books: books}, subtotals, err
+}
+
 // Report adds up the lines that the actor may see.
 func (c *Chargeback) Report(ctx context.Context, actor access.Actor, query Query) (Report, error) {
 	books, err := loadBooks(ctx, c.db)

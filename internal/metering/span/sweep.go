@@ -143,6 +143,9 @@ func rebuild(ctx context.Context, tx *change.Tx, settings org.Settings, gpus []s
 	if err != nil || len(stale) == 0 {
 		return err
 	}
+	if err := forgetSums(ctx, tx, marks); err != nil {
+		return err
+	}
 	readings, err := usage.Since(ctx, tx, marks)
 	if err != nil {
 		return err

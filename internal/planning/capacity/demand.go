@@ -45,6 +45,8 @@ func findStock(ctx context.Context, q capacitydb.DBTX, name string) (fleet.Stock
 }
 
 func loadDemand(ctx context.Context, q capacitydb.DBTX, pool fleet.Stock, in period.Interval) (demand, error) {
+	// Demand is summed by the hours of UTC.
+	in.From = in.From.Truncate(time.Hour)
 	d := demand{from: in.From, hours: make([]hour, in.Seconds()/3600)}
 	edges, err := capacitydb.New(q).DemandEdges(ctx, capacitydb.DemandEdgesParams{
 		PoolID: pool.ID, Since: in.From, Until: d.at(len(d.hours)), MaxGPUs: pool.GPUs, LongestS: int64(longestUnmet.Seconds()),

@@ -127,7 +127,7 @@ func (i *Insight) Efficiency(ctx context.Context, actor access.Actor, query Effi
 			return err
 		}
 		e.Currency, e.Zone = s.settings.Currency, s.settings.Zone
-		for _, part := range []func(context.Context, *Efficiency) error{s.addUp, s.addUpWeek, s.findWastes, s.findLightServices} {
+		for _, part := range []func(context.Context, *Efficiency) error{s.addUp, s.findWastes, s.findLightServices} {
 			if err := part(ctx, &e); err != nil {
 				return fmt.Errorf("survey efficiency: %w", err)
 			}

@@ -26,35 +26,37 @@ type cell struct {
 
 type cells map[cell]ledger.Line
 
-// slots adds up the spans between consecutive starts, the last of which lasts until to.
-func (s *survey) slots(ctx context.Context, starts []time.Time, to time.Time) ([]efficiencydb.SecondsBySlotRow, error) {
-	if len(starts) == 0 {
-		return nil, nil
-	}
-	return efficiencydb.New(s.db).SecondsBySlot(ctx, efficiencydb.SecondsBySlotParams{
-		Edges: append(slices.Clip(starts), to), FromAt: starts[0], ToAt: to, PoolID: s.poolID, TeamID: s.teamID,
-	})
-}
-
 func (s *survey) addUp(ctx context.Context, e *Efficiency) error {
 	var starts, dates []time.Time
 	for date, day := range period.Days(e.Interval, e.Zone) {
 		starts, dates = append(starts, day.From), append(dates, date)
 	}
-	rows, err := s.slots(ctx, starts, e.To)
+	byDay, byHour, err := s.times(ctx, starts, hourStarts(e.Interval, e.Zone), e.To)
 	if err != nil {
 		return err
 	}
+	teams, err := efficiencydb.New(s.db).TeamNames(ctx)
+	if err != nil {
+		return err
+	}
+	names := map[int64]string{}
+	for _, team := range teams {
+		names[team.ID] = team.Name
+	}
 	all := cells{}
-	for _, row := range rows {
-		c, price := cell{state: span.State(row.State), cause: span.Cause(row.Cause), teamID: row.TeamID, team: row.Team}, s.rates[row.PoolID].On(dates[row.Slot-1])
+	for _, t := range byDay {
+		c := cell{state: span.State(t.State), cause: span.Cause(t.Cause), teamID: t.TeamID, team: names[t.TeamID]}
+		price := s.rates[t.PoolID].On(dates[t.Slot-1])
 		if price != nil {
 			c.price = price.String()
 		}
-		line := ledger.Line{UnitPrice: price, GPUSeconds: all[c].GPUSeconds + row.Seconds}
-		line.Amount = e.Currency.Cost(line.GPUSeconds, *cmp.Or(price, &decimal.Zero))
+		all[c] = ledger.Line{UnitPrice: price, GPUSeconds: all[c].GPUSeconds + t.Seconds}
+	}
+	for c, line := range all {
+		line.Amount = e.Currency.Cost(line.GPUSeconds, *cmp.Or(line.UnitPrice, &decimal.Zero))
 		all[c] = line
 	}
+	e.addUpWeek(byHour)
 	e.Steps, e.Teams = s.waterfall(all), s.byTeam(all)
 	e.IdleCauses, e.FreeCauses = s.byCause(all, span.Idle), s.byCause(all, span.Free)
 	return nil
@@ -130,29 +132,30 @@ func (s *survey) byTeam(all cells) (teams []TeamTime) {
 	return teams
 }
 
-func (s *survey) addUpWeek(ctx context.Context, e *Efficiency) error {
-	var starts []time.Time
-	for date, part := range period.Days(e.Interval, e.Zone) {
+// hourStarts counts hours from midnight, as some zones are not whole hours from UTC.
+func hourStarts(during period.Interval, zone *time.Location) (starts []time.Time) {
+	for date, part := range period.Days(during, zone) {
 		starts = append(starts, part.From)
-		// Hours are counted from midnight, as some zones are not whole hours from UTC.
-		for at := period.Day(date, e.Zone).From; at.Before(part.To); at = at.Add(time.Hour) {
+		for at := period.Day(date, zone).From; at.Before(part.To); at = at.Add(time.Hour) {
 			if at.After(part.From) {
 				starts = append(starts, at)
 			}
 		}
 	}
-	rows, err := s.slots(ctx, starts, e.To)
-	for _, row := range rows {
-		at := starts[row.Slot-1].In(e.Zone)
+	return starts
+}
+
+func (e *Efficiency) addUpWeek(times []hourTime) {
+	for _, t := range times {
+		at := t.Hour.In(e.Zone)
 		hour := &e.Week[sinceMonday(at)][at.Hour()]
-		if isHeld(span.State(row.State)) {
-			hour.HeldSeconds += row.Seconds
+		if isHeld(span.State(t.State)) {
+			hour.HeldSeconds += t.Seconds
 		}
-		if span.State(row.State) == span.Idle {
-			hour.IdleSeconds += row.Seconds
+		if span.State(t.State) == span.Idle {
+			hour.IdleSeconds += t.Seconds
 		}
 	}
-	return err
 }
 
 // sinceMonday is 0 on a Monday, and 6 on a Sunday.

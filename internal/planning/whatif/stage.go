@@ -100,7 +100,7 @@ func (w *WhatIfs) Offer(ctx context.Context, actor access.Actor, poolName string
 	if err != nil {
 		return o, err
 	}
-	recorded, err := whatifdb.New(w.db).Recorded(ctx, pool.ID, time.Unix(0, 0), w.db.Now())
+	recorded, err := whatifdb.New(w.db).AllRecorded(ctx, pool.ID, w.db.Now())
 	if err != nil {
 		return o, fmt.Errorf("count the pool's jobs: %w", err)
 	}

@@ -127,5 +127,5 @@ func (b Books) Close(ctx context.Context, tx *change.Tx, month period.Month) err
 	if err := q.FreezeLines(ctx, month.First()); err != nil {
 		return fmt.Errorf("freeze the month's lines: %w", err)
 	}
-	return b.freezeSubtotals(ctx, q, month)
+	return freezeSubtotals(ctx, q, month)
 }

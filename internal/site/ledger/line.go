@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -96,18 +97,35 @@ func (b Books) Lines(ctx context.Context, db ledgerdb.DBTX, actor access.Actor, 
 	if err != nil {
 		return nil, err
 	}
-	rows, err := q.ClosedLines(ctx, ledgerdb.ClosedLinesParams{Months: in.closed, AllTeams: in.allTeams, TeamIDs: in.teamIDs, BookingID: which.BookingID})
+	if in.allTeams {
+		if in.teamIDs, err = q.TeamIDs(ctx); err != nil {
+			return nil, fmt.Errorf("list teams: %w", err)
+		}
+		in.teamIDs = append(in.teamIDs, 0)
+	}
+	return b.linesIn(ctx, q, in, which.BookingID)
+}
+
+// LinesOf returns the lines of a subtotal's team and month, in every pool. Whoever has the subtotal may see them.
+func (b Books) LinesOf(ctx context.Context, db ledgerdb.DBTX, s Subtotal) ([]Line, error) {
+	in := scope{teamIDs: []int64{s.TeamID}}
+	in.add(b, s.Month)
+	return b.linesIn(ctx, ledgerdb.New(db), in, 0)
+}
+
+func (b Books) linesIn(ctx context.Context, q *ledgerdb.Queries, in scope, bookingID int64) ([]Line, error) {
+	picked := ledgerdb.ClosedLinesParams{Months: in.closed, TeamIDs: in.teamIDs, FirstBooking: bookingID, LastBooking: cmp.Or(bookingID, math.MaxInt64)}
+	rows, err := q.ClosedLines(ctx, picked)
 	if err != nil {
 		return nil, fmt.Errorf("load closed lines: %w", err)
 	}
-	live, err := q.LiveLines(ctx, in.open, in.allTeams, in.teamIDs)
+	picked.Months = in.open
+	live, err := q.LiveLines(ctx, ledgerdb.LiveLinesParams(picked))
 	if err != nil {
 		return nil, fmt.Errorf("load lines: %w", err)
 	}
 	for _, row := range live {
-		if which.BookingID == 0 || row.BookingID == which.BookingID {
-			rows = append(rows, ledgerdb.ClosedLine(row))
-		}
+		rows = append(rows, ledgerdb.ClosedLine(row))
 	}
 	lines := make([]Line, len(rows))
 	for i, row := range rows {
@@ -134,13 +152,17 @@ func (b Books) scopeOf(ctx context.Context, q *ledgerdb.Queries, actor access.Ac
 		in = scope{teamIDs: []int64{which.TeamID}}
 	}
 	for _, month := range months {
-		if b.Closed(month) != nil {
-			in.closed = append(in.closed, month.First())
-		} else {
-			in.open = append(in.open, month.First())
-		}
+		in.add(b, month)
 	}
 	return in, nil
+}
+
+func (s *scope) add(b Books, month period.Month) {
+	if b.Closed(month) != nil {
+		s.closed = append(s.closed, month.First())
+	} else {
+		s.open = append(s.open, month.First())
+	}
 }
 
 // months also narrows a booking's selection to its team.

@@ -19,7 +19,7 @@ type Subtotal struct {
 	Total
 }
 
-// Subtotals adds up what Lines would return, in the database and in no order.
+// Subtotals are the sums of what Lines would return, in no order. They are kept ahead.
 // It is for whole months, so the selection's booking does not count.
 func (b Books) Subtotals(ctx context.Context, db ledgerdb.DBTX, actor access.Actor, which Selection) ([]Subtotal, error) {
 	q := ledgerdb.New(db)
@@ -32,9 +32,7 @@ func (b Books) Subtotals(ctx context.Context, db ledgerdb.DBTX, actor access.Act
 	if err != nil {
 		return nil, fmt.Errorf("load closed sums: %w", err)
 	}
-	live, err := q.LiveSubtotals(ctx, ledgerdb.LiveSubtotalsParams{
-		Months: in.open, AllTeams: in.allTeams, TeamIDs: in.teamIDs, Digits: int(b.Settings.Currency.Digits),
-	})
+	live, err := q.LiveSubtotals(ctx, in.open, in.allTeams, in.teamIDs)
 	if err != nil {
 		return nil, fmt.Errorf("add up lines: %w", err)
 	}
@@ -57,8 +55,8 @@ func (b Books) Subtotals(ctx context.Context, db ledgerdb.DBTX, actor access.Act
 	return subtotals, nil
 }
 
-func (b Books) freezeSubtotals(ctx context.Context, q *ledgerdb.Queries, month period.Month) error {
-	live, err := q.LiveSubtotals(ctx, ledgerdb.LiveSubtotalsParams{Months: []time.Time{month.First()}, AllTeams: true, Digits: int(b.Settings.Currency.Digits)})
+func freezeSubtotals(ctx context.Context, q *ledgerdb.Queries, month period.Month) error {
+	live, err := q.LiveSubtotals(ctx, []time.Time{month.First()}, true, nil)
 	if err != nil {
 		return fmt.Errorf("add up the month's lines: %w", err)
 	}

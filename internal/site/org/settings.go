@@ -142,6 +142,13 @@ func PutSettings(ctx context.Context, tx *change.Tx, in SettingsInput) (changed 
 	if err := q.UpdateSettings(ctx, orgdb.UpdateSettingsParams(after)); err != nil {
 		return false, fmt.Errorf("store the settings: %w", err)
 	}
+	currency, err := money.ParseCurrency(after.Currency)
+	if err == nil {
+		err = q.SetCurrencyDigits(ctx, int(currency.Digits))
+	}
+	if err != nil {
+		return false, fmt.Errorf("store the currency's digits: %w", err)
+	}
 	return true, tx.Audit(ctx, change.Event{Action: "settings.update", Subject: "settings", Before: before, After: after})
 }
 
