@@ -61,13 +61,18 @@ SELECT id, name FROM teams;
 -- Each GPU whose newest span is a waste, and since when it has been that without a break.
 -- The spans of a node that is well end with the unknown seconds since its last report, which are passed over.
 -- name: WastedGPUs :many
+WITH suspects AS MATERIALIZED (
+    -- For most GPUs the last two spans show that there is nothing to look for.
+    SELECT id, node_id, pool_id, installed_at FROM gpus WHERE retired_at IS NULL AND id NOT IN (
+        SELECT gpu_id FROM open_spans WHERE state <> 'unknown' GROUP BY gpu_id HAVING NOT bool_or(state IN ('failed', 'idle', 'occupied')))
+)
 SELECT g.pool_id, p.name AS pool, n.name AS node, newest.state, newest.cause, newest.to_at,
        coalesce((SELECT s.to_at FROM spans s
                  WHERE s.gpu_id = g.id AND s.to_at < newest.to_at AND (s.state <> newest.state OR s.state <> 'failed' AND s.booking_id IS DISTINCT FROM newest.booking_id)
                  ORDER BY s.to_at DESC LIMIT 1), g.installed_at)::timestamptz AS since,
        coalesce(b.id, 0)::bigint AS booking_id, coalesce(b.name, '')::text AS booking_name, coalesce(b.gpus, 0)::integer AS booked,
        coalesce(t.id, 0)::bigint AS team_id, coalesce(t.name, '')::text AS team
-FROM gpus g
+FROM suspects g
 JOIN nodes n ON n.id = g.node_id
 JOIN pools p ON p.id = g.pool_id
 CROSS JOIN LATERAL (
@@ -75,34 +80,23 @@ CROSS JOIN LATERAL (
     ORDER BY s.to_at DESC LIMIT 1) newest
 LEFT JOIN bookings b ON b.id = newest.booking_id AND newest.state <> 'failed'
 LEFT JOIN teams t ON t.id = b.team_id
-WHERE g.retired_at IS NULL AND newest.state IN ('failed', 'idle', 'occupied') AND (newest.state = 'failed' OR newest.state IN ('idle', 'occupied') AND b.state = 'active')
+WHERE newest.state IN ('failed', 'idle', 'occupied') AND (newest.state = 'failed' OR newest.state IN ('idle', 'occupied') AND b.state = 'active')
   AND @pool_id::bigint IN (0, g.pool_id) AND @team_id::bigint IN (0, b.team_id)
 ORDER BY g.id;
 
--- The running services, each by its most used GPU. Hourly sums are read up to summed_to, and readings from then on.
+-- The GPUs of the running services, each with its hourly sums up to summed_to.
 -- name: ServiceLoads :many
-WITH held AS (
-    SELECT r.booking_id, r.gpu_id, g.memory_mib, greatest(r.starts_at, @since::timestamptz) AS since
-    FROM runs r JOIN bookings b ON b.id = r.booking_id JOIN classes c ON c.id = b.class_id JOIN gpus g ON g.id = r.gpu_id
-    WHERE NOT r.finished AND c.open_ended AND g.uuid NOT LIKE 'MIG-%'
-      AND @pool_id::bigint IN (0, b.pool_id) AND @team_id::bigint IN (0, b.team_id)
-), seen AS (
-    SELECT h.gpu_id, h.seconds::numeric AS seconds, h.utilization, h.memory_used_mib
-    FROM held JOIN hours h ON h.gpu_id = held.gpu_id AND h.hour >= held.since AND h.hour < @summed_to::timestamptz
-    UNION ALL
-    SELECT r.gpu_id, extract(epoch FROM r.to_at - r.from_at), r.utilization, r.memory_used_mib
-    FROM held JOIN readings r ON r.gpu_id = held.gpu_id AND r.to_at > greatest(held.since, @summed_to) AND r.from_at >= held.since
-), loads AS (
-    SELECT held.booking_id, held.memory_mib, coalesce(sum(seen.seconds), 0) AS seconds,
-           sum(seen.utilization * seen.seconds) / sum(seen.seconds) AS utilization, max(seen.memory_used_mib) AS peak_mib
-    FROM held LEFT JOIN seen ON seen.gpu_id = held.gpu_id AND seen.utilization IS NOT NULL AND seen.memory_used_mib IS NOT NULL
-    GROUP BY held.booking_id, held.gpu_id, held.memory_mib
-)
-SELECT b.id AS booking_id, b.name AS booking_name, t.name AS team, p.name AS pool, b.gpus, min(loads.seconds)::bigint AS seconds,
-       coalesce(max(loads.utilization), 0)::real AS utilization, coalesce(max(loads.peak_mib), 0)::bigint AS peak_mib,
-       coalesce(min(loads.memory_mib), 0)::bigint AS memory_mib
-FROM loads JOIN bookings b ON b.id = loads.booking_id JOIN teams t ON t.id = b.team_id JOIN pools p ON p.id = b.pool_id
-GROUP BY b.id, t.name, p.name ORDER BY b.gpus DESC, b.id;
+SELECT b.id AS booking_id, b.name AS booking_name, t.name AS team, p.name AS pool, b.gpus, r.gpu_id, coalesce(g.memory_mib, 0)::bigint AS memory_mib,
+       greatest(r.starts_at, @since::timestamptz)::timestamptz AS since,
+       coalesce(summed.seconds, 0)::bigint AS seconds, coalesce(summed.work, 0)::float8 AS percent_seconds, coalesce(summed.peak, 0)::bigint AS peak_mib
+FROM runs r JOIN bookings b ON b.id = r.booking_id JOIN classes c ON c.id = b.class_id JOIN gpus g ON g.id = r.gpu_id
+JOIN teams t ON t.id = b.team_id JOIN pools p ON p.id = b.pool_id,
+LATERAL (SELECT sum(h.seconds) AS seconds, sum(h.utilization::float8 * h.seconds) AS work, max(h.memory_used_mib) AS peak FROM hours h
+         WHERE h.gpu_id = r.gpu_id AND h.hour >= greatest(r.starts_at, @since::timestamptz) AND h.hour < @summed_to::timestamptz
+           AND h.utilization IS NOT NULL AND h.memory_used_mib IS NOT NULL) summed
+WHERE NOT r.finished AND c.open_ended AND g.uuid NOT LIKE 'MIG-%'
+  AND @pool_id::bigint IN (0, b.pool_id) AND @team_id::bigint IN (0, b.team_id)
+ORDER BY b.gpus DESC, b.id;
 
 -- name: TeamsWithoutDigest :many
 SELECT t.id, t.name FROM teams t WHERE NOT EXISTS (SELECT FROM digests d WHERE d.team_id = t.id AND d.week = $1) ORDER BY t.id;

@@ -218,9 +218,7 @@ func (b *builder) addNodes(ctx context.Context) error {
 	return err
 }
 
-func (b *builder) sumAhead(ctx context.Context) error {
-	return errors.Join(b.Insight.SumSpans(ctx, b.admin), b.Capacity.SumDemand(ctx, b.admin))
-}
+func (b *builder) sumAhead(ctx context.Context) error { return sumAhead(ctx, b.All) }
 
 func (b *builder) vacuum(ctx context.Context) error {
 	_, err := b.db.Exec(ctx, "VACUUM (FREEZE, ANALYZE)")

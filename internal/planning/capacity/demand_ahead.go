@@ -28,6 +28,9 @@ func (c *Capacity) SumDemand(ctx context.Context, actor access.Actor) error {
 			if err := actor.RequireAdmin(); err != nil {
 				return err
 			}
+			if err := change.PrepareToAddUp(ctx, tx); err != nil {
+				return err
+			}
 			q := capacitydb.New(tx)
 			if until, err = q.LockDemandSummed(ctx); err == nil && until.Before(goal) {
 				until, err = q.SumDemand(ctx, until, goal, bookingsAtOnce)

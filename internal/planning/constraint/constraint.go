@@ -89,7 +89,7 @@ func (c *Constraint) Report(ctx context.Context, actor access.Actor, query level
 	if r.Scope, err = query.Resolve(ctx, c.db); err != nil {
 		return r, err
 	}
-	err = c.db.Snapshot(ctx, func(tx pgx.Tx) error {
+	err = c.db.Survey(ctx, func(tx pgx.Tx) error {
 		q := constraintdb.New(tx)
 		waiters, err := r.waiters(ctx, q)
 		if err != nil {

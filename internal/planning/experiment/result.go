@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/berth-gpu/berth/db/experimentdb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
@@ -110,7 +112,7 @@ func (x *Experiments) weeks(ctx context.Context, e Experiment) (weeks []Week, er
 	if len(weeks) == 0 {
 		return weeks, nil
 	}
-	return weeks, measure(ctx, experimentdb.New(x.db), e.PoolID, edges, weeks)
+	return weeks, x.db.Survey(ctx, func(tx pgx.Tx) error { return measure(ctx, experimentdb.New(tx), e.PoolID, edges, weeks) })
 }
 
 // measure fills in the weeks, which lie between the edges.

@@ -122,7 +122,7 @@ func (i *Insight) Efficiency(ctx context.Context, actor access.Actor, query Effi
 	if query.Interval, err = cut(query.Interval, s.now); err != nil {
 		return e, err
 	}
-	err = i.db.Snapshot(ctx, func(tx pgx.Tx) error {
+	err = i.db.Survey(ctx, func(tx pgx.Tx) error {
 		if e.EfficiencyQuery, err = s.open(ctx, tx, query); err != nil {
 			return err
 		}

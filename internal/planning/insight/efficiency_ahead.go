@@ -37,6 +37,9 @@ func (i *Insight) SumSpans(ctx context.Context, actor access.Actor) (err error) 
 			if err := tx.Lock(ctx, change.LockSpans); err != nil {
 				return err
 			}
+			if err := change.PrepareToAddUp(ctx, tx); err != nil {
+				return err
+			}
 			done, err = sumSomeHours(ctx, efficiencydb.New(tx), goal)
 			return err
 		})
