@@ -1,6 +1,15 @@
 package main
 
-import "context"
+import (
+	"context"
+	"time"
+
+	"github.com/berth-gpu/berth/internal/booking/approval"
+	"github.com/berth-gpu/berth/internal/planning/capacity"
+	"github.com/berth-gpu/berth/internal/planning/level"
+	"github.com/berth-gpu/berth/internal/planning/whatif"
+	"github.com/berth-gpu/berth/internal/site/org"
+)
 
 // addExamples gives the pages that show one thing something to show.
 func (b *builder) addExamples(ctx context.Context) error {
@@ -18,6 +27,35 @@ func (b *builder) addExamples(ctx context.Context) error {
 			return err
 		}
 	}
-	_, err := b.db.Exec(ctx, `INSERT INTO level_targets (name, workload, measure, within_s, percent) VALUES ('Starts within a day', '', 'start', 86400, 50)`)
+	if _, err := b.Levels.Set(ctx, b.admin, level.Input{Name: "within-a-day", Within: "1d", Percent: 50}); err != nil {
+		return err
+	}
+	if _, err := b.Capacity.Save(ctx, b.admin, capacity.SaveInput{Pool: poolName, Name: "Next year", Months: capacity.MostAhead}); err != nil {
+		return err
+	}
+	if err := b.askForQuota(ctx); err != nil {
+		return err
+	}
+	// A small site needs more days to have jobs enough for a replay.
+	until := b.BuiltAt.AddDate(0, 0, -7)
+	started, err := b.WhatIfs.Start(ctx, b.admin, whatif.Question{
+		Pool: poolName, From: until.AddDate(0, 0, -800/b.GPUs).Format(time.DateOnly), Until: until.Format(time.DateOnly), AddNodes: 1, Demand: 1,
+	})
+	if err != nil {
+		return err
+	}
+	return b.WhatIfs.Run(ctx, b.admin, started.ID)
+}
+
+func (b *builder) askForQuota(ctx context.Context) error {
+	id, err := org.FindPrincipal(ctx, b.db, "lead", "team01-00")
+	if err != nil {
+		return err
+	}
+	lead, err := org.ActorOf(ctx, b.db, id)
+	if err != nil {
+		return err
+	}
+	_, err = b.Approvals.AskForQuota(ctx, lead, approval.QuotaInput{Team: "team01", Pool: poolName, GPUs: gpusPerNode, Reason: "A deadline"})
 	return err
 }

@@ -36,6 +36,7 @@ func TestATinySiteIsBuiltAndEveryPageAnswers(t *testing.T) {
 	require.NoError(t, run(t.Context(), o, &out, io.Discard))
 	assert.Contains(t, out.String(), "16 GPUs held, 16 bookings waiting with a promise")
 	assert.Regexp(t, "`/chargeback/[0-9-]+/team01/lines/\\w+` \\| admin \\| [0-9.]+ ms", out.String())
+	assert.NotContains(t, out.String(), "the site has none")
 	assert.Regexp(t, `memory.* \| [1-9]\d* MB`, out.String())
 }
 

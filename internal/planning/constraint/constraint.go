@@ -119,7 +119,7 @@ func (r *Report) waiters(ctx context.Context, q *constraintdb.Queries) ([]*Waite
 	waiters := map[int64]*Waiter{}
 	for poolID, waits := range byPool {
 		last := slices.MaxFunc(waits, func(a, b wait) int { return a.ToAt.Compare(b.ToAt) })
-		changes, err := q.SupplyChanges(ctx, poolID, waits[0].FromAt, last.ToAt)
+		changes, err := q.SupplyChanges(ctx, waits[0].FromAt, poolID, last.ToAt)
 		if err != nil {
 			return nil, fmt.Errorf("count the spare GPUs: %w", err)
 		}
