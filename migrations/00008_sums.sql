@@ -198,6 +198,27 @@ END $$;
 CREATE TRIGGER take_out_demand BEFORE UPDATE OF workload ON bookings FOR EACH ROW WHEN (old.state IN ('ended', 'cancelled')) EXECUTE FUNCTION workload_changed();
 CREATE TRIGGER put_back_demand AFTER UPDATE OF workload ON bookings FOR EACH ROW WHEN (old.state IN ('ended', 'cancelled')) EXECUTE FUNCTION workload_changed();
 
+-- As before, with open_ended, which spares a second look at each booking.
+DROP VIEW started_jobs;
+CREATE VIEW started_jobs AS
+SELECT b.id::bigint AS booking_id, false::boolean AS imported, b.pool_id::bigint AS pool_id, b.team_id::bigint AS team_id,
+       c.name::text AS class, b.workload::text AS workload, b.gpus::integer AS gpus,
+       least(greatest(b.created_at, b.fixed_start), b.first_started)::timestamptz AS wanted_at,
+       -- False for an imported job whose file had no time of submission; it then counts as wanted at its start.
+       true::boolean AS wait_known,
+       b.first_started::timestamptz AS start_at,
+       -- The end, and the seconds for which it held its GPUs, are final only once it has ended.
+       (b.state IN ('ended', 'cancelled'))::boolean AS ended, coalesce(b.ends_at, b.first_started)::timestamptz AS end_at,
+       (SELECT coalesce(sum(extract(epoch FROM upper(held) - lower(held))), 0)
+        FROM unnest((SELECT range_agg(tstzrange(r.starts_at, r.ends_at)) FROM runs r WHERE r.booking_id = b.id)) AS held)::bigint AS held_s,
+       b.outcome::text AS outcome, (b.duration_s IS NULL)::boolean AS open_ended
+FROM bookings b JOIN classes c ON c.id = b.class_id
+WHERE b.first_started IS NOT NULL
+UNION ALL
+SELECT 0, true, j.pool_id, j.team_id, '', '', j.gpus, least(j.submit_at, j.start_at), j.submit_at IS NOT NULL,
+       j.start_at, NOT j.running, j.end_at, extract(epoch FROM j.end_at - j.start_at)::bigint, '', false
+FROM imported_jobs j;
+
 -- What is not summed is found by these.
 CREATE INDEX bookings_over ON bookings (ends_at) WHERE state IN ('ended', 'cancelled');
 CREATE INDEX bookings_by_start ON bookings (first_started);

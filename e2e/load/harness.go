@@ -75,6 +75,9 @@ func (h *harness) start(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := db.Migrate(ctx, h.db); err != nil {
+		return err
+	}
 	if err := h.sumAhead(ctx); err != nil {
 		return err
 	}

@@ -221,6 +221,10 @@ func (b *builder) addNodes(ctx context.Context) error {
 func (b *builder) sumAhead(ctx context.Context) error { return sumAhead(ctx, b.All) }
 
 func (b *builder) vacuum(ctx context.Context) error {
+	// Each node has asked for a new plan, which was made when the bookings were.
+	if _, err := b.db.Exec(ctx, "DELETE FROM river_job"); err != nil {
+		return err
+	}
 	_, err := b.db.Exec(ctx, "VACUUM (FREEZE, ANALYZE)")
 	return err
 }

@@ -203,8 +203,15 @@ func (b Books) lineFrom(row ledgerdb.ClosedLine) Line {
 	}
 	if price, currency := l.UnitPrice, b.Currency(l.Month); price != nil {
 		// Idle is what busy and idle together add to busy, so that the parts never exceed the whole.
-		l.Amount, l.BusyAmount = currency.Cost(l.GPUSeconds, *price), currency.Cost(l.BusySeconds, *price)
-		l.IdleAmount = currency.Cost(l.BusySeconds+l.IdleSeconds, *price).Sub(l.BusyAmount)
+		l.Amount = currency.Cost(l.GPUSeconds, *price)
+		part := func(seconds int64) decimal.Decimal {
+			if seconds == l.GPUSeconds {
+				return l.Amount
+			}
+			return currency.Cost(seconds, *price)
+		}
+		l.BusyAmount = part(l.BusySeconds)
+		l.IdleAmount = part(l.BusySeconds + l.IdleSeconds).Sub(l.BusyAmount)
 	}
 	return l
 }
