@@ -221,7 +221,7 @@ func (b *builder) addNodes(ctx context.Context) error {
 func (b *builder) sumAhead(ctx context.Context) error { return sumAhead(ctx, b.All) }
 
 func (b *builder) vacuum(ctx context.Context) error {
-	// Each node has asked for a new plan, which was made when the bookings were.
+	// Setting up has enqueued replans and reattributions, which would change nothing and disturb the first measurements.
 	if _, err := b.db.Exec(ctx, "DELETE FROM river_job"); err != nil {
 		return err
 	}
