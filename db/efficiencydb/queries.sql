@@ -64,7 +64,8 @@ SELECT id, name FROM teams;
 WITH suspects AS MATERIALIZED (
     -- For most GPUs the last two spans show that there is nothing to look for.
     SELECT id, node_id, pool_id, installed_at FROM gpus WHERE retired_at IS NULL AND id NOT IN (
-        SELECT gpu_id FROM open_spans WHERE state <> 'unknown' GROUP BY gpu_id HAVING NOT bool_or(state IN ('failed', 'idle', 'occupied')))
+        SELECT gpu_id FROM open_spans WHERE state <> 'unknown' OR to_at - from_at > interval '2 minutes'
+        GROUP BY gpu_id HAVING NOT bool_or(state IN ('failed', 'idle', 'occupied')))
 )
 SELECT g.pool_id, p.name AS pool, n.name AS node, newest.state, newest.cause, newest.to_at,
        coalesce((SELECT s.to_at FROM spans s

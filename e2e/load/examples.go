@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/internal/booking/approval"
+	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/planning/capacity"
 	"github.com/berth-gpu/berth/internal/planning/level"
 	"github.com/berth-gpu/berth/internal/planning/whatif"
@@ -44,7 +45,7 @@ func (b *builder) addExamples(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return b.WhatIfs.Run(ctx, b.admin, started.ID)
+	return b.WhatIfs.Run(ctx, access.AsSystem(), started.ID)
 }
 
 func (b *builder) askForQuota(ctx context.Context) error {
