@@ -263,4 +263,3 @@ func later(a, b time.Time) time.Time {
 	}
 	return b
 }
-
