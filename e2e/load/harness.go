@@ -17,8 +17,12 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/berth-gpu/berth/db"
+	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/localpg"
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/features"
 	"github.com/berth-gpu/berth/internal/site/auth"
+	"github.com/berth-gpu/berth/internal/site/notify"
 )
 
 // harness is what a measurement is given: a portal that runs on the site, with all its nodes reporting.
@@ -71,6 +75,12 @@ func (h *harness) start(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := db.Migrate(ctx, h.db); err != nil {
+		return err
+	}
+	if err := h.sumAhead(ctx); err != nil {
+		return err
+	}
 	// A kept site's nodes were last heard when it was last used.
 	if err := h.hearNodes(ctx); err != nil {
 		return err
@@ -79,6 +89,19 @@ func (h *harness) start(ctx context.Context) error {
 		return err
 	}
 	return h.startReporter(ctx)
+}
+
+// sumAhead does what the sweeps of a portal that had kept running would have.
+func (h *harness) sumAhead(ctx context.Context) error {
+	database, err := change.New(h.db, time.Now)
+	if err != nil {
+		return err
+	}
+	return sumAhead(ctx, features.New(database, auth.Config{}, notify.SMTP{}))
+}
+
+func sumAhead(ctx context.Context, f *features.All) error {
+	return errors.Join(f.Insight.SumSpans(ctx, access.AsSystem()), f.Capacity.SumDemand(ctx, access.AsSystem()))
 }
 
 func (h *harness) close() error {

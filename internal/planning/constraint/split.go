@@ -3,7 +3,6 @@ package constraint
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/berth-gpu/berth/db/constraintdb"
 	"github.com/berth-gpu/berth/internal/core/planner"
@@ -19,20 +18,8 @@ type supply struct {
 }
 
 func (s *supply) apply(change constraintdb.SupplyChangesRow) {
-	switch change.Kind {
-	case "covered":
-		s.covered += change.GPUs
-	case "free":
-		s.free += change.GPUs
-	case "idle":
-		s.idle += change.GPUs
-	case "starved":
-		s.starved += change.GPUs
-	case "failed":
-		s.failed += change.GPUs
-	case "maintenance":
-		s.maintenance += change.GPUs
-	}
+	s.covered, s.free, s.idle = s.covered+change.Covered, s.free+change.Free, s.idle+change.Idle
+	s.starved, s.failed, s.maintenance = s.starved+change.Starved, s.failed+change.Failed, s.maintenance+change.Maintenance
 }
 
 // take uses gpus up, first from stock and then from the free ones, if there are that many.
@@ -47,22 +34,20 @@ func (s *supply) take(gpus int, stock *int) bool {
 
 // blame names the cause of a wait, and uses up the GPUs that removing that cause would have given it.
 // So one spare GPU excuses one waiting GPU, however long the queue, and what is left over lacked GPUs.
-func (s *supply) blame(reason string, gpus int) Cause {
-	said := causeOf(reason)
+func (s *supply) blame(said Cause, gpus int) Cause {
+	// Free GPUs that would do by themselves are kept for an earlier promise, and cannot make up the number.
+	spare := func(stock *int) bool { return (s.free < gpus || *stock >= gpus) && s.take(gpus, stock) }
 	switch {
 	case said == Choice || said == Approval || s.covered == 0:
 		return said
 	case said == Failed && s.take(gpus, &s.failed), said != Failed && said != TooFewGPUs && s.take(gpus, new(0)):
 		return said
-	}
-	for _, spare := range []struct {
-		cause Cause
-		stock *int
-	}{{HeldIdle, &s.idle}, {Starved, &s.starved}, {Maintenance, &s.maintenance}} {
-		// Free GPUs that would do by themselves are kept for an earlier promise, and cannot make up the number.
-		if (s.free < gpus || *spare.stock >= gpus) && s.take(gpus, spare.stock) {
-			return spare.cause
-		}
+	case spare(&s.idle):
+		return HeldIdle
+	case spare(&s.starved):
+		return Starved
+	case spare(&s.maintenance):
+		return Maintenance
 	}
 	return TooFewGPUs
 }
@@ -88,33 +73,48 @@ func causeOf(reason string) Cause {
 	return Rules
 }
 
+// queued is a wait that has had one cause since some second. That is counted only when it changes.
+type queued struct {
+	*wait
+	said, cause  Cause
+	since, until int64
+}
+
 // split gives every second of a pool's waits one cause. The waits and the changes are in order of time.
 func split(waits []wait, changes []constraintdb.SupplyChangesRow, add func(w *wait, cause Cause, gpuSeconds int64)) {
-	var instants []time.Time
+	instants := make([]int64, 0, 2*len(waits)+len(changes))
 	for _, w := range waits {
-		instants = append(instants, w.FromAt, w.ToAt)
+		instants = append(instants, w.FromAt.Unix(), w.ToAt.Unix())
 	}
 	for _, change := range changes {
-		instants = append(instants, change.At)
+		instants = append(instants, change.At.Unix())
 	}
-	slices.SortFunc(instants, time.Time.Compare)
-	instants = slices.CompactFunc(instants, time.Time.Equal)
+	slices.Sort(instants)
 
 	var present supply
-	var queue []*wait
-	for i := 0; i+1 < len(instants); i++ {
-		at := instants[i]
-		for ; len(changes) > 0 && !changes[0].At.After(at); changes = changes[1:] {
+	var queue []*queued
+	for _, at := range slices.Compact(instants) {
+		for ; len(changes) > 0 && changes[0].At.Unix() <= at; changes = changes[1:] {
 			present.apply(changes[0])
 		}
-		for ; len(waits) > 0 && !waits[0].FromAt.After(at); waits = waits[1:] {
-			place, _ := slices.BinarySearchFunc(queue, waits[0].BookingID, func(w *wait, id int64) int { return cmp.Compare(w.BookingID, id) })
-			queue = slices.Insert(queue, place, &waits[0])
+		for ; len(waits) > 0 && waits[0].FromAt.Unix() <= at; waits = waits[1:] {
+			w := &waits[0]
+			place, _ := slices.BinarySearchFunc(queue, w.BookingID, func(q *queued, id int64) int { return cmp.Compare(q.BookingID, id) })
+			queue = slices.Insert(queue, place, &queued{wait: w, said: causeOf(w.Reason), since: at, until: w.ToAt.Unix()})
 		}
-		queue = slices.DeleteFunc(queue, func(w *wait) bool { return !w.ToAt.After(at) })
-		left, seconds := present, int64(instants[i+1].Sub(at)/time.Second)
-		for _, w := range queue {
-			add(w, left.blame(w.Reason, w.GPUs), seconds*int64(w.GPUs))
+		left, staying := present, queue[:0]
+		for _, q := range queue {
+			var cause Cause
+			if q.until > at {
+				cause, staying = left.blame(q.said, q.GPUs), append(staying, q)
+			}
+			if cause != q.cause {
+				if at > q.since {
+					add(q.wait, q.cause, (at-q.since)*int64(q.GPUs))
+				}
+				q.cause, q.since = cause, at
+			}
 		}
+		queue = staying
 	}
 }
