@@ -73,12 +73,22 @@ func (q *Queries) Experiments(ctx context.Context) ([]ExperimentsRow, error) {
 }
 
 const heldByWeek = `-- name: HeldByWeek :many
-SELECT week::integer AS week, s.state,
+WITH sums AS MATERIALIZED (
+    SELECT CASE WHEN EXISTS (SELECT FROM unnest($1::timestamptz[]) AS edge WHERE date_trunc('hour', edge, 'UTC') <> edge) THEN ($1::timestamptz[])[1]
+                ELSE greatest(($1::timestamptz[])[1], least(until, $2::timestamptz)) END AS until
+    FROM summed WHERE name = 'span_hours'
+), rest AS (
+    SELECT s.state, greatest(s.from_at, (SELECT until FROM sums)) AS from_at, least(s.to_at, $2) AS to_at FROM spans s
+    WHERE (SELECT until FROM sums) < $2 AND s.state IN ('busy', 'idle') AND $3::bigint IN (0, s.pool_id)
+      AND s.pool_id = ANY (ARRAY(SELECT id FROM pools)) AND s.to_at > (SELECT until FROM sums) AND s.from_at < $2
+)
+SELECT week::integer AS week, s.state::text AS state,
        sum(extract(epoch FROM least(s.to_at, ($1::timestamptz[])[week + 1]) - greatest(s.from_at, ($1::timestamptz[])[week])))::bigint AS seconds
-FROM spans s
-CROSS JOIN generate_series(greatest(1, width_bucket(s.from_at, $1::timestamptz[])),
-                           width_bucket(least(s.to_at, $2::timestamptz) - interval '1 microsecond', $1::timestamptz[])) AS week
-WHERE s.state IN ('busy', 'idle') AND $3::bigint IN (0, s.pool_id) AND s.to_at > ($1::timestamptz[])[1] AND s.from_at < $2
+FROM rest s CROSS JOIN generate_series(width_bucket(s.from_at, $1::timestamptz[]), width_bucket(s.to_at - interval '1 microsecond', $1::timestamptz[])) AS week
+GROUP BY 1, 2
+UNION ALL
+SELECT width_bucket(h.hour, $1::timestamptz[])::integer, h.state, sum(h.seconds)::bigint FROM span_hours h
+WHERE h.hour >= ($1::timestamptz[])[1] AND h.hour < (SELECT until FROM sums) AND h.state IN ('busy', 'idle') AND $3::bigint IN (0, h.pool_id)
 GROUP BY 1, 2
 `
 
@@ -88,6 +98,7 @@ type HeldByWeekRow struct {
 	Seconds int64
 }
 
+// The hourly sums serve as far as they go, unless the weeks begin within an hour.
 func (q *Queries) HeldByWeek(ctx context.Context, edges []time.Time, toAt time.Time, poolID int64) ([]HeldByWeekRow, error) {
 	rows, err := q.db.Query(ctx, heldByWeek, edges, toAt, poolID)
 	if err != nil {
@@ -123,7 +134,8 @@ SELECT w.week::integer AS week,
        coalesce(percentile_disc(0.95) WITHIN GROUP (ORDER BY j.wait_s) FILTER (WHERE j.wait_known AND j.start_at >= w.from_at), 0)::float8 AS p95_wait_s,
        coalesce(sum(j.gpu_seconds) FILTER (WHERE j.finished AND j.end_at <= w.to_at), 0)::bigint AS finished_seconds
 FROM weeks w JOIN jobs j ON j.start_at < w.to_at AND j.end_at > w.from_at
-WHERE w.from_at + interval '1 day' > (SELECT min(s.start_at) FROM started_jobs s WHERE $1 IN (0, s.pool_id))
+WHERE w.from_at + interval '1 day' > least((SELECT min(b.first_started) FROM bookings b WHERE $1 IN (0, b.pool_id)),
+                                           (SELECT min(i.start_at) FROM imported_jobs i WHERE $1 IN (0, i.pool_id)))
 GROUP BY w.week
 `
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/berth-gpu/berth/db/capacitydb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/forecast"
@@ -113,7 +115,15 @@ func (c *Capacity) Forecast(ctx context.Context, actor access.Actor, poolName st
 	if err != nil {
 		return Outlook{}, err
 	}
-	return outlook(ctx, c.db, pool, c.db.Now(), months)
+	return c.outlookNow(ctx, pool, months)
+}
+
+func (c *Capacity) outlookNow(ctx context.Context, pool fleet.Stock, months int) (o Outlook, err error) {
+	err = c.db.Survey(ctx, func(tx pgx.Tx) error {
+		o, err = outlook(ctx, tx, pool, c.db.Now(), months)
+		return err
+	})
+	return o, err
 }
 
 // Forecasts is Forecast for every pool. Those that have one come first, the soonest to run out at their head.
@@ -127,7 +137,7 @@ func (c *Capacity) Forecasts(ctx context.Context, actor access.Actor, months int
 	}
 	all := make([]Outlook, len(pools))
 	for i, pool := range pools {
-		if all[i], err = outlook(ctx, c.db, pool, c.db.Now(), months); err != nil {
+		if all[i], err = c.outlookNow(ctx, pool, months); err != nil {
 			return nil, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/shopspring/decimal"
 
 	"github.com/berth-gpu/berth/internal/core/access"
@@ -119,8 +120,11 @@ func (c *Capacity) tiers(ctx context.Context, actor access.Actor, pool fleet.Sto
 	}
 	now := c.db.Now()
 	in := period.Interval{From: now.AddDate(0, -months, 0), To: now}
-	d, err := loadDemand(ctx, c.db, pool, in)
-	if err != nil {
+	var d demand
+	if err := c.db.Survey(ctx, func(tx pgx.Tx) (err error) {
+		d, err = loadDemand(ctx, tx, pool, in)
+		return err
+	}); err != nil {
 		return t, err
 	}
 	var hours []hour

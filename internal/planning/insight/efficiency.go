@@ -122,12 +122,12 @@ func (i *Insight) Efficiency(ctx context.Context, actor access.Actor, query Effi
 	if query.Interval, err = cut(query.Interval, s.now); err != nil {
 		return e, err
 	}
-	err = i.db.Snapshot(ctx, func(tx pgx.Tx) error {
+	err = i.db.Survey(ctx, func(tx pgx.Tx) error {
 		if e.EfficiencyQuery, err = s.open(ctx, tx, query); err != nil {
 			return err
 		}
 		e.Currency, e.Zone = s.settings.Currency, s.settings.Zone
-		for _, part := range []func(context.Context, *Efficiency) error{s.addUp, s.addUpWeek, s.findWastes, s.findLightServices} {
+		for _, part := range []func(context.Context, *Efficiency) error{s.addUp, s.findWastes, s.findLightServices} {
 			if err := part(ctx, &e); err != nil {
 				return fmt.Errorf("survey efficiency: %w", err)
 			}

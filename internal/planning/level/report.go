@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/berth-gpu/berth/db/leveldb"
 	"github.com/berth-gpu/berth/internal/booking"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
@@ -78,8 +80,13 @@ func (l *Levels) Report(ctx context.Context, actor access.Actor, q Query) (r Rep
 		return r, err
 	}
 	r.Zone, r.Steps = settings.Zone, stepsOf(r.Interval, settings.Zone)
-	jobs, err := jobsFor(ctx, l.db, targets, r.From, r.To)
-	if err != nil {
+	var jobs []leveldb.JobsRow
+	if err := l.db.Survey(ctx, func(tx pgx.Tx) (err error) {
+		if jobs, err = jobsFor(ctx, tx, targets, r.From, r.To); err != nil {
+			return err
+		}
+		return r.addServices(ctx, leveldb.New(tx), jobs)
+	}); err != nil {
 		return r, err
 	}
 	for _, t := range targets {
@@ -89,8 +96,7 @@ func (l *Levels) Report(ctx context.Context, actor access.Actor, q Query) (r Rep
 	}
 	order := []Status{Missed, Met, TooFew}
 	slices.SortStableFunc(r.Standings, func(a, b Standing) int { return slices.Index(order, a.Status()) - slices.Index(order, b.Status()) })
-	err = r.addServices(ctx, leveldb.New(l.db), jobs)
-	return r, err
+	return r, nil
 }
 
 // jobsFor loads the jobs wanted since a time, and the older ones that are still recent for a target.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/shopspring/decimal"
 
 	"github.com/berth-gpu/berth/db/outputdb"
@@ -118,8 +119,12 @@ func (o *Output) efforts(ctx context.Context, bookingID int64, during period.Int
 	if err != nil {
 		return nil, money.Currency{}, err
 	}
-	rows, err := outputdb.New(o.db).Efforts(ctx, outputdb.EffortsParams{
-		BookingID: bookingID, FromAt: during.From, ToAt: during.To, FromDay: period.DateOf(during.From, settings.Zone), Digits: int(settings.Currency.Digits),
+	var rows []outputdb.EffortsRow
+	err = o.db.Survey(ctx, func(tx pgx.Tx) error {
+		rows, err = outputdb.New(tx).Efforts(ctx, outputdb.EffortsParams{
+			BookingID: bookingID, FromAt: during.From, ToAt: during.To, FromDay: period.DateOf(during.From, settings.Zone), Digits: int(settings.Currency.Digits),
+		})
+		return err
 	})
 	if err != nil {
 		return nil, money.Currency{}, fmt.Errorf("add up the work done: %w", err)
