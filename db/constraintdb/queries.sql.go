@@ -62,36 +62,48 @@ func (q *Queries) Starved(ctx context.Context, toAt time.Time, fromAt time.Time,
 }
 
 const supplyChanges = `-- name: SupplyChanges :many
-WITH kinds AS (
-    SELECT s.from_at, s.to_at, unnest(ARRAY['covered', CASE
-        WHEN s.state = 'idle' AND NOT c.exempt THEN 'idle'
-        WHEN s.state = 'maintenance' THEN 'maintenance'
-        WHEN s.booking_id IS NOT NULL THEN NULL
-        WHEN s.state = 'failed' OR s.cause = 'node_down' THEN 'failed'
-        ELSE 'free' END]) AS kind, 1 AS gpus
-    FROM spans s LEFT JOIN bookings b ON b.id = s.booking_id LEFT JOIN classes c ON c.id = b.class_id
-    WHERE s.pool_id = $1::bigint AND s.to_at > $2::timestamptz AND s.from_at < $3::timestamptz
+WITH exempt AS MATERIALIZED (
+    SELECT b.id FROM bookings b WHERE b.class_id = ANY (ARRAY(SELECT id FROM classes WHERE exempt)) AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
     UNION ALL
-    SELECT s.from_at, s.to_at, unnest(ARRAY['starved', 'idle']), unnest(ARRAY[1, -1])
-    FROM starved_spans s JOIN bookings b ON b.id = s.booking_id JOIN classes c ON c.id = b.class_id
-    WHERE s.pool_id = $1::bigint AND s.to_at > $2::timestamptz AND s.from_at < $3::timestamptz AND NOT c.exempt
+    SELECT b.id FROM bookings b WHERE b.class_id = ANY (ARRAY(SELECT id FROM classes WHERE exempt)) AND b.state IN ('ended', 'cancelled') AND b.ends_at > $1::timestamptz
+), kinds AS (
+    SELECT s.from_at, s.to_at, count(*)::integer AS gpus, CASE
+        WHEN s.state = 'idle' AND s.booking_id NOT IN (SELECT id FROM exempt) THEN 'idle'
+        WHEN s.state = 'maintenance' THEN 'maintenance'
+        WHEN s.booking_id IS NOT NULL THEN 'held'
+        WHEN s.state = 'failed' OR s.cause = 'node_down' THEN 'failed'
+        ELSE 'free' END AS kind
+    FROM spans s
+    WHERE s.pool_id = $2::bigint AND s.to_at > $1::timestamptz AND s.from_at < $3::timestamptz
+    GROUP BY 1, 2, 4
+    UNION ALL
+    SELECT s.from_at, s.to_at, unnest(ARRAY[1, -1]), unnest(ARRAY['starved', 'idle'])
+    FROM starved_spans s
+    WHERE s.pool_id = $2::bigint AND s.to_at > $1::timestamptz AND s.from_at < $3::timestamptz AND s.booking_id NOT IN (SELECT id FROM exempt)
 ), edges AS (
-    SELECT unnest(ARRAY[from_at, to_at]) AS at, kind, unnest(ARRAY[gpus, -gpus]) AS change FROM kinds WHERE kind IS NOT NULL
+    SELECT unnest(ARRAY[from_at, to_at]) AS at, kind, unnest(ARRAY[gpus, -gpus]) AS change FROM kinds
 )
-SELECT at::timestamptz AS at, kind::text AS kind, sum(change)::integer AS gpus
-FROM edges GROUP BY 1, 2 HAVING sum(change) <> 0 ORDER BY 1
+SELECT at::timestamptz AS at, sum(change)::integer AS covered,
+       coalesce(sum(change) FILTER (WHERE kind = 'free'), 0)::integer AS free, coalesce(sum(change) FILTER (WHERE kind = 'idle'), 0)::integer AS idle,
+       coalesce(sum(change) FILTER (WHERE kind = 'starved'), 0)::integer AS starved, coalesce(sum(change) FILTER (WHERE kind = 'failed'), 0)::integer AS failed,
+       coalesce(sum(change) FILTER (WHERE kind = 'maintenance'), 0)::integer AS maintenance
+FROM edges GROUP BY 1 ORDER BY 1
 `
 
 type SupplyChangesRow struct {
-	At   time.Time
-	Kind string
-	GPUs int
+	At          time.Time
+	Covered     int
+	Free        int
+	Idle        int
+	Starved     int
+	Failed      int
+	Maintenance int
 }
 
-// By how much the count of a pool's GPUs of each kind changes, and when. 'covered' counts all that have a span.
+// By how much the count of a pool's GPUs of each kind changes, and when. Covered counts all that have a span.
 // Starved GPUs are taken out of the idle ones. A class that is exempt from reclaim keeps those that are merely idle.
-func (q *Queries) SupplyChanges(ctx context.Context, poolID int64, fromAt time.Time, toAt time.Time) ([]SupplyChangesRow, error) {
-	rows, err := q.db.Query(ctx, supplyChanges, poolID, fromAt, toAt)
+func (q *Queries) SupplyChanges(ctx context.Context, fromAt time.Time, poolID int64, toAt time.Time) ([]SupplyChangesRow, error) {
+	rows, err := q.db.Query(ctx, supplyChanges, fromAt, poolID, toAt)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +111,15 @@ func (q *Queries) SupplyChanges(ctx context.Context, poolID int64, fromAt time.T
 	var items []SupplyChangesRow
 	for rows.Next() {
 		var i SupplyChangesRow
-		if err := rows.Scan(&i.At, &i.Kind, &i.GPUs); err != nil {
+		if err := rows.Scan(
+			&i.At,
+			&i.Covered,
+			&i.Free,
+			&i.Idle,
+			&i.Starved,
+			&i.Failed,
+			&i.Maintenance,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -30,6 +30,7 @@ type measurement struct {
 var measurements = []measurement{
 	{"quotes", measureQuotes},
 	{"pages", measurePages},
+	{"metrics", measureMetrics},
 
 	// From here on they change the site.
 	{"reports", measureReports},

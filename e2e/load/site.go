@@ -121,7 +121,7 @@ func buildSite(ctx context.Context, dir string, gpus int, progress io.Writer) (_
 		do   func(context.Context) error
 	}{
 		{"teams", b.addTeams}, {"nodes", b.addNodes}, {"history", b.addHistory}, {"closed months", b.closeMonths},
-		{"running and waiting bookings", b.addBookings}, {"examples", b.addExamples}, {"vacuum", b.vacuum},
+		{"running and waiting bookings", b.addBookings}, {"sums", b.sumAhead}, {"examples", b.addExamples}, {"vacuum", b.vacuum},
 	} {
 		if err := b.timed(step.name, func() error { return step.do(ctx) }); err != nil {
 			return site{}, err
@@ -165,8 +165,12 @@ func (b *builder) addTeams(ctx context.Context) error {
 	if _, err := b.OrgFile.Apply(ctx, b.admin, []byte(file.String()), false); err != nil {
 		return err
 	}
+	// The new rate would else have every day of the history charged again.
+	if err := b.Chargeback.Post(ctx, b.admin); err != nil {
+		return err
+	}
 	// Every waiting booking is to have a promise.
-	if _, err := b.db.Exec(ctx, "UPDATE settings SET waiting_promises = 1000000"); err != nil {
+	if _, err := b.db.Exec(ctx, "UPDATE settings SET waiting_promises = 100000"); err != nil {
 		return err
 	}
 	if _, err := b.db.Exec(ctx, insertPeople, b.now, peoplePerTeam, adminGroup); err != nil {
@@ -214,7 +218,13 @@ func (b *builder) addNodes(ctx context.Context) error {
 	return err
 }
 
+func (b *builder) sumAhead(ctx context.Context) error { return sumAhead(ctx, b.All) }
+
 func (b *builder) vacuum(ctx context.Context) error {
+	// Setting up has enqueued replans and reattributions, which would change nothing and disturb the first measurements.
+	if _, err := b.db.Exec(ctx, "DELETE FROM river_job"); err != nil {
+		return err
+	}
 	_, err := b.db.Exec(ctx, "VACUUM (FREEZE, ANALYZE)")
 	return err
 }
