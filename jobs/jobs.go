@@ -106,6 +106,8 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 		return []step{f.Levels.Alert}
 	case ops.SweepHours:
 		return []step{f.Spans.SumHours}
+	case ops.SweepPeaks:
+		return []step{f.Insight.SumPeaks}
 	case ops.SweepDigests:
 		return []step{f.Insight.SendDigests, f.Capacity.RemindOfReviews}
 	case ops.SweepExpiries:

@@ -369,6 +369,7 @@ CREATE TABLE messages (
     read_at      timestamptz
 );
 CREATE INDEX ON messages (principal_id, id);
+CREATE INDEX messages_unread ON messages (principal_id) WHERE read_at IS NULL;
 
 CREATE TABLE classes (
     id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

@@ -117,6 +117,38 @@ CREATE UNIQUE INDEX runs_now ON runs (gpu_id) WHERE NOT finished;
 -- The timeline adds up an interval from this alone.
 CREATE INDEX runs_by_end ON runs (ends_at, starts_at, booking_id, borrowed);
 
+-- The timeline ranks a team's past bookings from this alone.
+CREATE INDEX bookings_ended ON bookings (pool_id, team_id, ends_at) INCLUDE (first_started, owner_id, id) WHERE state = 'ended';
+
+-- What was held at an instant that has passed never changes, so it is added up once, into the two tables below.
+CREATE TABLE peaks_summed (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    until    timestamptz NOT NULL,
+    -- That of the days in team_peaks.
+    timezone text NOT NULL
+);
+INSERT INTO peaks_summed (until, timezone) VALUES ('epoch', '');
+
+-- The fullest instant of each quarter of an hour in which a pool had a run.
+CREATE TABLE pool_peaks (
+    from_at  timestamptz NOT NULL,
+    pool_id  bigint  NOT NULL REFERENCES pools,
+    -- Without those that are borrowed.
+    held     integer NOT NULL,
+    borrowed integer NOT NULL,
+    PRIMARY KEY (from_at, pool_id)
+);
+
+-- The most that a team held at once on a day, and the GPU-seconds that it borrowed.
+CREATE TABLE team_peaks (
+    day        date    NOT NULL,
+    pool_id    bigint  NOT NULL REFERENCES pools,
+    team_id    bigint  NOT NULL REFERENCES teams,
+    held       integer NOT NULL,
+    borrowed_s bigint  NOT NULL,
+    PRIMARY KEY (day, pool_id, team_id)
+);
+
 -- Fair share's memory: a team's borrowed GPU-seconds in a pool, decayed up to a time.
 CREATE TABLE borrowing (
     pool_id     bigint NOT NULL REFERENCES pools,

@@ -112,6 +112,17 @@ CREATE TABLE dirty_hours (
     PRIMARY KEY (gpu_id, hour)
 );
 
+-- The state of each GPU of a large fleet, in physical order, as the last review of findings saw it.
+CREATE TABLE census (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    taken_at timestamptz NOT NULL,
+    node_ids bigint[] NOT NULL,
+    pool_ids bigint[] NOT NULL,
+    -- The holder's, or zero.
+    team_ids bigint[] NOT NULL,
+    states   text[]   NOT NULL
+);
+
 CREATE TABLE findings (
     id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     -- Equal for as long as it is the same mismatch.

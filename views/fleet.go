@@ -3,6 +3,7 @@ package views
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,25 +19,19 @@ import (
 type FleetPage struct {
 	Pools []fleet.Stock
 	Nodes []fleet.Node
-	// GPUs are those of the chosen pool, in physical order.
+	// Census and Attention are of the chosen pool.
+	Census    span.Census
+	Attention finding.Attention
+	// GPUs are those of NodesShown, in physical order.
 	GPUs        []span.GPU
 	Maintenance []fleet.Maintenance
-	// Findings are all that are open.
-	Findings []finding.Finding
+	// Number is that of the page of nodes, from 1.
+	Number int
 	// State is the one that the reader looks for, or empty.
 	State span.State
 }
 
 var legendOrder = []span.State{span.Busy, span.Idle, span.Free, span.Unbooked, span.Occupied, span.Failed, span.Unknown, span.Maintenance}
-
-func (p FleetPage) count(state span.State) (n int) {
-	for _, gpu := range p.GPUs {
-		if gpu.State == state {
-			n++
-		}
-	}
-	return n
-}
 
 // racks cuts the GPUs into those of each node, and keeps the nodes that have the state looked for.
 func (p FleetPage) racks() (racks [][]span.GPU) {
@@ -49,9 +44,6 @@ func (p FleetPage) racks() (racks [][]span.GPU) {
 	return slices.DeleteFunc(racks, func(rack []span.GPU) bool { return !slices.ContainsFunc(rack, p.sought) })
 }
 
-// denseFrom is the number of nodes from which the heatmap leaves out all but names and cells.
-const denseFrom = 48
-
 // holdersOf names those who hold a node's GPUs.
 func holdersOf(rack []span.GPU) string {
 	var names []string
@@ -63,35 +55,41 @@ func holdersOf(rack []span.GPU) string {
 	return strings.Join(names, ", ")
 }
 
-// findings are those of the chosen pool, the gravest first.
-func (p FleetPage) findings(f ui.Frame) []finding.Finding {
-	found := slices.DeleteFunc(slices.Clone(p.Findings), func(found finding.Finding) bool {
-		return f.Param("pool") != "" && !slices.ContainsFunc(p.GPUs, func(gpu span.GPU) bool { return concerns(found, gpu) })
-	})
-	slices.SortStableFunc(found, func(a, b finding.Finding) int {
-		return cmp.Compare(mildness(findingKinds[a.Kind].mark), mildness(findingKinds[b.Kind].mark))
-	})
-	return found
-}
-
-func concerns(found finding.Finding, gpu span.GPU) bool {
-	return found.GPUUUID == gpu.UUID || found.GPUUUID == "" && found.Node == gpu.Node
-}
-
 func mildness(mark ui.Mark) int { return slices.Index([]ui.Tone{ui.Bad, ui.Warn, ui.Plain}, mark.Tone) }
 
-// maintenance is what touches the GPUs that are shown.
+// nodesInPool has the names of the nodes with a GPU in the census.
+func (p FleetPage) nodesInPool() map[string]bool {
+	counted, names := map[int64]bool{}, map[string]bool{}
+	for _, rack := range racksOf(p.Census.GPUs) {
+		counted[rack[0].NodeID] = true
+	}
+	for _, node := range p.Nodes {
+		names[node.Name] = counted[node.ID]
+	}
+	return names
+}
+
+// maintenance is what touches the chosen pool, or its nodes.
 func (p FleetPage) maintenance() []fleet.Maintenance {
+	if len(p.Maintenance) == 0 || p.Census.PoolID == 0 {
+		return p.Maintenance
+	}
+	nodes := p.nodesInPool()
 	return slices.DeleteFunc(slices.Clone(p.Maintenance), func(m fleet.Maintenance) bool {
-		return !slices.ContainsFunc(p.GPUs, func(gpu span.GPU) bool { return gpu.Pool == m.Pool || gpu.Node == m.Node || gpu.UUID == m.GPUUUID })
+		return !nodes[m.OnNode] && !slices.ContainsFunc(p.Pools, func(pool fleet.Stock) bool { return pool.ID == p.Census.PoolID && pool.Name == m.Pool })
 	})
 }
 
-// labels has each node's labels, by its name.
+// labels has the labels of the nodes that are shown, by their names.
 func (p FleetPage) labels() map[string][]string {
-	labels := make(map[string][]string, len(p.Nodes))
+	labels := map[string][]string{}
+	for _, gpu := range p.GPUs {
+		labels[gpu.Node] = nil
+	}
 	for _, node := range p.Nodes {
-		labels[node.Name] = labelList(node.Labels)
+		if _, shown := labels[node.Name]; shown {
+			labels[node.Name] = labelList(node.Labels)
+		}
 	}
 	return labels
 }
@@ -116,29 +114,24 @@ type exception struct {
 	gpus             []string
 }
 
-// mostExceptions keeps an outage from pushing the fleet off its own page.
-const mostExceptions = 6
+// MostExceptions keeps an outage from pushing the fleet off its own page.
+const MostExceptions = 6
 
-// exceptions lists what no finding tells of: nodes in trouble, and then the GPUs of other nodes, those with the same trouble together.
+// mostMaintenance does the same for a rolling upgrade.
+const mostMaintenance = 12
+
+// exceptions lists what no finding tells of: nodes in trouble, and then the GPUs of the other nodes shown, those with the same trouble together.
 func (p FleetPage) exceptions(f ui.Frame) (found []exception) {
-	shown, troubled := map[string]bool{}, map[string]bool{}
-	for _, gpu := range p.GPUs {
-		shown[gpu.Node] = true
-	}
-	told := map[string]bool{}
-	for _, open := range p.Findings {
-		told[open.GPUUUID] = true
-		troubled[open.Node] = troubled[open.Node] || open.Kind == finding.SilentNode
-	}
+	inPool, troubled := p.nodesInPool(), maps.Clone(p.Attention.SilentNodes)
 	for _, node := range p.Nodes {
-		if mark, word, text := nodeHealth(f, node); text != "" && !troubled[node.Name] && (shown[node.Name] || f.Param("pool") == "") {
-			troubled[node.Name] = true
+		if mark, word, text := nodeHealth(f, node); text != "" && !troubled[node.ID] && (inPool[node.Name] || p.Census.PoolID == 0) {
+			troubled[node.ID] = true
 			found = append(found, exception{mark: mark, word: word, node: node.Name, text: text})
 		}
 	}
 	for _, gpu := range p.GPUs {
 		e, amiss := gpuException(gpu)
-		if !amiss || troubled[gpu.Node] || told[gpu.UUID] {
+		if !amiss || troubled[gpu.NodeID] || p.Attention.GPUs[gpu.ID] {
 			continue
 		}
 		i := slices.IndexFunc(found, func(other exception) bool { return other.node == e.node && other.text == e.text })

@@ -24,7 +24,7 @@ const MaintenancePath = "/admin/maintenance"
 // MaintenancePage answers "whom would this maintenance affect?".
 type MaintenancePage struct {
 	Standing []fleet.Maintenance
-	Nodes    []fleet.Node
+	Nodes    []string
 	Pools    []fleet.Stock
 	Form     ui.Form
 	// Preview is what the form would do, and Note a warning about its start.
@@ -47,7 +47,7 @@ var (
 
 func (p MaintenancePage) nodeOptions() (options []ui.Option) {
 	for _, node := range p.Nodes {
-		options = append(options, ui.Option{Value: node.Name, Label: node.Name})
+		options = append(options, ui.Option{Value: node, Label: node})
 	}
 	return options
 }

@@ -28,9 +28,16 @@ LEFT JOIN principals o ON o.id = b.owner_id
 LEFT JOIN principals who ON who.id = findings.principal_id
 WHERE (sqlc.narg(open)::boolean IS NULL OR (closed_at IS NULL) = sqlc.narg(open))
   AND @kind::text IN ('', findings.kind) AND @id::bigint IN (0, findings.id) AND @node::text IN ('', lower(n.name))
-  AND (@booking_id::bigint = 0 OR findings.booking_id = @booking_id)
+  AND (@booking_id::bigint = 0 OR findings.booking_id = @booking_id) AND (@ids::bigint[] IS NULL OR findings.id = ANY (@ids::bigint[]))
   AND (@before_id::bigint = 0 OR findings.id < @before_id)
 ORDER BY findings.id DESC LIMIT @row_limit::bigint;
+
+-- One about a whole node concerns each pool that has a GPU there.
+-- name: OpenInPool :many
+SELECT f.id, f.kind, f.node_id, f.gpu_id FROM findings f
+WHERE f.closed_at IS NULL AND (@pool_id::bigint = 0 OR EXISTS (
+    SELECT FROM gpus g WHERE g.node_id = f.node_id AND g.id = coalesce(f.gpu_id, g.id) AND g.pool_id = @pool_id AND g.retired_at IS NULL))
+ORDER BY f.id DESC;
 
 -- For each booking: the least that any GPU of its run has been idle since it was last busy or occupied.
 -- Time without a report neither counts nor resets the count.

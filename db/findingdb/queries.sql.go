@@ -224,9 +224,9 @@ LEFT JOIN principals o ON o.id = b.owner_id
 LEFT JOIN principals who ON who.id = findings.principal_id
 WHERE ($1::boolean IS NULL OR (closed_at IS NULL) = $1)
   AND $2::text IN ('', findings.kind) AND $3::bigint IN (0, findings.id) AND $4::text IN ('', lower(n.name))
-  AND ($5::bigint = 0 OR findings.booking_id = $5)
-  AND ($6::bigint = 0 OR findings.id < $6)
-ORDER BY findings.id DESC LIMIT $7::bigint
+  AND ($5::bigint = 0 OR findings.booking_id = $5) AND ($6::bigint[] IS NULL OR findings.id = ANY ($6::bigint[]))
+  AND ($7::bigint = 0 OR findings.id < $7)
+ORDER BY findings.id DESC LIMIT $8::bigint
 `
 
 type ListFindingsParams struct {
@@ -235,6 +235,7 @@ type ListFindingsParams struct {
 	ID        int64
 	Node      string
 	BookingID int64
+	Ids       []int64
 	BeforeID  int64
 	RowLimit  int64
 }
@@ -263,6 +264,7 @@ func (q *Queries) ListFindings(ctx context.Context, arg ListFindingsParams) ([]L
 		arg.ID,
 		arg.Node,
 		arg.BookingID,
+		arg.Ids,
 		arg.BeforeID,
 		arg.RowLimit,
 	)
@@ -352,6 +354,46 @@ func (q *Queries) OpenFindings(ctx context.Context) ([]Finding, error) {
 			&i.OpenedAt,
 			&i.ClosedAt,
 			&i.ReclaimFrom,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const openInPool = `-- name: OpenInPool :many
+SELECT f.id, f.kind, f.node_id, f.gpu_id FROM findings f
+WHERE f.closed_at IS NULL AND ($1::bigint = 0 OR EXISTS (
+    SELECT FROM gpus g WHERE g.node_id = f.node_id AND g.id = coalesce(f.gpu_id, g.id) AND g.pool_id = $1 AND g.retired_at IS NULL))
+ORDER BY f.id DESC
+`
+
+type OpenInPoolRow struct {
+	ID     int64
+	Kind   string
+	NodeID int64
+	GPUID  *int64
+}
+
+// One about a whole node concerns each pool that has a GPU there.
+func (q *Queries) OpenInPool(ctx context.Context, poolID int64) ([]OpenInPoolRow, error) {
+	rows, err := q.db.Query(ctx, openInPool, poolID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OpenInPoolRow
+	for rows.Next() {
+		var i OpenInPoolRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Kind,
+			&i.NodeID,
+			&i.GPUID,
 		); err != nil {
 			return nil, err
 		}

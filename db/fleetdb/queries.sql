@@ -1,9 +1,11 @@
 -- name: ListPools :many
 SELECT sqlc.embed(pools),
-       count(g.id)::integer AS gpus,
-       coalesce(array_agg(DISTINCT g.model) FILTER (WHERE g.id IS NOT NULL), '{}')::text[] AS models,
+       coalesce(sum(g.gpus), 0)::integer AS gpus,
+       coalesce(array_agg(g.model ORDER BY g.model) FILTER (WHERE g.model IS NOT NULL), '{}')::text[] AS models,
        coalesce(min(g.memory_mib), 0)::bigint AS memory_mib
-FROM pools LEFT JOIN gpus g ON g.pool_id = pools.id AND g.retired_at IS NULL
+FROM pools LEFT JOIN (
+    SELECT pool_id, model, count(*) AS gpus, min(memory_mib) AS memory_mib FROM gpus WHERE retired_at IS NULL GROUP BY pool_id, model
+) g ON g.pool_id = pools.id
 GROUP BY pools.id
 ORDER BY lower(pools.name);
 
@@ -72,11 +74,21 @@ UPDATE nodes SET silent = false WHERE id = $1;
 UPDATE gpus SET retired_at = greatest(installed_at, @at::timestamptz), users = '' WHERE node_id = @node_id AND retired_at IS NULL RETURNING id;
 
 -- name: ListNodes :many
+SELECT sqlc.embed(nodes), coalesce(g.gpus, 0)::integer AS gpus, coalesce(g.failed, 0)::integer AS failed, coalesce(g.gpus = 0, false)::boolean AS retired
+FROM nodes LEFT JOIN (
+    SELECT node_id, count(*) FILTER (WHERE retired_at IS NULL) AS gpus, count(*) FILTER (WHERE retired_at IS NULL AND health = 'failed') AS failed
+    FROM gpus GROUP BY node_id
+) g ON g.node_id = nodes.id
+ORDER BY lower(nodes.name);
+
+-- name: OneNode :one
 SELECT sqlc.embed(nodes), count(g.id)::integer AS gpus, count(g.id) FILTER (WHERE g.health = 'failed')::integer AS failed,
        (count(g.id) = 0 AND EXISTS (SELECT FROM gpus WHERE node_id = nodes.id))::boolean AS retired
 FROM nodes LEFT JOIN gpus g ON g.node_id = nodes.id AND g.retired_at IS NULL
-GROUP BY nodes.id
-ORDER BY lower(nodes.name);
+WHERE lower(nodes.name) = lower(@name) GROUP BY nodes.id;
+
+-- name: NodeNames :many
+SELECT name FROM nodes ORDER BY lower(name);
 
 -- name: NodeByName :one
 SELECT * FROM nodes WHERE lower(name) = lower(@name);

@@ -315,10 +315,11 @@ func (q *Queries) ListMaintenance(ctx context.Context, now time.Time, iD int64) 
 }
 
 const listNodes = `-- name: ListNodes :many
-SELECT nodes.id, nodes.name, nodes.enrolled_at, nodes.heard_at, nodes.reported_to, nodes.silent, nodes.agent_version, nodes.driver_state, nodes.driver_message, nodes.driver_version, nodes.cuda_version, nodes.enforcing, nodes.labels, nodes.clock_ahead_s, count(g.id)::integer AS gpus, count(g.id) FILTER (WHERE g.health = 'failed')::integer AS failed,
-       (count(g.id) = 0 AND EXISTS (SELECT FROM gpus WHERE node_id = nodes.id))::boolean AS retired
-FROM nodes LEFT JOIN gpus g ON g.node_id = nodes.id AND g.retired_at IS NULL
-GROUP BY nodes.id
+SELECT nodes.id, nodes.name, nodes.enrolled_at, nodes.heard_at, nodes.reported_to, nodes.silent, nodes.agent_version, nodes.driver_state, nodes.driver_message, nodes.driver_version, nodes.cuda_version, nodes.enforcing, nodes.labels, nodes.clock_ahead_s, coalesce(g.gpus, 0)::integer AS gpus, coalesce(g.failed, 0)::integer AS failed, coalesce(g.gpus = 0, false)::boolean AS retired
+FROM nodes LEFT JOIN (
+    SELECT node_id, count(*) FILTER (WHERE retired_at IS NULL) AS gpus, count(*) FILTER (WHERE retired_at IS NULL AND health = 'failed') AS failed
+    FROM gpus GROUP BY node_id
+) g ON g.node_id = nodes.id
 ORDER BY lower(nodes.name)
 `
 
@@ -369,10 +370,12 @@ func (q *Queries) ListNodes(ctx context.Context) ([]ListNodesRow, error) {
 
 const listPools = `-- name: ListPools :many
 SELECT pools.id, pools.name, pools.match_model, pools.automatic, pools.default_quota, pools.match_labels, pools.stoppable_only, pools.walk_up,
-       count(g.id)::integer AS gpus,
-       coalesce(array_agg(DISTINCT g.model) FILTER (WHERE g.id IS NOT NULL), '{}')::text[] AS models,
+       coalesce(sum(g.gpus), 0)::integer AS gpus,
+       coalesce(array_agg(g.model ORDER BY g.model) FILTER (WHERE g.model IS NOT NULL), '{}')::text[] AS models,
        coalesce(min(g.memory_mib), 0)::bigint AS memory_mib
-FROM pools LEFT JOIN gpus g ON g.pool_id = pools.id AND g.retired_at IS NULL
+FROM pools LEFT JOIN (
+    SELECT pool_id, model, count(*) AS gpus, min(memory_mib) AS memory_mib FROM gpus WHERE retired_at IS NULL GROUP BY pool_id, model
+) g ON g.pool_id = pools.id
 GROUP BY pools.id
 ORDER BY lower(pools.name)
 `
@@ -506,6 +509,30 @@ func (q *Queries) NodeByName(ctx context.Context, name string) (Node, error) {
 	return i, err
 }
 
+const nodeNames = `-- name: NodeNames :many
+SELECT name FROM nodes ORDER BY lower(name)
+`
+
+func (q *Queries) NodeNames(ctx context.Context) ([]string, error) {
+	rows, err := q.db.Query(ctx, nodeNames)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const noteClock = `-- name: NoteClock :exec
 UPDATE nodes SET clock_ahead_s = $2 WHERE id = $1 AND clock_ahead_s <> $2
 `
@@ -513,6 +540,45 @@ UPDATE nodes SET clock_ahead_s = $2 WHERE id = $1 AND clock_ahead_s <> $2
 func (q *Queries) NoteClock(ctx context.Context, iD int64, clockAheadS int64) error {
 	_, err := q.db.Exec(ctx, noteClock, iD, clockAheadS)
 	return err
+}
+
+const oneNode = `-- name: OneNode :one
+SELECT nodes.id, nodes.name, nodes.enrolled_at, nodes.heard_at, nodes.reported_to, nodes.silent, nodes.agent_version, nodes.driver_state, nodes.driver_message, nodes.driver_version, nodes.cuda_version, nodes.enforcing, nodes.labels, nodes.clock_ahead_s, count(g.id)::integer AS gpus, count(g.id) FILTER (WHERE g.health = 'failed')::integer AS failed,
+       (count(g.id) = 0 AND EXISTS (SELECT FROM gpus WHERE node_id = nodes.id))::boolean AS retired
+FROM nodes LEFT JOIN gpus g ON g.node_id = nodes.id AND g.retired_at IS NULL
+WHERE lower(nodes.name) = lower($1) GROUP BY nodes.id
+`
+
+type OneNodeRow struct {
+	Node    Node
+	GPUs    int
+	Failed  int
+	Retired bool
+}
+
+func (q *Queries) OneNode(ctx context.Context, name string) (OneNodeRow, error) {
+	row := q.db.QueryRow(ctx, oneNode, name)
+	var i OneNodeRow
+	err := row.Scan(
+		&i.Node.ID,
+		&i.Node.Name,
+		&i.Node.EnrolledAt,
+		&i.Node.HeardAt,
+		&i.Node.ReportedTo,
+		&i.Node.Silent,
+		&i.Node.AgentVersion,
+		&i.Node.DriverState,
+		&i.Node.DriverMessage,
+		&i.Node.DriverVersion,
+		&i.Node.CUDAVersion,
+		&i.Node.Enforcing,
+		&i.Node.Labels,
+		&i.Node.ClockAheadS,
+		&i.GPUs,
+		&i.Failed,
+		&i.Retired,
+	)
+	return i, err
 }
 
 const poolByName = `-- name: PoolByName :one

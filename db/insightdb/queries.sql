@@ -1,6 +1,6 @@
--- name: Waiting :many
-SELECT pool_id, team_id, count(*)::integer AS bookings, sum(gpus)::integer AS gpus
-FROM bookings WHERE state = 'queued' GROUP BY pool_id, team_id;
+-- name: Live :many
+SELECT pool_id, team_id, state, borrowed, count(*)::integer AS bookings, sum(gpus)::integer AS gpus
+FROM bookings WHERE state IN ('queued', 'active') GROUP BY pool_id, team_id, state, borrowed;
 
 -- name: Borrowing :many
 SELECT * FROM borrowing;

@@ -37,6 +37,47 @@ func (q *Queries) Borrowing(ctx context.Context) ([]Borrowing, error) {
 	return items, nil
 }
 
+const live = `-- name: Live :many
+SELECT pool_id, team_id, state, borrowed, count(*)::integer AS bookings, sum(gpus)::integer AS gpus
+FROM bookings WHERE state IN ('queued', 'active') GROUP BY pool_id, team_id, state, borrowed
+`
+
+type LiveRow struct {
+	PoolID   int64
+	TeamID   int64
+	State    string
+	Borrowed bool
+	Bookings int
+	GPUs     int
+}
+
+func (q *Queries) Live(ctx context.Context) ([]LiveRow, error) {
+	rows, err := q.db.Query(ctx, live)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []LiveRow
+	for rows.Next() {
+		var i LiveRow
+		if err := rows.Scan(
+			&i.PoolID,
+			&i.TeamID,
+			&i.State,
+			&i.Borrowed,
+			&i.Bookings,
+			&i.GPUs,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const unmetDemand = `-- name: UnmetDemand :many
 SELECT p.name AS pool, d.cause, (d.booking_id IS NULL)::boolean AS refused, count(*)::integer AS requests,
        coalesce(sum(d.gpus * d.duration_s), 0)::bigint AS gpu_seconds,
@@ -74,43 +115,6 @@ func (q *Queries) UnmetDemand(ctx context.Context, now time.Time, fromAt time.Ti
 			&i.Requests,
 			&i.GPUSeconds,
 			&i.WaitedSeconds,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const waiting = `-- name: Waiting :many
-SELECT pool_id, team_id, count(*)::integer AS bookings, sum(gpus)::integer AS gpus
-FROM bookings WHERE state = 'queued' GROUP BY pool_id, team_id
-`
-
-type WaitingRow struct {
-	PoolID   int64
-	TeamID   int64
-	Bookings int
-	GPUs     int
-}
-
-func (q *Queries) Waiting(ctx context.Context) ([]WaitingRow, error) {
-	rows, err := q.db.Query(ctx, waiting)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []WaitingRow
-	for rows.Next() {
-		var i WaitingRow
-		if err := rows.Scan(
-			&i.PoolID,
-			&i.TeamID,
-			&i.Bookings,
-			&i.GPUs,
 		); err != nil {
 			return nil, err
 		}

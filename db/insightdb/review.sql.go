@@ -46,51 +46,6 @@ func (q *Queries) ChargedDays(ctx context.Context, fromDate time.Time) ([]Charge
 	return items, nil
 }
 
-const heldChanges = `-- name: HeldChanges :many
-SELECT b.pool_id, b.team_id, e.at::timestamptz AS at, sum(e.gpus)::integer AS gpus,
-       coalesce(sum(e.gpus) FILTER (WHERE r.borrowed), 0)::integer AS borrowed
-FROM runs r JOIN bookings b ON b.id = r.booking_id,
-     LATERAL (SELECT greatest(r.starts_at, $1::timestamptz) AS at, 1 AS gpus
-              UNION ALL SELECT least(r.ends_at, $2::timestamptz), -1) e
-WHERE r.ends_at > $1::timestamptz AND r.starts_at < $2::timestamptz
-GROUP BY 1, 2, 3 ORDER BY 3
-`
-
-type HeldChangesRow struct {
-	PoolID   int64
-	TeamID   int64
-	At       time.Time
-	GPUs     int
-	Borrowed int
-}
-
-// The instants at which what a team held changed, with the part of the change that was borrowed.
-func (q *Queries) HeldChanges(ctx context.Context, fromAt time.Time, toAt time.Time) ([]HeldChangesRow, error) {
-	rows, err := q.db.Query(ctx, heldChanges, fromAt, toAt)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []HeldChangesRow
-	for rows.Next() {
-		var i HeldChangesRow
-		if err := rows.Scan(
-			&i.PoolID,
-			&i.TeamID,
-			&i.At,
-			&i.GPUs,
-			&i.Borrowed,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const unmet = `-- name: Unmet :many
 SELECT d.pool_id, d.team_id, d.at, d.cause, d.short, (d.booking_id IS NULL)::boolean AS refused,
        coalesce(b.first_started, CASE WHEN b.state IN ('cancelled', 'rejected') THEN coalesce(b.ends_at, d.at) END, $1::timestamptz)::timestamptz AS waited_until

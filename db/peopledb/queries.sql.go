@@ -12,13 +12,16 @@ const listPeople = `-- name: ListPeople :many
 SELECT p.id, p.name, p.email, p.admin, p.signed_in_at, p.disabled_at,
     ARRAY(SELECT t.name FROM members m JOIN teams t ON t.id = m.team_id WHERE m.principal_id = p.id ORDER BY t.name)::text[] AS teams,
     (SELECT count(*) FROM tokens t WHERE t.principal_id = p.id AND t.revoked_at IS NULL AND (t.expires_at IS NULL OR t.expires_at > $1::timestamptz)) AS tokens,
-    (SELECT count(*) FROM bookings b WHERE b.owner_id = p.id AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')) AS bookings,
+    coalesce(live.bookings, 0)::bigint AS bookings,
     (SELECT count(*) FROM service_accounts a WHERE a.owner_id = p.id AND a.revoked_at IS NULL) AS service_accounts
 FROM (
     SELECT id, kind, name, issuer, subject, email, email_unverified, groups, admin, timezone, created_at, signed_in_at, disabled_at FROM principals
     WHERE kind = 'person' AND strpos(lower(name || ' ' || email), lower($2::text)) > 0 AND (disabled_at IS NOT NULL OR NOT $3::boolean)
     ORDER BY lower(name), id OFFSET $4::bigint LIMIT $5::bigint
 ) p
+LEFT JOIN (
+    SELECT owner_id, count(*) AS bookings FROM bookings WHERE state IN ('pending_approval', 'scheduled', 'queued', 'active') GROUP BY owner_id
+) live ON live.owner_id = p.id
 ORDER BY lower(p.name), p.id
 `
 

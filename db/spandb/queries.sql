@@ -72,7 +72,7 @@ LEFT JOIN bookings b ON b.id = r.booking_id
 LEFT JOIN teams t ON t.id = b.team_id
 LEFT JOIN principals o ON o.id = b.owner_id
 WHERE g.retired_at IS NULL AND @pool_id::bigint IN (0, g.pool_id) AND @node::text IN ('', lower(n.name))
-  AND (@booking_id::bigint = 0 OR r.booking_id = @booking_id)
+  AND (@booking_id::bigint = 0 OR r.booking_id = @booking_id) AND (@node_ids::bigint[] IS NULL OR g.node_id = ANY (@node_ids::bigint[]))
 ORDER BY lower(n.name), g.index, g.id;
 
 -- An hour's energy is shared by time among the spans that reports covered.

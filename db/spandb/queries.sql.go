@@ -91,9 +91,16 @@ LEFT JOIN bookings b ON b.id = r.booking_id
 LEFT JOIN teams t ON t.id = b.team_id
 LEFT JOIN principals o ON o.id = b.owner_id
 WHERE g.retired_at IS NULL AND $1::bigint IN (0, g.pool_id) AND $2::text IN ('', lower(n.name))
-  AND ($3::bigint = 0 OR r.booking_id = $3)
+  AND ($3::bigint = 0 OR r.booking_id = $3) AND ($4::bigint[] IS NULL OR g.node_id = ANY ($4::bigint[]))
 ORDER BY lower(n.name), g.index, g.id
 `
+
+type GPUsNowParams struct {
+	PoolID    int64
+	Node      string
+	BookingID int64
+	NodeIDs   []int64
+}
 
 type GPUsNowRow struct {
 	ID          int64
@@ -122,8 +129,13 @@ type GPUsNowRow struct {
 	Owner       *string
 }
 
-func (q *Queries) GPUsNow(ctx context.Context, poolID int64, node string, bookingID int64) ([]GPUsNowRow, error) {
-	rows, err := q.db.Query(ctx, gPUsNow, poolID, node, bookingID)
+func (q *Queries) GPUsNow(ctx context.Context, arg GPUsNowParams) ([]GPUsNowRow, error) {
+	rows, err := q.db.Query(ctx, gPUsNow,
+		arg.PoolID,
+		arg.Node,
+		arg.BookingID,
+		arg.NodeIDs,
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -4,10 +4,12 @@ SELECT set_config('jit', 'off', true), set_config('plan_cache_mode', 'force_cust
 
 -- How many GPUs of a pool share an interval. A promise that is taken up is there as its run.
 -- name: Loads :many
-SELECT b.pool_id, (CASE WHEN r.borrowed THEN 'borrowed' ELSE 'running' END)::text AS kind, r.starts_at, r.ends_at, r.gpus::integer AS gpus
+SELECT b.pool_id, (CASE WHEN r.borrowed THEN 'borrowed' ELSE 'running' END)::text AS kind,
+       greatest(r.starts_at, @runs_from::timestamptz)::timestamptz AS starts_at, r.ends_at, r.gpus::integer AS gpus
 FROM (
     SELECT booking_id, borrowed, starts_at, ends_at, count(*) AS gpus FROM runs
-    WHERE ends_at > @from_at::timestamptz AND starts_at < @to_at::timestamptz GROUP BY ends_at, starts_at, booking_id, borrowed
+    WHERE @runs_from::timestamptz < @to_at::timestamptz AND ends_at > @runs_from::timestamptz AND starts_at < @to_at::timestamptz
+    GROUP BY ends_at, starts_at, booking_id, borrowed
 ) r JOIN bookings b ON b.id = r.booking_id
 WHERE @pool_id::bigint IN (0, b.pool_id)
 UNION ALL
@@ -15,7 +17,7 @@ SELECT b.pool_id, 'promised', greatest(p.starts_at, @now::timestamptz), p.ends_a
 FROM (
     SELECT booking_id, starts_at, ends_at, count(*) AS gpus FROM promises
     WHERE NOT taken_up AND ends_at > @from_at::timestamptz AND starts_at < @to_at::timestamptz GROUP BY starts_at, ends_at, booking_id
-) p JOIN bookings b ON b.id = p.booking_id
+) p JOIN bookings b ON b.id = p.booking_id AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
 WHERE @pool_id::bigint IN (0, b.pool_id)
 UNION ALL
 SELECT pool_id, 'maintenance', lower(during), upper(during), count(*)::integer
@@ -26,6 +28,9 @@ FROM (
     GROUP BY m.pool_id, m.gpu_id
 ) kept
 GROUP BY pool_id, during;
+
+-- name: Peaks :many
+SELECT * FROM pool_peaks WHERE from_at >= @from_at::timestamptz AND from_at < @to_at::timestamptz AND @pool_id::bigint IN (0, pool_id);
 
 -- name: Nodes :many
 SELECT n.id, n.name, g.pool_id, (n.silent OR n.driver_state <> 'ok')::boolean AS troubled
@@ -41,7 +46,8 @@ ORDER BY index, id;
 
 -- name: ClaimsOnGPUs :many
 SELECT gpu_id, booking_id, (CASE WHEN borrowed THEN 'borrowed' WHEN finished THEN 'ended' ELSE 'running' END)::text AS kind, starts_at, ends_at, ''::text AS reason
-FROM runs WHERE gpu_id = ANY (@gpu_ids::bigint[]) AND ends_at > @from_at::timestamptz AND starts_at < @to_at::timestamptz
+FROM (SELECT unnest(@gpu_ids::bigint[]) AS id) wanted,
+LATERAL (SELECT * FROM runs WHERE gpu_id = wanted.id AND tstzrange(starts_at, ends_at) && tstzrange(@from_at::timestamptz, @to_at::timestamptz) OFFSET 0) r
 UNION ALL
 SELECT gpu_id, booking_id, 'promised', greatest(starts_at, @now::timestamptz), ends_at, ''
 FROM promises WHERE gpu_id = ANY (@gpu_ids::bigint[]) AND NOT taken_up AND ends_at > @from_at::timestamptz AND starts_at < @to_at::timestamptz
@@ -57,17 +63,36 @@ UNION ALL
 SELECT booking_id, 'promised', greatest(starts_at, @now::timestamptz), ends_at, count(*)::integer
 FROM promises WHERE booking_id = ANY (@booking_ids::bigint[]) AND NOT taken_up GROUP BY 1, 2, 3, 4;
 
+-- The teams with a booking that reaches into the interval.
+-- name: TeamsPresent :many
+SELECT pool_id, team_id FROM bookings
+WHERE @pool_id::bigint IN (0, pool_id) AND state IN ('pending_approval', 'scheduled', 'queued', 'active')
+  AND coalesce(first_started, least(expected_start, promised_start)) < @to_at::timestamptz AND (ends_at IS NULL OR ends_at > @from_at::timestamptz)
+UNION
+SELECT p.id, t.id FROM pools p, teams t, LATERAL (
+    SELECT FROM bookings b
+    WHERE b.state = 'ended' AND b.pool_id = p.id AND b.team_id = t.id AND b.ends_at > @from_at::timestamptz AND b.first_started < @to_at::timestamptz
+    ORDER BY b.ends_at LIMIT 1
+) ended
+WHERE @pool_id::bigint IN (0, p.id);
+
 -- Each team's bookings that reach into the interval: the reader's first, then those that begin nearest to now.
 -- name: TeamBookings :many
-SELECT id, team_id, total FROM (
-    SELECT id, team_id, count(*) OVER (PARTITION BY team_id)::integer AS total,
-           row_number() OVER (PARTITION BY team_id ORDER BY owner_id <> @reader_id::bigint, state <> 'active',
-               abs(date_part('epoch', coalesce(first_started, least(expected_start, promised_start)) - @now::timestamptz)), id) AS place
+WITH live AS MATERIALIZED (
+    SELECT id, team_id, owner_id, state = 'active' AS active, coalesce(first_started, least(expected_start, promised_start)) AS starts_at
     FROM bookings
-    WHERE pool_id = @pool_id AND state IN ('pending_approval', 'scheduled', 'queued', 'active', 'ended')
+    WHERE pool_id = @pool_id::bigint AND state IN ('pending_approval', 'scheduled', 'queued', 'active')
       AND coalesce(first_started, least(expected_start, promised_start)) < @to_at::timestamptz AND (ends_at IS NULL OR ends_at > @from_at::timestamptz)
-) ranked
-WHERE place <= @most::integer ORDER BY team_id, place;
+), candidates AS (
+    SELECT * FROM live WHERE team_id = ANY (@team_ids::bigint[])
+    UNION ALL
+    SELECT id, team_id, owner_id, false, first_started FROM bookings
+    WHERE state = 'ended' AND pool_id = @pool_id::bigint AND team_id = ANY (@team_ids::bigint[])
+      AND ends_at > @from_at::timestamptz AND first_started < @to_at::timestamptz
+)
+SELECT team_id::bigint AS team_id, count(*)::integer AS total,
+       (array_agg(id ORDER BY owner_id <> @reader_id::bigint, NOT active, abs(date_part('epoch', starts_at - @now::timestamptz)), id))[1:sqlc.arg(most)::integer]::bigint[] AS booking_ids
+FROM candidates GROUP BY team_id;
 
 -- The waiting bookings that are expected before their promise, or have none.
 -- name: Expected :many

@@ -177,7 +177,8 @@ func (q *Queries) ClaimsOfBookings(ctx context.Context, bookingIDs []int64, now 
 
 const claimsOnGPUs = `-- name: ClaimsOnGPUs :many
 SELECT gpu_id, booking_id, (CASE WHEN borrowed THEN 'borrowed' WHEN finished THEN 'ended' ELSE 'running' END)::text AS kind, starts_at, ends_at, ''::text AS reason
-FROM runs WHERE gpu_id = ANY ($1::bigint[]) AND ends_at > $2::timestamptz AND starts_at < $3::timestamptz
+FROM (SELECT unnest($1::bigint[]) AS id) wanted,
+LATERAL (SELECT booking_id, gpu_id, starts_at, ends_at, borrowed, noticed, finished FROM runs WHERE gpu_id = wanted.id AND tstzrange(starts_at, ends_at) && tstzrange($2::timestamptz, $3::timestamptz) OFFSET 0) r
 UNION ALL
 SELECT gpu_id, booking_id, 'promised', greatest(starts_at, $4::timestamptz), ends_at, ''
 FROM promises WHERE gpu_id = ANY ($1::bigint[]) AND NOT taken_up AND ends_at > $2::timestamptz AND starts_at < $3::timestamptz
@@ -324,35 +325,38 @@ func (q *Queries) GPUs(ctx context.Context, nodeIDs []int64, poolID int64, fromA
 }
 
 const loads = `-- name: Loads :many
-SELECT b.pool_id, (CASE WHEN r.borrowed THEN 'borrowed' ELSE 'running' END)::text AS kind, r.starts_at, r.ends_at, r.gpus::integer AS gpus
+SELECT b.pool_id, (CASE WHEN r.borrowed THEN 'borrowed' ELSE 'running' END)::text AS kind,
+       greatest(r.starts_at, $1::timestamptz)::timestamptz AS starts_at, r.ends_at, r.gpus::integer AS gpus
 FROM (
     SELECT booking_id, borrowed, starts_at, ends_at, count(*) AS gpus FROM runs
-    WHERE ends_at > $1::timestamptz AND starts_at < $2::timestamptz GROUP BY ends_at, starts_at, booking_id, borrowed
+    WHERE $1::timestamptz < $2::timestamptz AND ends_at > $1::timestamptz AND starts_at < $2::timestamptz
+    GROUP BY ends_at, starts_at, booking_id, borrowed
 ) r JOIN bookings b ON b.id = r.booking_id
 WHERE $3::bigint IN (0, b.pool_id)
 UNION ALL
 SELECT b.pool_id, 'promised', greatest(p.starts_at, $4::timestamptz), p.ends_at, p.gpus::integer
 FROM (
     SELECT booking_id, starts_at, ends_at, count(*) AS gpus FROM promises
-    WHERE NOT taken_up AND ends_at > $1::timestamptz AND starts_at < $2::timestamptz GROUP BY starts_at, ends_at, booking_id
-) p JOIN bookings b ON b.id = p.booking_id
+    WHERE NOT taken_up AND ends_at > $5::timestamptz AND starts_at < $2::timestamptz GROUP BY starts_at, ends_at, booking_id
+) p JOIN bookings b ON b.id = p.booking_id AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
 WHERE $3::bigint IN (0, b.pool_id)
 UNION ALL
 SELECT pool_id, 'maintenance', lower(during), upper(during), count(*)::integer
 FROM (
     SELECT m.pool_id, unnest(range_agg(tstzrange(m.starts_at, m.ends_at))) AS during
     FROM maintained_gpus m JOIN gpus g ON g.id = m.gpu_id
-    WHERE m.ends_at > $1::timestamptz AND m.starts_at < $2::timestamptz AND g.retired_at IS NULL
+    WHERE m.ends_at > $5::timestamptz AND m.starts_at < $2::timestamptz AND g.retired_at IS NULL
     GROUP BY m.pool_id, m.gpu_id
 ) kept
 GROUP BY pool_id, during
 `
 
 type LoadsParams struct {
-	FromAt time.Time
-	ToAt   time.Time
-	PoolID int64
-	Now    time.Time
+	RunsFrom time.Time
+	ToAt     time.Time
+	PoolID   int64
+	Now      time.Time
+	FromAt   time.Time
 }
 
 type LoadsRow struct {
@@ -366,10 +370,11 @@ type LoadsRow struct {
 // How many GPUs of a pool share an interval. A promise that is taken up is there as its run.
 func (q *Queries) Loads(ctx context.Context, arg LoadsParams) ([]LoadsRow, error) {
 	rows, err := q.db.Query(ctx, loads,
-		arg.FromAt,
+		arg.RunsFrom,
 		arg.ToAt,
 		arg.PoolID,
 		arg.Now,
+		arg.FromAt,
 	)
 	if err != nil {
 		return nil, err
@@ -434,31 +439,67 @@ func (q *Queries) Nodes(ctx context.Context, fromAt time.Time) ([]NodesRow, erro
 	return items, nil
 }
 
+const peaks = `-- name: Peaks :many
+SELECT from_at, pool_id, held, borrowed FROM pool_peaks WHERE from_at >= $1::timestamptz AND from_at < $2::timestamptz AND $3::bigint IN (0, pool_id)
+`
+
+func (q *Queries) Peaks(ctx context.Context, fromAt time.Time, toAt time.Time, poolID int64) ([]PoolPeak, error) {
+	rows, err := q.db.Query(ctx, peaks, fromAt, toAt, poolID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PoolPeak
+	for rows.Next() {
+		var i PoolPeak
+		if err := rows.Scan(
+			&i.FromAt,
+			&i.PoolID,
+			&i.Held,
+			&i.Borrowed,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const teamBookings = `-- name: TeamBookings :many
-SELECT id, team_id, total FROM (
-    SELECT id, team_id, count(*) OVER (PARTITION BY team_id)::integer AS total,
-           row_number() OVER (PARTITION BY team_id ORDER BY owner_id <> $1::bigint, state <> 'active',
-               abs(date_part('epoch', coalesce(first_started, least(expected_start, promised_start)) - $2::timestamptz)), id) AS place
+WITH live AS MATERIALIZED (
+    SELECT id, team_id, owner_id, state = 'active' AS active, coalesce(first_started, least(expected_start, promised_start)) AS starts_at
     FROM bookings
-    WHERE pool_id = $3 AND state IN ('pending_approval', 'scheduled', 'queued', 'active', 'ended')
-      AND coalesce(first_started, least(expected_start, promised_start)) < $4::timestamptz AND (ends_at IS NULL OR ends_at > $5::timestamptz)
-) ranked
-WHERE place <= $6::integer ORDER BY team_id, place
+    WHERE pool_id = $4::bigint AND state IN ('pending_approval', 'scheduled', 'queued', 'active')
+      AND coalesce(first_started, least(expected_start, promised_start)) < $5::timestamptz AND (ends_at IS NULL OR ends_at > $6::timestamptz)
+), candidates AS (
+    SELECT id, team_id, owner_id, active, starts_at FROM live WHERE team_id = ANY ($7::bigint[])
+    UNION ALL
+    SELECT id, team_id, owner_id, false, first_started FROM bookings
+    WHERE state = 'ended' AND pool_id = $4::bigint AND team_id = ANY ($7::bigint[])
+      AND ends_at > $6::timestamptz AND first_started < $5::timestamptz
+)
+SELECT team_id::bigint AS team_id, count(*)::integer AS total,
+       (array_agg(id ORDER BY owner_id <> $1::bigint, NOT active, abs(date_part('epoch', starts_at - $2::timestamptz)), id))[1:$3::integer]::bigint[] AS booking_ids
+FROM candidates GROUP BY team_id
 `
 
 type TeamBookingsParams struct {
 	ReaderID int64
 	Now      time.Time
+	Most     int
 	PoolID   int64
 	ToAt     time.Time
 	FromAt   time.Time
-	Most     int
+	TeamIDs  []int64
 }
 
 type TeamBookingsRow struct {
-	ID     int64
-	TeamID int64
-	Total  int
+	TeamID     int64
+	Total      int
+	BookingIDs []int64
 }
 
 // Each team's bookings that reach into the interval: the reader's first, then those that begin nearest to now.
@@ -466,10 +507,11 @@ func (q *Queries) TeamBookings(ctx context.Context, arg TeamBookingsParams) ([]T
 	rows, err := q.db.Query(ctx, teamBookings,
 		arg.ReaderID,
 		arg.Now,
+		arg.Most,
 		arg.PoolID,
 		arg.ToAt,
 		arg.FromAt,
-		arg.Most,
+		arg.TeamIDs,
 	)
 	if err != nil {
 		return nil, err
@@ -478,7 +520,46 @@ func (q *Queries) TeamBookings(ctx context.Context, arg TeamBookingsParams) ([]T
 	var items []TeamBookingsRow
 	for rows.Next() {
 		var i TeamBookingsRow
-		if err := rows.Scan(&i.ID, &i.TeamID, &i.Total); err != nil {
+		if err := rows.Scan(&i.TeamID, &i.Total, &i.BookingIDs); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const teamsPresent = `-- name: TeamsPresent :many
+SELECT pool_id, team_id FROM bookings
+WHERE $1::bigint IN (0, pool_id) AND state IN ('pending_approval', 'scheduled', 'queued', 'active')
+  AND coalesce(first_started, least(expected_start, promised_start)) < $2::timestamptz AND (ends_at IS NULL OR ends_at > $3::timestamptz)
+UNION
+SELECT p.id, t.id FROM pools p, teams t, LATERAL (
+    SELECT FROM bookings b
+    WHERE b.state = 'ended' AND b.pool_id = p.id AND b.team_id = t.id AND b.ends_at > $3::timestamptz AND b.first_started < $2::timestamptz
+    ORDER BY b.ends_at LIMIT 1
+) ended
+WHERE $1::bigint IN (0, p.id)
+`
+
+type TeamsPresentRow struct {
+	PoolID int64
+	TeamID int64
+}
+
+// The teams with a booking that reaches into the interval.
+func (q *Queries) TeamsPresent(ctx context.Context, poolID int64, toAt time.Time, fromAt time.Time) ([]TeamsPresentRow, error) {
+	rows, err := q.db.Query(ctx, teamsPresent, poolID, toAt, fromAt)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TeamsPresentRow
+	for rows.Next() {
+		var i TeamsPresentRow
+		if err := rows.Scan(&i.PoolID, &i.TeamID); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -31,11 +31,12 @@ func (a *api) listGPUs(ctx context.Context, actor access.Actor, in *struct {
 	Paging
 },
 ) (wire.List[wire.GPU], error) {
-	gpus, err := a.Spans.Now(ctx, actor, span.Where(in.Where))
+	offset, err := in.position()
 	if err != nil {
 		return wire.List[wire.GPU]{}, err
 	}
-	return pageOf(gpus, in.Paging, func(gpu span.GPU) wire.GPU {
+	gpus, next, err := a.Spans.Page(ctx, actor, span.Where(in.Where), offset, in.Limit)
+	return listOf(gpus, next, func(gpu span.GPU) wire.GPU {
 		out := wire.GPU{
 			UUID: gpu.UUID, Node: gpu.Node, Index: gpu.Index, Pool: gpu.Pool, Model: gpu.Model, State: string(gpu.State), Cause: string(gpu.Cause),
 			MemoryMiB: gpu.MemoryMiB, Utilization: gpu.Utilization,
@@ -44,7 +45,7 @@ func (a *api) listGPUs(ctx context.Context, actor access.Actor, in *struct {
 			out.BookingID = new(idOut(gpu.Holder.BookingID))
 		}
 		return out
-	})
+	}), err
 }
 
 func (a *api) listPools(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.Pool], error) {

@@ -2,7 +2,6 @@ package pages
 
 import (
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/berth-gpu/berth/internal/core/planner"
@@ -17,12 +16,17 @@ func (p *portal) adminNodes(v *visit) error { return p.showNodes(v, views.AdminN
 
 // showNodes completes a page that has only its form. Its first operation refuses all but admins and auditors.
 func (p *portal) showNodes(v *visit, page views.AdminNodesPage) (err error) {
-	v.standIn(views.AdminNodesPath)
+	if v.URL.Path != views.AdminNodesPath {
+		v.standIn(views.AdminNodesPath)
+	}
 	page.PublicURL = p.PublicURL
 	if page.Tokens, err = p.Auth.JoinTokens(v.ctx, v.Actor); err != nil {
 		return err
 	}
 	if page.Nodes, err = p.Fleet.Nodes(v.ctx, v.Actor); err != nil {
+		return err
+	}
+	if page.Number, err = v.pageNumber(); err != nil {
 		return err
 	}
 	return v.render(statusOf(page.TokenForm), views.AdminNodes(v.Frame, page))
@@ -90,15 +94,7 @@ func (p *portal) nodeToLabel(v *visit) (fleet.Node, error) {
 	if err := v.Actor.RequireAdmin(); err != nil {
 		return fleet.Node{}, err
 	}
-	nodes, err := p.Fleet.Nodes(v.ctx, v.Actor)
-	if err != nil {
-		return fleet.Node{}, err
-	}
-	i := slices.IndexFunc(nodes, func(n fleet.Node) bool { return strings.EqualFold(n.Name, v.segment("node")) })
-	if i < 0 {
-		return fleet.Node{}, errNoPage
-	}
-	return nodes[i], nil
+	return p.Fleet.Node(v.ctx, v.Actor, v.segment("node"))
 }
 
 // parseLabelLines reads the field "labels". It goes by lines, since a value may have commas.

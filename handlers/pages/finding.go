@@ -39,12 +39,12 @@ func (p *portal) findings(v *visit) error {
 	if page.Findings, page.Next, err = p.Findings.List(v.ctx, v.Actor, filter, before, findingsPerPage); err != nil {
 		return err
 	}
-	nodes, err := p.Fleet.Nodes(v.ctx, v.Actor)
+	nodes, err := p.Fleet.NodeNames(v.ctx, v.Actor)
 	if err != nil {
 		return err
 	}
 	for _, node := range nodes {
-		page.Nodes = append(page.Nodes, ui.Option{Value: node.Name, Label: node.Name})
+		page.Nodes = append(page.Nodes, ui.Option{Value: node, Label: node})
 	}
 	return v.show(views.Findings(v.Frame, page))
 }

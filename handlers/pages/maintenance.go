@@ -65,7 +65,7 @@ func (p *portal) showMaintenance(v *visit, page views.MaintenancePage) (err erro
 	if page.Standing, err = p.Fleet.Maintenance(v.ctx, v.Actor); err != nil {
 		return err
 	}
-	if page.Nodes, err = p.Fleet.Nodes(v.ctx, v.Actor); err != nil {
+	if page.Nodes, err = p.Fleet.NodeNames(v.ctx, v.Actor); err != nil {
 		return err
 	}
 	if page.Pools, err = p.Fleet.Pools(v.ctx, v.Actor); err != nil {
@@ -103,12 +103,16 @@ func (p *portal) readTarget(v *visit, values url.Values) (fleet.Target, error) {
 	default:
 		return fleet.Target{}, problem.Field("on", "must be a GPU, a node or a pool")
 	}
-	gpus, err := p.Spans.Now(v.ctx, v.Actor, span.Where{})
+	node, asked := values.Get("node"), strings.TrimSpace(values.Get("gpu"))
+	index, notIndex := parseCount("gpu", asked)
+	var where span.Where
+	if notIndex == nil {
+		where.Node = node
+	}
+	gpus, err := p.Spans.Now(v.ctx, v.Actor, where)
 	if err != nil {
 		return fleet.Target{}, err
 	}
-	node, asked := values.Get("node"), strings.TrimSpace(values.Get("gpu"))
-	index, notIndex := parseCount("gpu", asked)
 	var found []string
 	for _, gpu := range gpus {
 		if gpu.UUID == asked || notIndex == nil && gpu.Index == index && strings.EqualFold(gpu.Node, node) {

@@ -3,7 +3,6 @@ package pages
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/berth-gpu/berth/internal/core/period"
@@ -11,7 +10,6 @@ import (
 	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/internal/planning/insight"
-	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/views"
 )
 
@@ -45,15 +43,9 @@ func (p *portal) gpu(v *visit) error {
 }
 
 func (p *portal) nodeInPath(v *visit) (page views.NodePage, err error) {
-	nodes, err := p.Fleet.Nodes(v.ctx, v.Actor)
-	if err != nil {
+	if page.Node, err = p.Fleet.Node(v.ctx, v.Actor, v.segment("node")); err != nil {
 		return page, err
 	}
-	i := slices.IndexFunc(nodes, func(n fleet.Node) bool { return strings.EqualFold(n.Name, v.segment("node")) })
-	if i < 0 {
-		return page, problem.New(problem.NotFound, "There is no node %.64q.", v.segment("node"))
-	}
-	page.Node = nodes[i]
 	page.GPUs, err = p.Spans.Now(v.ctx, v.Actor, span.Where{Node: page.Node.Name})
 	return page, err
 }

@@ -24,7 +24,7 @@ func (p *portal) whoHad(v *visit) error {
 	if page.Teams, err = p.Org.Teams(v.ctx, v.Actor); err != nil {
 		return err
 	}
-	if page.Nodes, err = p.Fleet.Nodes(v.ctx, v.Actor); err != nil {
+	if page.Nodes, err = p.Fleet.NodeNames(v.ctx, v.Actor); err != nil {
 		return err
 	}
 	return v.render(statusOf(page.Form), views.WhoHad(v.Frame, page))

@@ -38,6 +38,9 @@ func (f *Findings) Review(ctx context.Context, actor access.Actor) error {
 		if err != nil {
 			return err
 		}
+		if err := span.KeepCensus(ctx, tx, gpus); err != nil {
+			return err
+		}
 		rules, err := loadRules(ctx, tx)
 		if err != nil {
 			return err

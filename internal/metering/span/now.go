@@ -84,13 +84,14 @@ func (s *Spans) seenBy(ctx context.Context, actor access.Actor, which Selection)
 type Selection struct {
 	PoolID, BookingID int64
 	// Node is in lower case.
-	Node string
+	Node    string
+	NodeIDs []int64
 }
 
 // Look is Now with all processes, for features that have checked the actor, and
 // caught the plans up, themselves.
 func Look(ctx context.Context, db spandb.DBTX, now time.Time, which Selection) ([]GPU, error) {
-	rows, err := spandb.New(db).GPUsNow(ctx, which.PoolID, which.Node, which.BookingID)
+	rows, err := spandb.New(db).GPUsNow(ctx, spandb.GPUsNowParams{PoolID: which.PoolID, Node: which.Node, BookingID: which.BookingID, NodeIDs: which.NodeIDs})
 	if err != nil || len(rows) == 0 {
 		return nil, err
 	}

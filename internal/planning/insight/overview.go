@@ -1,4 +1,4 @@
-// Package insight answers questions that span several features. All that it writes is the weekly digest.
+// Package insight answers questions that span several features. All that it writes is the weekly digest and the past's peaks.
 package insight
 
 import (
@@ -41,13 +41,11 @@ type Use struct {
 	Waiting, WaitingGPUs int
 }
 
-func (u *Use) add(gpu span.GPU) {
-	u.Held++
-	if gpu.Holder.Borrowed {
-		u.Borrowed++
-	}
-	if gpu.State == span.Busy {
-		u.Busy++
+func (u *Use) add(row insightdb.LiveRow) {
+	if schedule.State(row.State) == schedule.Queued {
+		u.Waiting, u.WaitingGPUs = u.Waiting+row.Bookings, u.WaitingGPUs+row.GPUs
+	} else if u.Held += row.GPUs; row.Borrowed {
+		u.Borrowed += row.GPUs
 	}
 }
 
@@ -83,7 +81,7 @@ type Share struct {
 
 // Pools says what is free, held and waiting in each pool, and whose it is.
 func (i *Insight) Pools(ctx context.Context, actor access.Actor) ([]Pool, error) {
-	gpus, err := i.spans.Now(ctx, actor, span.Where{})
+	census, err := i.spans.Census(ctx, actor, "")
 	if err != nil {
 		return nil, err
 	}
@@ -91,31 +89,44 @@ func (i *Insight) Pools(ctx context.Context, actor access.Actor) ([]Pool, error)
 	if err != nil {
 		return nil, err
 	}
-	waiting, err := insightdb.New(i.db).Waiting(ctx)
+	live, err := insightdb.New(i.db).Live(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("count waiting bookings: %w", err)
+		return nil, fmt.Errorf("count running and waiting bookings: %w", err)
 	}
 	for p := range pools {
 		pool := &pools[p]
-		for _, gpu := range gpus {
-			if gpu.PoolID != pool.ID {
-				continue
-			}
-			pool.States[gpu.State]++
-			if gpu.Holder != nil {
-				pool.add(gpu)
-				pool.share(gpu.Holder.TeamID).add(gpu)
-			}
-		}
-		for _, row := range waiting {
+		for _, row := range live {
 			if row.PoolID == pool.ID {
-				share := pool.share(row.TeamID)
-				share.Waiting, share.WaitingGPUs = row.Bookings, row.GPUs
-				pool.Waiting, pool.WaitingGPUs = pool.Waiting+row.Bookings, pool.WaitingGPUs+row.GPUs
+				pool.add(row)
+				pool.share(row.TeamID).add(row)
 			}
 		}
+		pool.count(census)
 	}
 	return pools, i.addFairShare(ctx, pools)
+}
+
+// count adds the states. A census may be from before the last starts and ends, so it is held to what they allow.
+func (p *Pool) count(census span.Census) {
+	busy := map[int64]int{}
+	for _, gpu := range census.GPUs {
+		if gpu.PoolID != p.ID {
+			continue
+		}
+		if p.States[gpu.State]++; gpu.State == span.Busy {
+			busy[gpu.TeamID]++
+		}
+	}
+	for n := range p.Teams {
+		share := &p.Teams[n]
+		share.Busy = min(busy[share.TeamID], share.Held)
+		p.Busy += share.Busy
+	}
+	// Those that were taken since have not been reported on yet.
+	if taken := p.States[span.Free] - max(p.GPUs-p.Held, 0); taken > 0 {
+		p.States[span.Free] -= taken
+		p.States[span.Unknown] += taken
+	}
 }
 
 func (i *Insight) addFairShare(ctx context.Context, pools []Pool) error {

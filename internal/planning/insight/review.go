@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/berth-gpu/berth/db/insightdb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
@@ -103,7 +105,7 @@ func (i *Insight) ReviewQuotas(ctx context.Context, actor access.Actor) ([]PoolR
 	now := i.db.Now()
 	first := period.DateOf(now, settings.Zone).AddDate(0, 0, 1-ReviewDays)
 	past := pasts{zone: settings.Zone, of: map[shareKey]*teamPast{}}
-	if err := past.load(ctx, insightdb.New(i.db), first, now); err != nil {
+	if err := i.db.Snapshot(ctx, func(tx pgx.Tx) error { return past.load(ctx, insightdb.New(tx), first, now) }); err != nil {
 		return nil, err
 	}
 	pools := make([]PoolReview, len(allotments))
@@ -128,9 +130,6 @@ type teamPast struct {
 	waited time.Duration
 	// days is keyed by the date's Unix time.
 	days map[int64]dayNeed
-	// held and borrowed are as of since, while the changes are read.
-	held, borrowed int
-	since          time.Time
 }
 
 type dayNeed struct{ held, charged, short int }
@@ -151,19 +150,8 @@ func (t *teamPast) raise(date time.Time, to dayNeed) {
 
 func (p pasts) load(ctx context.Context, q *insightdb.Queries, firstDate, now time.Time) error {
 	from := period.Midnight(firstDate, p.zone)
-	changes, err := q.HeldChanges(ctx, from, now)
-	if err != nil {
+	if err := p.loadHeld(ctx, q, firstDate, now); err != nil {
 		return fmt.Errorf("load what the teams held: %w", err)
-	}
-	for _, row := range changes {
-		t := p.share(row.PoolID, row.TeamID)
-		if during := (period.Interval{From: t.since, To: row.At}); t.held > 0 {
-			t.sums.BorrowedSeconds += int64(t.borrowed) * during.Seconds()
-			for date := range period.Days(during, p.zone) {
-				t.raise(date, dayNeed{held: t.held})
-			}
-		}
-		t.held, t.borrowed, t.since = t.held+row.GPUs, t.borrowed+row.Borrowed, row.At
 	}
 	days, err := q.ChargedDays(ctx, firstDate)
 	if err != nil {
@@ -182,6 +170,36 @@ func (p pasts) load(ctx context.Context, q *insightdb.Queries, firstDate, now ti
 		p.share(row.PoolID, row.TeamID).addUnmet(row, p.zone)
 	}
 	return nil
+}
+
+// loadHeld takes the days from their peaks, as far as they are summed, and the rest from the runs.
+func (p pasts) loadHeld(ctx context.Context, q *insightdb.Queries, firstDate, now time.Time) error {
+	summed, err := q.PeaksSummed(ctx)
+	if err != nil {
+		return err
+	}
+	runsFrom := period.Midnight(firstDate, p.zone)
+	if summed.Timezone == p.zone.String() && summed.Until.After(runsFrom) {
+		runsFrom = summed.Until
+		rows, err := q.TeamPeaks(ctx, firstDate)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			t := p.share(row.PoolID, row.TeamID)
+			t.sums.BorrowedSeconds = row.BorrowedS
+			for n, date := range row.Days {
+				t.raise(date, dayNeed{held: row.Held[n]})
+			}
+		}
+	}
+	changes, err := q.HeldChanges(ctx, runsFrom, now)
+	for day, peak := range teamPeaks(changes, p.zone) {
+		t := p.share(day.poolID, day.teamID)
+		t.sums.BorrowedSeconds += peak.borrowedSeconds
+		t.raise(day.date, dayNeed{held: peak.held})
+	}
+	return err
 }
 
 func (t *teamPast) addUnmet(row insightdb.UnmetRow, zone *time.Location) {

@@ -166,26 +166,27 @@ func (i *Insight) Timeline(ctx context.Context, actor access.Actor, query Timeli
 	return t, err
 }
 
-func (r timelineReader) addPools(ctx context.Context, tx pgx.Tx) (err error) {
+func (r *timelineReader) addPools(ctx context.Context, tx pgx.Tx) (err error) {
 	if err := r.q.Tune(ctx); err != nil {
 		return fmt.Errorf("prepare to read the timeline: %w", err)
 	}
 	if r.AllPools, err = fleet.ListPools(ctx, tx); err != nil {
 		return err
 	}
-	var picked fleet.Pool
 	if r.Pool != "" {
-		if picked, err = fleet.FindPool(ctx, tx, r.Pool); err != nil {
+		picked, err := fleet.FindPool(ctx, tx, r.Pool)
+		if err != nil {
 			return err
 		}
+		r.pickedID = picked.ID
 	}
-	loads, err := r.q.Loads(ctx, timelinedb.LoadsParams{FromAt: r.From, ToAt: r.To, Now: r.Now, PoolID: picked.ID})
+	moves, err := r.moves(ctx, tx)
 	if err != nil {
 		return fmt.Errorf("add up the pools' runs and promises: %w", err)
 	}
 	for _, stock := range r.AllPools {
-		if stock.GPUs > 0 && (picked.ID == 0 || picked.ID == stock.ID) {
-			r.Pools = append(r.Pools, TimelinePool{Stock: stock, Curve: curveOf(stock.ID, loads, r.Interval)})
+		if stock.GPUs > 0 && (r.pickedID == 0 || r.pickedID == stock.ID) {
+			r.Pools = append(r.Pools, TimelinePool{Stock: stock, Curve: curveOf(moves[stock.ID], r.Interval, curveStep(r.Interval))})
 		}
 	}
 	return nil
@@ -218,6 +219,8 @@ type timelineReader struct {
 	*Timeline
 	q     *timelinedb.Queries
 	actor access.Actor
+	// pickedID is that of Pool, or zero.
+	pickedID int64
 }
 
 func (r timelineReader) finds(name string) bool {

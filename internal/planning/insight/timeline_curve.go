@@ -2,9 +2,13 @@ package insight
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/berth-gpu/berth/db/insightdb"
 	"github.com/berth-gpu/berth/db/timelinedb"
 	"github.com/berth-gpu/berth/internal/core/period"
 )
@@ -44,18 +48,50 @@ func curveStep(during period.Interval) time.Duration {
 	return 4 * time.Hour
 }
 
-func curveOf(poolID int64, loads []timelinedb.LoadsRow, during period.Interval) (curve []Load) {
-	type move struct {
-		at   int64
-		kind BarKind
-		gpus int
+// move is a change in a pool's load, at a Unix time.
+type move struct {
+	at   int64
+	kind BarKind
+	gpus int
+}
+
+// poolMoves has them by pool, in any order.
+type poolMoves map[int64][]move
+
+func (m poolMoves) add(poolID int64, kind BarKind, from, to time.Time, gpus int) {
+	if gpus > 0 && to.After(from) {
+		m[poolID] = append(m[poolID], move{from.Unix(), kind, gpus}, move{to.Unix(), kind, -gpus})
 	}
-	var moves []move
-	for _, l := range loads {
-		if l.PoolID == poolID && l.EndsAt.After(l.StartsAt) {
-			moves = append(moves, move{l.StartsAt.Unix(), BarKind(l.Kind), l.GPUs}, move{l.EndsAt.Unix(), BarKind(l.Kind), -l.GPUs})
+}
+
+// moves takes the past from its peaks, as far as they are summed, and the rest from the runs.
+func (r timelineReader) moves(ctx context.Context, tx pgx.Tx) (poolMoves, error) {
+	summed, err := insightdb.New(tx).PeaksSummed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	moves, runsFrom := poolMoves{}, r.From
+	// A peak can stand for its quarter of an hour only if no step cuts that.
+	past := r.Intersect(period.Interval{From: r.From, To: summed.Until})
+	if r.From.Truncate(peakStep).Equal(r.From) && !past.Empty() {
+		runsFrom = past.To.Truncate(peakStep)
+		peaks, err := r.q.Peaks(ctx, r.From, runsFrom, r.pickedID)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range peaks {
+			moves.add(p.PoolID, BarRunning, p.FromAt, p.FromAt.Add(peakStep), p.Held)
+			moves.add(p.PoolID, BarBorrowed, p.FromAt, p.FromAt.Add(peakStep), p.Borrowed)
 		}
 	}
+	loads, err := r.q.Loads(ctx, timelinedb.LoadsParams{FromAt: r.From, RunsFrom: runsFrom, ToAt: r.To, Now: r.Now, PoolID: r.pickedID})
+	for _, l := range loads {
+		moves.add(l.PoolID, BarKind(l.Kind), l.StartsAt, l.EndsAt, l.GPUs)
+	}
+	return moves, err
+}
+
+func curveOf(moves []move, during period.Interval, step time.Duration) (curve []Load) {
 	slices.SortFunc(moves, func(a, b move) int { return cmp.Compare(a.at, b.at) })
 	var level Load
 	advance := func(to int64) {
@@ -63,7 +99,6 @@ func curveOf(poolID int64, loads []timelinedb.LoadsRow, during period.Interval) 
 			level.add(moves[0].kind, moves[0].gpus)
 		}
 	}
-	step := curveStep(during)
 	for from := during.From; from.Before(during.To); from = from.Add(step) {
 		advance(from.Unix())
 		peak := level

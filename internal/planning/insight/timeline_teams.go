@@ -26,23 +26,44 @@ type crowd struct {
 }
 
 func (r timelineReader) addTeams(ctx context.Context, teams []org.Team) error {
-	byPool := map[int64][]crowd{}
+	rows, err := r.q.TeamsPresent(ctx, r.pickedID, r.To, r.From)
+	if err != nil {
+		return fmt.Errorf("list the teams with bookings: %w", err)
+	}
+	present := map[shareKey]bool{}
+	for _, row := range rows {
+		present[shareKey{row.PoolID, row.TeamID}] = true
+	}
+	byPool := map[int64][]org.Team{}
 	for _, pool := range r.Pools {
-		rows, err := r.q.TeamBookings(ctx, timelinedb.TeamBookingsParams{PoolID: pool.ID, ReaderID: r.actor.ID, FromAt: r.From, ToAt: r.To, Now: r.Now, Most: mostBookings})
-		if err != nil {
-			return fmt.Errorf("list the teams' bookings: %w", err)
-		}
-		ids, totals := map[int64][]int64{}, map[int64]int{}
-		for _, row := range rows {
-			ids[row.TeamID], totals[row.TeamID] = append(ids[row.TeamID], row.ID), row.Total
-		}
 		for _, team := range teams {
-			if r.finds(team.Name) && totals[team.ID] > 0 {
-				byPool[pool.ID] = append(byPool[pool.ID], crowd{team, ids[team.ID], totals[team.ID]})
+			if r.finds(team.Name) && present[shareKey{pool.ID, team.ID}] {
+				byPool[pool.ID] = append(byPool[pool.ID], team)
 			}
 		}
 	}
-	return openPools(r.Timeline, byPool, func(pool *TimelinePool, crowds []crowd) error { return r.fillTeams(ctx, pool, crowds) })
+	return openPools(r.Timeline, byPool, func(pool *TimelinePool, teams []org.Team) error {
+		crowds, err := r.crowds(ctx, pool.ID, teams)
+		if err != nil {
+			return err
+		}
+		return r.fillTeams(ctx, pool, crowds)
+	})
+}
+
+func (r timelineReader) crowds(ctx context.Context, poolID int64, teams []org.Team) ([]crowd, error) {
+	crowds, ids := make([]crowd, len(teams)), make([]int64, len(teams))
+	for n, team := range teams {
+		crowds[n].team, ids[n] = team, team.ID
+	}
+	rows, err := r.q.TeamBookings(ctx, timelinedb.TeamBookingsParams{
+		PoolID: poolID, TeamIDs: ids, ReaderID: r.actor.ID, FromAt: r.From, ToAt: r.To, Now: r.Now, Most: mostBookings,
+	})
+	for _, row := range rows {
+		c := &crowds[slices.Index(ids, row.TeamID)]
+		c.ids, c.total = row.BookingIDs, row.Total
+	}
+	return crowds, err
 }
 
 func (r timelineReader) fillTeams(ctx context.Context, pool *TimelinePool, crowds []crowd) error {

@@ -84,18 +84,53 @@ func (f *Fleet) Nodes(ctx context.Context, actor access.Actor) ([]Node, error) {
 	}
 	nodes := make([]Node, len(rows))
 	for i, row := range rows {
-		n := row.Node
-		nodes[i] = Node{
-			ID: n.ID, Name: n.Name, EnrolledAt: n.EnrolledAt, HeardAt: n.HeardAt, Silent: n.Silent,
-			AgentVersion: n.AgentVersion, GPUs: row.GPUs, Failed: row.Failed, Labels: n.Labels, Enforcing: n.Enforcing,
-			ClockAhead: time.Duration(n.ClockAheadS) * time.Second, Retired: row.Retired,
-			Driver: wire.Driver{
-				State: wire.DriverState(n.DriverState), Message: n.DriverMessage,
-				Version: n.DriverVersion, CUDA: n.CUDAVersion,
-			},
-		}
+		nodes[i] = nodeFrom(row)
 	}
 	return nodes, nil
+}
+
+// Node finds a node by its name, in any letter case.
+func (f *Fleet) Node(ctx context.Context, actor access.Actor, name string) (Node, error) {
+	if err := f.db.Check(ctx, actor, "node.list", actor.RequireViewer()); err != nil {
+		return Node{}, err
+	}
+	missing := problem.New(problem.NotFound, "There is no node %.64q.", name)
+	if problem.CheckName("node", name) != nil {
+		return Node{}, missing
+	}
+	switch row, err := fleetdb.New(f.db).OneNode(ctx, name); {
+	case change.IsMissing(err):
+		return Node{}, missing
+	case err != nil:
+		return Node{}, fmt.Errorf("load a node: %w", err)
+	default:
+		return nodeFrom(fleetdb.ListNodesRow(row)), nil
+	}
+}
+
+// NodeNames is Nodes for a list to choose from.
+func (f *Fleet) NodeNames(ctx context.Context, actor access.Actor) ([]string, error) {
+	if err := f.db.Check(ctx, actor, "node.list", actor.RequireViewer()); err != nil {
+		return nil, err
+	}
+	names, err := fleetdb.New(f.db).NodeNames(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list nodes: %w", err)
+	}
+	return names, nil
+}
+
+func nodeFrom(row fleetdb.ListNodesRow) Node {
+	n := row.Node
+	return Node{
+		ID: n.ID, Name: n.Name, EnrolledAt: n.EnrolledAt, HeardAt: n.HeardAt, Silent: n.Silent,
+		AgentVersion: n.AgentVersion, GPUs: row.GPUs, Failed: row.Failed, Labels: n.Labels, Enforcing: n.Enforcing,
+		ClockAhead: time.Duration(n.ClockAheadS) * time.Second, Retired: row.Retired,
+		Driver: wire.Driver{
+			State: wire.DriverState(n.DriverState), Message: n.DriverMessage,
+			Version: n.DriverVersion, CUDA: n.CUDAVersion,
+		},
+	}
 }
 
 // MarkSilent withdraws the nodes that have stopped reporting. Their next report brings them back.

@@ -35,8 +35,10 @@ type Maintenance struct {
 	Kind MaintenanceKind `json:"kind"`
 	Target
 	// On words the target, as in "GPU 3 of node a1".
-	On    string    `json:"-"`
-	Start time.Time `json:"start"`
+	On string `json:"-"`
+	// OnNode is the node, or that of the GPU; empty for a pool.
+	OnNode string    `json:"-"`
+	Start  time.Time `json:"start"`
 	// End is nil for a cordon.
 	End       *time.Time `json:"end"`
 	Reason    string     `json:"reason"`
@@ -155,9 +157,9 @@ func listMaintenance(ctx context.Context, q fleetdb.DBTX, id int64, now time.Tim
 		case joined.Pool != nil:
 			m.Pool, m.On = *joined.Pool, "pool "+*joined.Pool
 		case joined.Node != nil:
-			m.Node, m.On = *joined.Node, "node "+*joined.Node
+			m.Node, m.OnNode, m.On = *joined.Node, *joined.Node, "node "+*joined.Node
 		default:
-			m.GPUUUID, m.On = *joined.GPUUUID, fmt.Sprintf("GPU %d of node %s", *joined.GPUIndex, *joined.GPUNode)
+			m.GPUUUID, m.OnNode, m.On = *joined.GPUUUID, *joined.GPUNode, fmt.Sprintf("GPU %d of node %s", *joined.GPUIndex, *joined.GPUNode)
 		}
 		list[i] = m
 	}
