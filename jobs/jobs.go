@@ -105,7 +105,7 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 	case ops.SweepLevels:
 		return []step{f.Levels.Alert}
 	case ops.SweepHours:
-		return []step{f.Spans.SumHours}
+		return []step{f.Spans.SumHours, f.Spans.PackReadings}
 	case ops.SweepPeaks:
 		return []step{f.Insight.SumPeaks}
 	case ops.SweepDigests:

@@ -1,7 +1,5 @@
 -- name: ChargedDays :many
-SELECT pool_id, team_id::bigint AS team_id, day, sum(gpu_seconds)::bigint AS gpu_seconds
-FROM charges WHERE team_id IS NOT NULL AND day >= @from_date::date
-GROUP BY 1, 2, 3;
+SELECT pool_id, team_id, day, gpu_seconds FROM charged_days WHERE day >= @from_date::date;
 
 -- name: Unmet :many
 SELECT d.pool_id, d.team_id, d.at, d.cause, d.short, (d.booking_id IS NULL)::boolean AS refused,
