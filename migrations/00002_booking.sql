@@ -120,7 +120,7 @@ CREATE INDEX runs_by_end ON runs (ends_at, starts_at, booking_id, borrowed);
 -- The timeline ranks a team's past bookings from this alone.
 CREATE INDEX bookings_ended ON bookings (pool_id, team_id, ends_at) INCLUDE (first_started, owner_id, id) WHERE state = 'ended';
 
--- What was held at an instant that has passed never changes, so it is added up once, into the two tables below.
+-- What was held at an instant that has passed never changes, so it is added up once, into the tables below.
 CREATE TABLE peaks_summed (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     until    timestamptz NOT NULL,
@@ -139,14 +139,28 @@ CREATE TABLE pool_peaks (
     PRIMARY KEY (from_at, pool_id)
 );
 
--- The most that a team held at once on a day, and the GPU-seconds that it borrowed.
 CREATE TABLE team_peaks (
     day        date    NOT NULL,
     pool_id    bigint  NOT NULL REFERENCES pools,
     team_id    bigint  NOT NULL REFERENCES teams,
+    -- The most that it held at once, and the most that its quota was short for a request.
     held       integer NOT NULL,
+    short      integer NOT NULL,
     borrowed_s bigint  NOT NULL,
+    -- Of the day's unmet demand. The time leaves out open_waits.
+    refused    integer NOT NULL,
+    waited     integer NOT NULL,
+    by_quota   integer NOT NULL,
+    waited_s   bigint  NOT NULL,
     PRIMARY KEY (day, pool_id, team_id)
+);
+
+-- The requests in team_peaks that were still waiting when it was last added to.
+CREATE TABLE open_waits (
+    booking_id bigint PRIMARY KEY,
+    pool_id    bigint NOT NULL,
+    team_id    bigint NOT NULL,
+    at         timestamptz NOT NULL
 );
 
 -- Fair share's memory: a team's borrowed GPU-seconds in a pool, decayed up to a time.

@@ -424,11 +424,25 @@ func (q *Queries) SetReclaimFrom(ctx context.Context, iD int64, reclaimFrom *tim
 }
 
 const unmappedUsers = `-- name: UnmappedUsers :many
-SELECT u.name::text AS unix_user, sum(extract(epoch FROM s.to_at - greatest(s.from_at, $1::timestamptz)))::bigint AS gpu_seconds,
-       max(s.to_at)::timestamptz AS last_seen
-FROM spans s, unnest(s.users) AS u (name)
-WHERE s.to_at > $1 AND u.name <> '' AND NOT EXISTS (SELECT FROM unix_users known WHERE known.name = u.name)
-GROUP BY u.name ORDER BY 2 DESC, 1
+WITH RECURSIVE sets (users) AS (
+    (SELECT users FROM ONLY spans WHERE users <> '{}' ORDER BY users LIMIT 1)
+    UNION ALL
+    SELECT (SELECT s.users FROM ONLY spans s WHERE s.users <> '{}' AND s.users > sets.users ORDER BY s.users LIMIT 1)
+    FROM sets WHERE sets.users IS NOT NULL
+), strangers AS MATERIALIZED (
+    SELECT seen.users, u.name, seen.open
+    FROM (SELECT users, false AS open FROM sets UNION ALL SELECT DISTINCT users, true FROM open_spans) seen, unnest(seen.users) AS u (name)
+    WHERE u.name <> '' AND NOT EXISTS (SELECT FROM unix_users known WHERE known.name = u.name)
+), theirs AS (
+    SELECT strangers.name, s.from_at, s.to_at FROM strangers,
+    LATERAL (SELECT from_at, to_at FROM ONLY spans WHERE users = strangers.users AND users <> '{}' OFFSET 0) s WHERE NOT strangers.open
+    UNION ALL
+    SELECT strangers.name, s.from_at, s.to_at FROM strangers JOIN open_spans s ON s.users = strangers.users WHERE strangers.open
+)
+SELECT name::text AS unix_user, sum(date_part('epoch', to_at - greatest(from_at, $1::timestamptz)))::bigint AS gpu_seconds,
+       max(to_at)::timestamptz AS last_seen
+FROM theirs WHERE to_at > $1::timestamptz
+GROUP BY name ORDER BY 2 DESC, 1
 `
 
 type UnmappedUsersRow struct {
@@ -437,6 +451,7 @@ type UnmappedUsersRow struct {
 	LastSeen   time.Time
 }
 
+// Each step of the recursion skips to the next set of users in the index, so only the strangers' spans are read.
 func (q *Queries) UnmappedUsers(ctx context.Context, since time.Time) ([]UnmappedUsersRow, error) {
 	rows, err := q.db.Query(ctx, unmappedUsers, since)
 	if err != nil {

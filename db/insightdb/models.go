@@ -12,3 +12,16 @@ type Borrowing struct {
 	GPUSeconds float64
 	At         time.Time
 }
+
+type TeamPeak struct {
+	Day       time.Time
+	PoolID    int64
+	TeamID    int64
+	Held      int
+	Short     int
+	BorrowedS int64
+	Refused   int
+	Waited    int
+	ByQuota   int
+	WaitedS   int64
+}

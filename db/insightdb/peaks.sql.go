@@ -8,19 +8,57 @@ import (
 	"time"
 )
 
-const firstRun = `-- name: FirstRun :one
-SELECT coalesce(min(starts_at), $1::timestamptz)::timestamptz FROM runs
+const closeWaits = `-- name: CloseWaits :many
+DELETE FROM open_waits w USING bookings b
+WHERE b.id = w.booking_id AND (b.first_started IS NOT NULL OR b.state IN ('cancelled', 'rejected'))
+RETURNING w.pool_id, w.team_id, w.at, coalesce(b.first_started, b.ends_at, w.at)::timestamptz AS waited_until
 `
 
-func (q *Queries) FirstRun(ctx context.Context, otherwise time.Time) (time.Time, error) {
-	row := q.db.QueryRow(ctx, firstRun, otherwise)
+type CloseWaitsRow struct {
+	PoolID      int64
+	TeamID      int64
+	At          time.Time
+	WaitedUntil time.Time
+}
+
+func (q *Queries) CloseWaits(ctx context.Context) ([]CloseWaitsRow, error) {
+	rows, err := q.db.Query(ctx, closeWaits)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []CloseWaitsRow
+	for rows.Next() {
+		var i CloseWaitsRow
+		if err := rows.Scan(
+			&i.PoolID,
+			&i.TeamID,
+			&i.At,
+			&i.WaitedUntil,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const firstToSum = `-- name: FirstToSum :one
+SELECT least((SELECT min(starts_at) FROM runs), (SELECT min(at) FROM unmet_demand), $1::timestamptz)::timestamptz
+`
+
+func (q *Queries) FirstToSum(ctx context.Context, latest time.Time) (time.Time, error) {
+	row := q.db.QueryRow(ctx, firstToSum, latest)
 	var column_1 time.Time
 	err := row.Scan(&column_1)
 	return column_1, err
 }
 
 const forgetPeaks = `-- name: ForgetPeaks :exec
-WITH gone AS (DELETE FROM pool_peaks) DELETE FROM team_peaks
+WITH pools AS (DELETE FROM pool_peaks), waits AS (DELETE FROM open_waits) DELETE FROM team_peaks
 `
 
 func (q *Queries) ForgetPeaks(ctx context.Context) error {
@@ -75,6 +113,15 @@ func (q *Queries) HeldChanges(ctx context.Context, fromAt time.Time, toAt time.T
 	return items, nil
 }
 
+const insertOpenWaits = `-- name: InsertOpenWaits :exec
+INSERT INTO open_waits SELECT booking_id, pool_id, team_id, at FROM unmet_demand WHERE booking_id = ANY ($1::bigint[])
+`
+
+func (q *Queries) InsertOpenWaits(ctx context.Context, bookingIds []int64) error {
+	_, err := q.db.Exec(ctx, insertOpenWaits, bookingIds)
+	return err
+}
+
 const insertPoolPeaks = `-- name: InsertPoolPeaks :exec
 INSERT INTO pool_peaks (from_at, pool_id, held, borrowed)
 SELECT unnest($1::timestamptz[]), unnest($2::bigint[]), unnest($3::integer[]), unnest($4::integer[])
@@ -122,6 +169,43 @@ func (q *Queries) NotePeaksSummed(ctx context.Context, until time.Time, timezone
 	return err
 }
 
+const openWaits = `-- name: OpenWaits :many
+SELECT w.pool_id, w.team_id, sum(greatest(0, date_part('epoch', coalesce(CASE WHEN waiting.id IS NULL THEN (
+           SELECT coalesce(b.first_started, CASE WHEN b.state IN ('cancelled', 'rejected') THEN coalesce(b.ends_at, w.at) END) FROM bookings b WHERE b.id = w.booking_id
+       ) END, $1::timestamptz) - w.at)))::bigint AS waited_s
+FROM open_waits w LEFT JOIN (
+    SELECT id FROM bookings WHERE state IN ('pending_approval', 'scheduled', 'queued') AND first_started IS NULL OFFSET 0
+) waiting ON waiting.id = w.booking_id
+WHERE w.at >= $2::timestamptz GROUP BY w.pool_id, w.team_id
+`
+
+type OpenWaitsRow struct {
+	PoolID  int64
+	TeamID  int64
+	WaitedS int64
+}
+
+// Nearly all still wait, which one pass over the live bookings shows. Only the others are looked up.
+func (q *Queries) OpenWaits(ctx context.Context, now time.Time, fromAt time.Time) ([]OpenWaitsRow, error) {
+	rows, err := q.db.Query(ctx, openWaits, now, fromAt)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OpenWaitsRow
+	for rows.Next() {
+		var i OpenWaitsRow
+		if err := rows.Scan(&i.PoolID, &i.TeamID, &i.WaitedS); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const peaksSummed = `-- name: PeaksSummed :one
 SELECT until, timezone FROM peaks_summed
 `
@@ -139,9 +223,12 @@ func (q *Queries) PeaksSummed(ctx context.Context) (PeaksSummedRow, error) {
 }
 
 const raiseTeamPeaks = `-- name: RaiseTeamPeaks :exec
-INSERT INTO team_peaks AS t (day, pool_id, team_id, held, borrowed_s)
-SELECT unnest($1::date[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::integer[]), unnest($5::bigint[])
-ON CONFLICT (day, pool_id, team_id) DO UPDATE SET held = greatest(t.held, excluded.held), borrowed_s = t.borrowed_s + excluded.borrowed_s
+INSERT INTO team_peaks AS t (day, pool_id, team_id, held, short, borrowed_s, refused, waited, by_quota, waited_s)
+SELECT unnest($1::date[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::integer[]), unnest($5::integer[]),
+       unnest($6::bigint[]), unnest($7::integer[]), unnest($8::integer[]), unnest($9::integer[]), unnest($10::bigint[])
+ON CONFLICT (day, pool_id, team_id) DO UPDATE
+SET held = greatest(t.held, excluded.held), short = greatest(t.short, excluded.short), borrowed_s = t.borrowed_s + excluded.borrowed_s,
+    refused = t.refused + excluded.refused, waited = t.waited + excluded.waited, by_quota = t.by_quota + excluded.by_quota, waited_s = t.waited_s + excluded.waited_s
 `
 
 type RaiseTeamPeaksParams struct {
@@ -149,7 +236,12 @@ type RaiseTeamPeaksParams struct {
 	PoolIDs   []int64
 	TeamIDs   []int64
 	Held      []int
+	Short     []int
 	BorrowedS []int64
+	Refused   []int
+	Waited    []int
+	ByQuota   []int
+	WaitedS   []int64
 }
 
 func (q *Queries) RaiseTeamPeaks(ctx context.Context, arg RaiseTeamPeaksParams) error {
@@ -158,39 +250,40 @@ func (q *Queries) RaiseTeamPeaks(ctx context.Context, arg RaiseTeamPeaksParams) 
 		arg.PoolIDs,
 		arg.TeamIDs,
 		arg.Held,
+		arg.Short,
 		arg.BorrowedS,
+		arg.Refused,
+		arg.Waited,
+		arg.ByQuota,
+		arg.WaitedS,
 	)
 	return err
 }
 
 const teamPeaks = `-- name: TeamPeaks :many
-SELECT pool_id, team_id, array_agg(day)::date[] AS days, array_agg(held)::integer[] AS held, sum(borrowed_s)::bigint AS borrowed_s
-FROM team_peaks WHERE day >= $1::date GROUP BY pool_id, team_id
+SELECT day, pool_id, team_id, held, short, borrowed_s, refused, waited, by_quota, waited_s FROM team_peaks WHERE day >= $1::date
 `
 
-type TeamPeaksRow struct {
-	PoolID    int64
-	TeamID    int64
-	Days      []time.Time
-	Held      []int
-	BorrowedS int64
-}
-
-func (q *Queries) TeamPeaks(ctx context.Context, fromDate time.Time) ([]TeamPeaksRow, error) {
+func (q *Queries) TeamPeaks(ctx context.Context, fromDate time.Time) ([]TeamPeak, error) {
 	rows, err := q.db.Query(ctx, teamPeaks, fromDate)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []TeamPeaksRow
+	var items []TeamPeak
 	for rows.Next() {
-		var i TeamPeaksRow
+		var i TeamPeak
 		if err := rows.Scan(
+			&i.Day,
 			&i.PoolID,
 			&i.TeamID,
-			&i.Days,
 			&i.Held,
+			&i.Short,
 			&i.BorrowedS,
+			&i.Refused,
+			&i.Waited,
+			&i.ByQuota,
+			&i.WaitedS,
 		); err != nil {
 			return nil, err
 		}

@@ -9,9 +9,7 @@ import (
 )
 
 const chargedDays = `-- name: ChargedDays :many
-SELECT pool_id, team_id::bigint AS team_id, day, sum(gpu_seconds)::bigint AS gpu_seconds
-FROM charges WHERE team_id IS NOT NULL AND day >= $1::date
-GROUP BY 1, 2, 3
+SELECT pool_id, team_id, day, gpu_seconds FROM charged_days WHERE day >= $1::date
 `
 
 type ChargedDaysRow struct {
@@ -47,24 +45,25 @@ func (q *Queries) ChargedDays(ctx context.Context, fromDate time.Time) ([]Charge
 }
 
 const unmet = `-- name: Unmet :many
-SELECT d.pool_id, d.team_id, d.at, d.cause, d.short, (d.booking_id IS NULL)::boolean AS refused,
-       coalesce(b.first_started, CASE WHEN b.state IN ('cancelled', 'rejected') THEN coalesce(b.ends_at, d.at) END, $1::timestamptz)::timestamptz AS waited_until
+SELECT d.pool_id, d.team_id, d.at, d.cause, d.short, d.booking_id, b.first_started, b.ends_at, coalesce(b.state IN ('cancelled', 'rejected'), false)::boolean AS given_up
 FROM unmet_demand d LEFT JOIN bookings b ON b.id = d.booking_id
-WHERE d.at >= $2::timestamptz AND d.at <= $1::timestamptz
+WHERE d.at >= $1::timestamptz AND d.at < $2::timestamptz
 `
 
 type UnmetRow struct {
-	PoolID      int64
-	TeamID      int64
-	At          time.Time
-	Cause       string
-	Short       int
-	Refused     bool
-	WaitedUntil time.Time
+	PoolID       int64
+	TeamID       int64
+	At           time.Time
+	Cause        string
+	Short        int
+	BookingID    *int64
+	FirstStarted *time.Time
+	EndsAt       *time.Time
+	GivenUp      bool
 }
 
-func (q *Queries) Unmet(ctx context.Context, toAt time.Time, fromAt time.Time) ([]UnmetRow, error) {
-	rows, err := q.db.Query(ctx, unmet, toAt, fromAt)
+func (q *Queries) Unmet(ctx context.Context, fromAt time.Time, toAt time.Time) ([]UnmetRow, error) {
+	rows, err := q.db.Query(ctx, unmet, fromAt, toAt)
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +77,10 @@ func (q *Queries) Unmet(ctx context.Context, toAt time.Time, fromAt time.Time) (
 			&i.At,
 			&i.Cause,
 			&i.Short,
-			&i.Refused,
-			&i.WaitedUntil,
+			&i.BookingID,
+			&i.FirstStarted,
+			&i.EndsAt,
+			&i.GivenUp,
 		); err != nil {
 			return nil, err
 		}

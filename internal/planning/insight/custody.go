@@ -155,4 +155,3 @@ func (c *Custody) addUsers(ctx context.Context, tx pgx.Tx, scope custodyScope) e
 	}
 	return nil
 }
-

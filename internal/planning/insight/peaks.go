@@ -22,7 +22,7 @@ const (
 	peaksAtOnce = 28 * 24 * time.Hour
 )
 
-// SumPeaks adds up the runs of the past, by pool and quarter of an hour and by team and day.
+// SumPeaks adds up the runs and waits of the past, by pool and quarter of an hour and by team and day.
 // Readers take what it has not reached from the runs, so it changes how long an answer takes, and never the answer.
 func (i *Insight) SumPeaks(ctx context.Context, actor access.Actor) error {
 	upTo := i.db.Now().Add(-peaksLag).Truncate(peakStep)
@@ -61,30 +61,51 @@ func sumSomePeaks(ctx context.Context, tx *change.Tx, upTo time.Time) (done bool
 		if err := q.ForgetPeaks(ctx); err != nil {
 			return false, err
 		}
-		if from, err = q.FirstRun(ctx, upTo); err != nil {
+		if from, err = q.FirstToSum(ctx, upTo); err != nil {
 			return false, err
 		}
-		from = earlier(from, upTo).Truncate(peakStep)
+		from = from.Truncate(peakStep)
 	} else if !from.Before(upTo) {
 		return true, nil
 	}
 	during := period.Interval{From: from, To: earlier(from.Add(peaksAtOnce), upTo)}
-	changes, err := q.HeldChanges(ctx, during.From, during.To)
-	if err != nil {
-		return false, err
-	}
-	if err := q.InsertPoolPeaks(ctx, poolPeaks(changes, during)); err != nil {
-		return false, err
-	}
-	var days insightdb.RaiseTeamPeaksParams
-	for key, peak := range teamPeaks(changes, zone) {
-		days.Days, days.PoolIDs, days.TeamIDs = append(days.Days, key.date), append(days.PoolIDs, key.poolID), append(days.TeamIDs, key.teamID)
-		days.Held, days.BorrowedS = append(days.Held, peak.held), append(days.BorrowedS, peak.borrowedSeconds)
-	}
-	if err := q.RaiseTeamPeaks(ctx, days); err != nil {
+	if err := sumPeaksOf(ctx, q, during, zone); err != nil {
 		return false, err
 	}
 	return during.To.Equal(upTo), q.NotePeaksSummed(ctx, during.To, zone.String())
+}
+
+func sumPeaksOf(ctx context.Context, q *insightdb.Queries, during period.Interval, zone *time.Location) error {
+	changes, err := q.HeldChanges(ctx, during.From, during.To)
+	if err != nil {
+		return err
+	}
+	unmet, err := q.Unmet(ctx, during.From, during.To)
+	if err != nil {
+		return err
+	}
+	closed, err := q.CloseWaits(ctx)
+	if err != nil {
+		return err
+	}
+	days := newTeamDays(zone)
+	days.addHeld(changes)
+	for _, w := range closed {
+		days.at(w.PoolID, w.TeamID, w.At).addWait(w.At, w.WaitedUntil)
+	}
+	var open []int64
+	for _, row := range unmet {
+		if stillWaits := days.addUnmet(row); stillWaits {
+			open = append(open, *row.BookingID)
+		}
+	}
+	if err := q.InsertOpenWaits(ctx, open); err != nil {
+		return err
+	}
+	if err := q.InsertPoolPeaks(ctx, poolPeaks(changes, during)); err != nil {
+		return err
+	}
+	return q.RaiseTeamPeaks(ctx, days.columns())
 }
 
 func earlier(a, b time.Time) time.Time {
@@ -108,35 +129,4 @@ func poolPeaks(changes []insightdb.HeldChangesRow, during period.Interval) (rows
 		}
 	}
 	return rows
-}
-
-type teamDay struct {
-	shareKey
-	date time.Time
-}
-
-type teamPeak struct {
-	held            int
-	borrowedSeconds int64
-}
-
-// teamPeaks takes the changes in order of time.
-func teamPeaks(changes []insightdb.HeldChangesRow, zone *time.Location) map[teamDay]teamPeak {
-	type level struct {
-		held, borrowed int
-		since          time.Time
-	}
-	levels, peaks := map[shareKey]level{}, map[teamDay]teamPeak{}
-	for _, c := range changes {
-		share := shareKey{c.PoolID, c.TeamID}
-		was := levels[share]
-		if was.held > 0 {
-			for date, part := range period.Days(period.Interval{From: was.since, To: c.At}, zone) {
-				day := teamDay{share, date}
-				peaks[day] = teamPeak{max(peaks[day].held, was.held), peaks[day].borrowedSeconds + int64(was.borrowed)*part.Seconds()}
-			}
-		}
-		levels[share] = level{was.held + c.GPUs, was.borrowed + c.Borrowed, c.At}
-	}
-	return peaks
 }

@@ -16,6 +16,7 @@ import (
 )
 
 // pastRuns gives each GPU a run in each of 100 slots of 11 hours, of any length that fits, and for either team. A third are borrowed.
+// Each comes with a request that was refused, or has waited, or still waits.
 const pastRuns = `
 SELECT setseed(0.5);
 CREATE TEMPORARY TABLE claims AS
@@ -27,7 +28,16 @@ INSERT INTO bookings (id, created_at, owner_id, team_id, pool_id, class_id, name
 OVERRIDING SYSTEM VALUE
 SELECT booking_id, starts_at, (SELECT max(id) FROM principals), team_id, pool_id, 3, '', '', 1, 'never', 'UTC', borrowed, 'ended', starts_at, ends_at FROM claims;
 INSERT INTO runs SELECT booking_id, gpu_id, starts_at, ends_at, borrowed, false, true FROM claims;
+INSERT INTO unmet_demand (at, pool_id, team_id, owner_id, booking_id, gpus, wanted_at, cause, short)
+SELECT starts_at - floor(random() * 90000) * interval '1 second', pool_id, team_id, (SELECT max(id) FROM principals), nullif(booking_id, booking_id / 4 * 4), 1, starts_at,
+       CASE WHEN random() < 0.5 THEN 'quota' ELSE 'capacity' END, ceil(random() * 9) FROM claims;
+UPDATE bookings SET first_started = NULL WHERE id % 3 = 0;
 DROP TABLE claims`
+
+// endSomeWaits lets some of the bookings that have not started start, and cancels others.
+const endSomeWaits = `
+UPDATE bookings SET first_started = ends_at WHERE first_started IS NULL AND random() < 0.1;
+UPDATE bookings SET state = 'cancelled' WHERE first_started IS NULL AND random() < 0.1`
 
 // answers is all that the peaks are read for.
 type answers struct {
@@ -71,6 +81,7 @@ func TestSummedPeaksGiveTheAnswersThatTheRunsGive(t *testing.T) {
 			exec("UPDATE settings SET timezone = 'Asia/Kathmandu'")
 		}
 		s.Clock.Advance(time.Duration(random.IntN(200_000)) * time.Second)
+		exec(endSomeWaits)
 		behind := answersOf(t, s)
 		require.NoError(t, s.Insight.SumPeaks(t.Context(), access.AsSystem()))
 		summed := answersOf(t, s)
@@ -81,10 +92,11 @@ func TestSummedPeaksGiveTheAnswersThatTheRunsGive(t *testing.T) {
 		assert.Equal(t, fromRuns, behind, round)
 		assert.Equal(t, fromRuns, summed, round)
 		assert.Positive(t, fromRuns.reviews[0].Reviews[0].BorrowedSeconds)
+		assert.Positive(t, fromRuns.reviews[0].Reviews[0].MeanWait)
 	}
 
 	summed := answersOf(t, s)
-	exec("DELETE FROM runs WHERE ends_at < (SELECT until FROM peaks_summed)")
+	exec("DELETE FROM runs USING peaks_summed WHERE ends_at < until; DELETE FROM unmet_demand USING peaks_summed WHERE at < until")
 	withoutRuns := answersOf(t, s)
 	assert.Equal(t, summed.curves[:3], withoutRuns.curves[:3], "the summed past is not read again")
 	assert.Equal(t, summed.reviews, withoutRuns.reviews)

@@ -11,7 +11,6 @@ import (
 	"github.com/berth-gpu/berth/db/insightdb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
-	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/policy"
@@ -126,8 +125,8 @@ type pasts struct {
 }
 
 type teamPast struct {
-	sums   Review
-	waited time.Duration
+	sums          Review
+	waitedSeconds int64
 	// days is keyed by the date's Unix time.
 	days map[int64]dayNeed
 }
@@ -148,10 +147,20 @@ func (t *teamPast) raise(date time.Time, to dayNeed) {
 	t.days[date.Unix()] = dayNeed{max(was.held, to.held), max(was.charged, to.charged), max(was.short, to.short)}
 }
 
+func (p pasts) add(day teamDay) {
+	t := p.share(day.PoolID, day.TeamID)
+	t.raise(day.Day, dayNeed{held: day.Held, short: day.Short})
+	t.sums.BorrowedSeconds, t.waitedSeconds = t.sums.BorrowedSeconds+day.BorrowedS, t.waitedSeconds+day.WaitedS
+	t.sums.Refused, t.sums.Waited, t.sums.ByQuota = t.sums.Refused+day.Refused, t.sums.Waited+day.Waited, t.sums.ByQuota+day.ByQuota
+}
+
 func (p pasts) load(ctx context.Context, q *insightdb.Queries, firstDate, now time.Time) error {
-	from := period.Midnight(firstDate, p.zone)
-	if err := p.loadHeld(ctx, q, firstDate, now); err != nil {
-		return fmt.Errorf("load what the teams held: %w", err)
+	summedTo, err := p.loadSummed(ctx, q, firstDate, now)
+	if err != nil {
+		return fmt.Errorf("load the teams' past days: %w", err)
+	}
+	if err := p.loadRest(ctx, q, summedTo, now); err != nil {
+		return fmt.Errorf("load what the teams held and waited for: %w", err)
 	}
 	days, err := q.ChargedDays(ctx, firstDate)
 	if err != nil {
@@ -162,65 +171,53 @@ func (p pasts) load(ctx context.Context, q *insightdb.Queries, firstDate, now ti
 		t.sums.UsedSeconds += row.GPUSeconds
 		t.raise(row.Day, dayNeed{charged: int((row.GPUSeconds + length - 1) / max(length, 1))})
 	}
-	unmet, err := q.Unmet(ctx, now, from)
-	if err != nil {
-		return fmt.Errorf("load the teams' waits: %w", err)
-	}
-	for _, row := range unmet {
-		p.share(row.PoolID, row.TeamID).addUnmet(row, p.zone)
-	}
 	return nil
 }
 
-// loadHeld takes the days from their peaks, as far as they are summed, and the rest from the runs.
-func (p pasts) loadHeld(ctx context.Context, q *insightdb.Queries, firstDate, now time.Time) error {
+// loadSummed adds what SumPeaks has stored, and says where that ends.
+func (p pasts) loadSummed(ctx context.Context, q *insightdb.Queries, firstDate, now time.Time) (until time.Time, err error) {
+	from := period.Midnight(firstDate, p.zone)
 	summed, err := q.PeaksSummed(ctx)
+	if err != nil || summed.Timezone != p.zone.String() || !summed.Until.After(from) {
+		return from, err
+	}
+	days, err := q.TeamPeaks(ctx, firstDate)
+	if err != nil {
+		return from, err
+	}
+	for _, day := range days {
+		p.add(teamDay(day))
+	}
+	waits, err := q.OpenWaits(ctx, now, from)
+	for _, row := range waits {
+		p.share(row.PoolID, row.TeamID).waitedSeconds += row.WaitedS
+	}
+	return summed.Until, err
+}
+
+func (p pasts) loadRest(ctx context.Context, q *insightdb.Queries, from, now time.Time) error {
+	changes, err := q.HeldChanges(ctx, from, now)
 	if err != nil {
 		return err
 	}
-	runsFrom := period.Midnight(firstDate, p.zone)
-	if summed.Timezone == p.zone.String() && summed.Until.After(runsFrom) {
-		runsFrom = summed.Until
-		rows, err := q.TeamPeaks(ctx, firstDate)
-		if err != nil {
-			return err
-		}
-		for _, row := range rows {
-			t := p.share(row.PoolID, row.TeamID)
-			t.sums.BorrowedSeconds = row.BorrowedS
-			for n, date := range row.Days {
-				t.raise(date, dayNeed{held: row.Held[n]})
-			}
+	// This second's requests count too.
+	unmet, err := q.Unmet(ctx, from, now.Add(time.Second))
+	days := newTeamDays(p.zone)
+	days.addHeld(changes)
+	for _, row := range unmet {
+		if stillWaits := days.addUnmet(row); stillWaits {
+			days.at(row.PoolID, row.TeamID, row.At).addWait(row.At, now)
 		}
 	}
-	changes, err := q.HeldChanges(ctx, runsFrom, now)
-	for day, peak := range teamPeaks(changes, p.zone) {
-		t := p.share(day.poolID, day.teamID)
-		t.sums.BorrowedSeconds += peak.borrowedSeconds
-		t.raise(day.date, dayNeed{held: peak.held})
+	for _, day := range days.of {
+		p.add(*day)
 	}
 	return err
 }
 
-func (t *teamPast) addUnmet(row insightdb.UnmetRow, zone *time.Location) {
-	switch {
-	case planner.Cause(row.Cause) == planner.Choice:
-		return // It starts when its owner wanted.
-	case row.Refused:
-		t.sums.Refused++
-	default:
-		t.sums.Waited++
-		t.waited += max(0, row.WaitedUntil.Sub(row.At))
-	}
-	if planner.Cause(row.Cause) == planner.Quota {
-		t.sums.ByQuota++
-		t.raise(period.DateOf(row.At, zone), dayNeed{short: row.Short})
-	}
-}
-
 func (t *teamPast) review(part policy.Part, poolGPUs int) Review {
 	r := t.sums
-	r.Part, r.MeanWait = part, t.waited/time.Duration(max(r.Waited, 1))
+	r.Part, r.MeanWait = part, time.Duration(t.waitedSeconds/int64(max(r.Waited, 1)))*time.Second
 	var needs []int
 	for _, day := range t.days {
 		if need := max(day.held+day.short, day.charged); need > 0 {
