@@ -64,9 +64,12 @@ func configure(url string) (*pgxpool.Config, error) {
 	}
 	// Date arithmetic in SQL must not depend on how the server was set up.
 	conn.RuntimeParams["timezone"] = "UTC"
-	config.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		scanAsUTC(conn.TypeMap())
-		return nil
+		// Large tables make Postgres compile queries that take a millisecond, for a quarter of a second.
+		// PgBouncer would refuse this as a parameter of the connection.
+		_, err := conn.Exec(ctx, "SET jit = off")
+		return err
 	}
 	return config, nil
 }

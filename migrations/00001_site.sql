@@ -37,10 +37,13 @@ CREATE TABLE audit_events (
     after      jsonb,
     request_id text   NOT NULL
 );
-CREATE INDEX ON audit_events (subject, id);
+CREATE INDEX ON audit_events (subject text_pattern_ops, id);
 CREATE INDEX ON audit_events (request_id) WHERE request_id <> '';
 CREATE INDEX ON audit_events (id) WHERE denied;
-CREATE INDEX ON audit_events USING brin (at);
+-- Their values repeat, so these stay small.
+CREATE INDEX ON audit_events (at);
+CREATE INDEX ON audit_events (action text_pattern_ops);
+CREATE INDEX ON audit_events (lower(actor_name));
 
 -- +goose StatementBegin
 CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -79,6 +79,7 @@ CREATE TABLE bookings (
 CREATE INDEX bookings_live ON bookings (pool_id, id) WHERE state IN ('pending_approval', 'scheduled', 'queued', 'active');
 CREATE INDEX ON bookings (team_id, id);
 CREATE INDEX ON bookings (owner_id, id);
+CREATE INDEX bookings_never_run ON bookings (state, id) WHERE state IN ('cancelled', 'rejected');
 CREATE INDEX ON bookings (series_id) WHERE series_id IS NOT NULL;
 
 -- The nodes that someone's data is on, which the booking form proposes.

@@ -16,7 +16,11 @@ import (
 )
 
 // leaf is one page of a list whose length is known. The first has the number 1.
-type leaf struct{ number, size, total int }
+type leaf struct {
+	number, size, total int
+	// param has the number in the URL, and fragment, if any, leads to the list.
+	param, fragment string
+}
 
 func (l leaf) bounds() (first, end int) {
 	first = min((l.number-1)*l.size, l.total)
@@ -30,7 +34,7 @@ func partOf[T any](all []T, l leaf) []T {
 
 func (l leaf) turn(f ui.Frame, label string, by int) ui.Anchor {
 	if number := l.number + by; number >= 1 && (number-1)*l.size < l.total {
-		return ui.Anchor{Label: label, URL: f.With("page", strconv.Itoa(number))}
+		return ui.Anchor{Label: label, URL: f.With(l.param, strconv.Itoa(number)) + l.fragment}
 	}
 	return ui.Anchor{}
 }
@@ -61,7 +65,7 @@ func leafFoot(f ui.Frame, l leaf, noun string) templ.Component {
 			var templ_7745c5c3_Var2 string
 			templ_7745c5c3_Var2, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Number(first + 1))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `leaf.templ`, Line: 33, Col: 43}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `leaf.templ`, Line: 37, Col: 43}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var2))
 			if templ_7745c5c3_Err != nil {
@@ -74,7 +78,7 @@ func leafFoot(f ui.Frame, l leaf, noun string) templ.Component {
 			var templ_7745c5c3_Var3 string
 			templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Number(end))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `leaf.templ`, Line: 33, Col: 65}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `leaf.templ`, Line: 37, Col: 65}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 			if templ_7745c5c3_Err != nil {
@@ -87,7 +91,7 @@ func leafFoot(f ui.Frame, l leaf, noun string) templ.Component {
 			var templ_7745c5c3_Var4 string
 			templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Count(l.total, noun))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `leaf.templ`, Line: 33, Col: 96}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `leaf.templ`, Line: 37, Col: 96}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 			if templ_7745c5c3_Err != nil {

@@ -2,9 +2,13 @@
 INSERT INTO audit_events (at, actor_kind, actor_id, actor_name, action, subject, denied, before, after, request_id)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
 
+-- Given a time, it goes by time, so that nothing outside is read.
 -- name: ListEvents :many
 SELECT * FROM audit_events
-WHERE (sqlc.narg(before_id)::bigint IS NULL OR id < sqlc.narg(before_id))
+WHERE (sqlc.narg(before_id)::bigint IS NULL OR CASE WHEN @by_time::boolean
+       THEN at <= (SELECT at FROM audit_events last WHERE last.id = sqlc.narg(before_id))
+            AND (at < (SELECT at FROM audit_events last WHERE last.id = sqlc.narg(before_id)) OR id < sqlc.narg(before_id))
+       ELSE id < sqlc.narg(before_id) END)
   AND (@action::text = '' OR action = @action OR starts_with(action, @action || '.'))
   AND (@subject::text = '' OR subject = @subject OR starts_with(subject, @subject || '/'))
   AND (@actor_kind::text = '' OR actor_kind = @actor_kind)
@@ -16,5 +20,5 @@ WHERE (sqlc.narg(before_id)::bigint IS NULL OR id < sqlc.narg(before_id))
   AND (@actor::text = '' OR lower(actor_name) = lower(@actor))
   AND (sqlc.narg(since)::timestamptz IS NULL OR at >= sqlc.narg(since))
   AND (sqlc.narg(until)::timestamptz IS NULL OR at < sqlc.narg(until))
-ORDER BY id DESC
+ORDER BY CASE WHEN @by_time::boolean THEN at END DESC, id DESC
 LIMIT @row_limit::bigint;

@@ -44,24 +44,28 @@ func (q *Queries) InsertEvent(ctx context.Context, arg InsertEventParams) error 
 
 const listEvents = `-- name: ListEvents :many
 SELECT id, at, actor_kind, actor_id, actor_name, action, subject, denied, before, after, request_id FROM audit_events
-WHERE ($1::bigint IS NULL OR id < $1)
-  AND ($2::text = '' OR action = $2 OR starts_with(action, $2 || '.'))
-  AND ($3::text = '' OR subject = $3 OR starts_with(subject, $3 || '/'))
-  AND ($4::text = '' OR actor_kind = $4)
-  AND ($5::text = '' OR request_id = $5 AND request_id <> '')
-  AND ($6::boolean IS NULL OR denied = $6)
+WHERE ($1::bigint IS NULL OR CASE WHEN $2::boolean
+       THEN at <= (SELECT at FROM audit_events last WHERE last.id = $1)
+            AND (at < (SELECT at FROM audit_events last WHERE last.id = $1) OR id < $1)
+       ELSE id < $1 END)
+  AND ($3::text = '' OR action = $3 OR starts_with(action, $3 || '.'))
+  AND ($4::text = '' OR subject = $4 OR starts_with(subject, $4 || '/'))
+  AND ($5::text = '' OR actor_kind = $5)
+  AND ($6::text = '' OR request_id = $6 AND request_id <> '')
+  AND ($7::boolean IS NULL OR denied = $7)
   -- JSON escapes quotes and backslashes, so the text is looked for in that form too.
-  AND ($7::text = '' OR strpos(lower(concat_ws(' ', actor_name, action, subject)), lower($7)) > 0
-       OR strpos(lower(concat_ws(' ', before, after)), lower(left(substr(to_json($7::text)::text, 2), -1))) > 0)
-  AND ($8::text = '' OR lower(actor_name) = lower($8))
-  AND ($9::timestamptz IS NULL OR at >= $9)
-  AND ($10::timestamptz IS NULL OR at < $10)
-ORDER BY id DESC
-LIMIT $11::bigint
+  AND ($8::text = '' OR strpos(lower(concat_ws(' ', actor_name, action, subject)), lower($8)) > 0
+       OR strpos(lower(concat_ws(' ', before, after)), lower(left(substr(to_json($8::text)::text, 2), -1))) > 0)
+  AND ($9::text = '' OR lower(actor_name) = lower($9))
+  AND ($10::timestamptz IS NULL OR at >= $10)
+  AND ($11::timestamptz IS NULL OR at < $11)
+ORDER BY CASE WHEN $2::boolean THEN at END DESC, id DESC
+LIMIT $12::bigint
 `
 
 type ListEventsParams struct {
 	BeforeID  *int64
+	ByTime    bool
 	Action    string
 	Subject   string
 	ActorKind string
@@ -74,9 +78,11 @@ type ListEventsParams struct {
 	RowLimit  int64
 }
 
+// Given a time, it goes by time, so that nothing outside is read.
 func (q *Queries) ListEvents(ctx context.Context, arg ListEventsParams) ([]AuditEvent, error) {
 	rows, err := q.db.Query(ctx, listEvents,
 		arg.BeforeID,
+		arg.ByTime,
 		arg.Action,
 		arg.Subject,
 		arg.ActorKind,

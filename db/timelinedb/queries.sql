@@ -1,6 +1,7 @@
--- For this transaction. A day and a month need different plans, and none runs long enough to repay compiling it.
+-- For this transaction. A day and a month need different plans, and none runs long enough to repay starting workers.
 -- name: Tune :exec
-SELECT set_config('jit', 'off', true), set_config('plan_cache_mode', 'force_custom_plan', true), set_config('work_mem', '32MB', true);
+SELECT set_config('jit', 'off', true), set_config('plan_cache_mode', 'force_custom_plan', true), set_config('work_mem', '32MB', true),
+       set_config('max_parallel_workers_per_gather', '0', true);
 
 -- How many GPUs of a pool share an interval. A promise that is taken up is there as its run.
 -- name: Loads :many
@@ -14,11 +15,14 @@ FROM (
 WHERE @pool_id::bigint IN (0, b.pool_id)
 UNION ALL
 SELECT b.pool_id, 'promised', greatest(p.starts_at, @now::timestamptz), p.ends_at, p.gpus::integer
-FROM (
-    SELECT booking_id, starts_at, ends_at, count(*) AS gpus FROM promises
-    WHERE NOT taken_up AND ends_at > @from_at::timestamptz AND starts_at < @to_at::timestamptz GROUP BY starts_at, ends_at, booking_id
-) p JOIN bookings b ON b.id = p.booking_id AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
-WHERE @pool_id::bigint IN (0, b.pool_id)
+FROM bookings b, LATERAL (
+    -- Until a booking has run, its own row says what it is promised.
+    SELECT b.promised_start AS starts_at, b.ends_at, b.gpus::bigint AS gpus WHERE b.first_started IS NULL
+    UNION ALL
+    SELECT starts_at, ends_at, count(*) FROM promises WHERE b.first_started IS NOT NULL AND booking_id = b.id AND NOT taken_up GROUP BY 1, 2
+) p
+WHERE b.state IN ('pending_approval', 'scheduled', 'queued', 'active') AND @pool_id::bigint IN (0, b.pool_id)
+  AND @now::timestamptz < @to_at::timestamptz AND p.ends_at > @from_at::timestamptz AND p.starts_at < @to_at::timestamptz
 UNION ALL
 SELECT pool_id, 'maintenance', lower(during), upper(during), count(*)::integer
 FROM (
@@ -78,19 +82,21 @@ WHERE @pool_id::bigint IN (0, p.id);
 
 -- Each team's bookings that reach into the interval: the reader's first, then those that begin nearest to now.
 -- name: TeamBookings :many
-WITH live AS MATERIALIZED (
-    SELECT id, team_id, owner_id, state = 'active' AS active, coalesce(first_started, least(expected_start, promised_start)) AS starts_at
+WITH candidates AS (
+    SELECT id, team_id, owner_id, state = 'active' AS active, coalesce(first_started, least(expected_start, promised_start)) AS starts_at, 1::bigint AS counts
     FROM bookings
-    WHERE pool_id = @pool_id::bigint AND state IN ('pending_approval', 'scheduled', 'queued', 'active')
+    WHERE pool_id = @pool_id::bigint AND state IN ('pending_approval', 'scheduled', 'queued', 'active') AND team_id = ANY (@team_ids::bigint[])
       AND coalesce(first_started, least(expected_start, promised_start)) < @to_at::timestamptz AND (ends_at IS NULL OR ends_at > @from_at::timestamptz)
-), candidates AS (
-    SELECT * FROM live WHERE team_id = ANY (@team_ids::bigint[])
     UNION ALL
-    SELECT id, team_id, owner_id, false, first_started FROM bookings
-    WHERE state = 'ended' AND pool_id = @pool_id::bigint AND team_id = ANY (@team_ids::bigint[])
-      AND ends_at > @from_at::timestamptz AND first_started < @to_at::timestamptz
+    -- Of the many that have ended only the best are sorted, and the first of those counts for all.
+    SELECT e.id, t.id, e.owner_id, false, e.first_started, CASE WHEN row_number() OVER (PARTITION BY t.id) = 1 THEN e.total ELSE 0 END
+    FROM (SELECT unnest(@team_ids::bigint[]) AS id) t, LATERAL (
+        SELECT b.id, b.owner_id, b.first_started, count(*) OVER () AS total FROM bookings b
+        WHERE b.state = 'ended' AND b.pool_id = @pool_id::bigint AND b.team_id = t.id AND b.ends_at > @from_at::timestamptz AND b.first_started < @to_at::timestamptz
+        ORDER BY b.owner_id <> @reader_id::bigint, b.first_started DESC, b.id LIMIT sqlc.arg(most)::integer
+    ) e
 )
-SELECT team_id::bigint AS team_id, count(*)::integer AS total,
+SELECT team_id::bigint AS team_id, sum(counts)::integer AS total,
        (array_agg(id ORDER BY owner_id <> @reader_id::bigint, NOT active, abs(date_part('epoch', starts_at - @now::timestamptz)), id))[1:sqlc.arg(most)::integer]::bigint[] AS booking_ids
 FROM candidates GROUP BY team_id;
 

@@ -335,11 +335,14 @@ FROM (
 WHERE $3::bigint IN (0, b.pool_id)
 UNION ALL
 SELECT b.pool_id, 'promised', greatest(p.starts_at, $4::timestamptz), p.ends_at, p.gpus::integer
-FROM (
-    SELECT booking_id, starts_at, ends_at, count(*) AS gpus FROM promises
-    WHERE NOT taken_up AND ends_at > $5::timestamptz AND starts_at < $2::timestamptz GROUP BY starts_at, ends_at, booking_id
-) p JOIN bookings b ON b.id = p.booking_id AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
-WHERE $3::bigint IN (0, b.pool_id)
+FROM bookings b, LATERAL (
+    -- Until a booking has run, its own row says what it is promised.
+    SELECT b.promised_start AS starts_at, b.ends_at, b.gpus::bigint AS gpus WHERE b.first_started IS NULL
+    UNION ALL
+    SELECT starts_at, ends_at, count(*) FROM promises WHERE b.first_started IS NOT NULL AND booking_id = b.id AND NOT taken_up GROUP BY 1, 2
+) p
+WHERE b.state IN ('pending_approval', 'scheduled', 'queued', 'active') AND $3::bigint IN (0, b.pool_id)
+  AND $4::timestamptz < $2::timestamptz AND p.ends_at > $5::timestamptz AND p.starts_at < $2::timestamptz
 UNION ALL
 SELECT pool_id, 'maintenance', lower(during), upper(during), count(*)::integer
 FROM (
@@ -469,19 +472,21 @@ func (q *Queries) Peaks(ctx context.Context, fromAt time.Time, toAt time.Time, p
 }
 
 const teamBookings = `-- name: TeamBookings :many
-WITH live AS MATERIALIZED (
-    SELECT id, team_id, owner_id, state = 'active' AS active, coalesce(first_started, least(expected_start, promised_start)) AS starts_at
+WITH candidates AS (
+    SELECT id, team_id, owner_id, state = 'active' AS active, coalesce(first_started, least(expected_start, promised_start)) AS starts_at, 1::bigint AS counts
     FROM bookings
-    WHERE pool_id = $4::bigint AND state IN ('pending_approval', 'scheduled', 'queued', 'active')
-      AND coalesce(first_started, least(expected_start, promised_start)) < $5::timestamptz AND (ends_at IS NULL OR ends_at > $6::timestamptz)
-), candidates AS (
-    SELECT id, team_id, owner_id, active, starts_at FROM live WHERE team_id = ANY ($7::bigint[])
+    WHERE pool_id = $4::bigint AND state IN ('pending_approval', 'scheduled', 'queued', 'active') AND team_id = ANY ($5::bigint[])
+      AND coalesce(first_started, least(expected_start, promised_start)) < $6::timestamptz AND (ends_at IS NULL OR ends_at > $7::timestamptz)
     UNION ALL
-    SELECT id, team_id, owner_id, false, first_started FROM bookings
-    WHERE state = 'ended' AND pool_id = $4::bigint AND team_id = ANY ($7::bigint[])
-      AND ends_at > $6::timestamptz AND first_started < $5::timestamptz
+    -- Of the many that have ended only the best are sorted, and the first of those counts for all.
+    SELECT e.id, t.id, e.owner_id, false, e.first_started, CASE WHEN row_number() OVER (PARTITION BY t.id) = 1 THEN e.total ELSE 0 END
+    FROM (SELECT unnest($5::bigint[]) AS id) t, LATERAL (
+        SELECT b.id, b.owner_id, b.first_started, count(*) OVER () AS total FROM bookings b
+        WHERE b.state = 'ended' AND b.pool_id = $4::bigint AND b.team_id = t.id AND b.ends_at > $7::timestamptz AND b.first_started < $6::timestamptz
+        ORDER BY b.owner_id <> $1::bigint, b.first_started DESC, b.id LIMIT $3::integer
+    ) e
 )
-SELECT team_id::bigint AS team_id, count(*)::integer AS total,
+SELECT team_id::bigint AS team_id, sum(counts)::integer AS total,
        (array_agg(id ORDER BY owner_id <> $1::bigint, NOT active, abs(date_part('epoch', starts_at - $2::timestamptz)), id))[1:$3::integer]::bigint[] AS booking_ids
 FROM candidates GROUP BY team_id
 `
@@ -491,9 +496,9 @@ type TeamBookingsParams struct {
 	Now      time.Time
 	Most     int
 	PoolID   int64
+	TeamIDs  []int64
 	ToAt     time.Time
 	FromAt   time.Time
-	TeamIDs  []int64
 }
 
 type TeamBookingsRow struct {
@@ -509,9 +514,9 @@ func (q *Queries) TeamBookings(ctx context.Context, arg TeamBookingsParams) ([]T
 		arg.Now,
 		arg.Most,
 		arg.PoolID,
+		arg.TeamIDs,
 		arg.ToAt,
 		arg.FromAt,
-		arg.TeamIDs,
 	)
 	if err != nil {
 		return nil, err
@@ -571,10 +576,11 @@ func (q *Queries) TeamsPresent(ctx context.Context, poolID int64, toAt time.Time
 }
 
 const tune = `-- name: Tune :exec
-SELECT set_config('jit', 'off', true), set_config('plan_cache_mode', 'force_custom_plan', true), set_config('work_mem', '32MB', true)
+SELECT set_config('jit', 'off', true), set_config('plan_cache_mode', 'force_custom_plan', true), set_config('work_mem', '32MB', true),
+       set_config('max_parallel_workers_per_gather', '0', true)
 `
 
-// For this transaction. A day and a month need different plans, and none runs long enough to repay compiling it.
+// For this transaction. A day and a month need different plans, and none runs long enough to repay starting workers.
 func (q *Queries) Tune(ctx context.Context) error {
 	_, err := q.db.Exec(ctx, tune)
 	return err

@@ -103,7 +103,7 @@ func (h *harness) listPages(ctx context.Context) (pages []page, err error) {
 	for _, path := range []string{"/", "/teams/team01", "/chargeback", "/efficiency"} {
 		pages = append(pages, page{path, "lead", h.lead})
 	}
-	return pages, nil
+	return append(pages, h.moreViews()...), nil
 }
 
 // fillIn gives a route's addresses. One with a month has two: the open month, and a closed one.

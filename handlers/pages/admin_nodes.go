@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"cmp"
 	"net/url"
 	"strings"
 
@@ -27,6 +28,10 @@ func (p *portal) showNodes(v *visit, page views.AdminNodesPage) (err error) {
 		return err
 	}
 	if page.Number, err = v.pageNumber(); err != nil {
+		return err
+	}
+	page.TokensNumber, err = parseCount("tokens", cmp.Or(v.Param("tokens"), "1"))
+	if err := cmp.Or(err, problem.CheckCount("tokens", page.TokensNumber, 1)); err != nil {
 		return err
 	}
 	return v.render(statusOf(page.TokenForm), views.AdminNodes(v.Frame, page))

@@ -2,7 +2,6 @@ package pages
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/berth-gpu/berth/internal/booking"
@@ -10,11 +9,7 @@ import (
 	"github.com/berth-gpu/berth/views"
 )
 
-const (
-	pageSize = 50
-	// mostSorted bounds the bookings that are loaded to find the soonest.
-	mostSorted = 1000
-)
+const pageSize = 50
 
 var liveStates = slices.DeleteFunc(slices.Clone(schedule.States), schedule.State.Over)
 
@@ -53,18 +48,5 @@ func (p *portal) bookings(v *visit) error {
 
 // liveBookings is a page of the filter's bookings, by default all that are not over, in the order of their starts.
 func (p *portal) liveBookings(v *visit, filter booking.Filter) ([]booking.Booking, error) {
-	if filter.States == nil {
-		filter.States = liveStates
-	}
-	bookings, _, err := p.Bookings.List(v.ctx, v.Actor, filter, 0, mostSorted)
-	start := func(b booking.Booking) int64 {
-		if b.Start == nil {
-			return math.MaxInt64
-		}
-		return b.Start.Unix()
-	}
-	slices.SortFunc(bookings, func(a, b booking.Booking) int {
-		return cmp.Or(cmp.Compare(start(a), start(b)), cmp.Compare(a.ID, b.ID))
-	})
-	return bookings[:min(len(bookings), pageSize)], err
+	return p.Bookings.Soonest(v.ctx, v.Actor, filter, pageSize)
 }

@@ -80,6 +80,7 @@ func (o *Ops) Audit(ctx context.Context, actor access.Actor, filter AuditFilter,
 	params := auditdb.ListEventsParams{
 		Action: filter.Action, Subject: filter.Subject, Actor: filter.Actor, ActorKind: string(filter.ActorKind), Text: filter.Text,
 		RequestID: filter.RequestID, Since: filter.From, Until: filter.To, BeforeID: change.NullID(before), RowLimit: int64(limit) + 1,
+		ByTime: filter.From != nil || filter.To != nil,
 	}
 	if filter.Outcome != "" {
 		params.Denied = new(filter.Outcome == Denied)
