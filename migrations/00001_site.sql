@@ -43,7 +43,9 @@ CREATE INDEX ON audit_events (id) WHERE denied;
 -- Their values repeat, so these stay small.
 CREATE INDEX ON audit_events (at);
 CREATE INDEX ON audit_events (action text_pattern_ops);
-CREATE INDEX ON audit_events (lower(actor_name));
+-- These leave out the commonest values, which a look at the newest events soon finds.
+CREATE INDEX ON audit_events (lower(actor_name), id) WHERE lower(actor_name) <> 'berth';
+CREATE INDEX ON audit_events (actor_kind, id) WHERE actor_kind NOT IN ('person', 'service_account', 'system');
 
 -- +goose StatementBegin
 CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -80,6 +80,7 @@ CREATE INDEX bookings_live ON bookings (pool_id, id) WHERE state IN ('pending_ap
 CREATE INDEX ON bookings (team_id, id);
 CREATE INDEX ON bookings (owner_id, id);
 CREATE INDEX bookings_never_run ON bookings (state, id) WHERE state IN ('cancelled', 'rejected');
+CREATE INDEX bookings_with_colleagues ON bookings (id) WHERE colleague_ids <> '{}';
 CREATE INDEX ON bookings (series_id) WHERE series_id IS NOT NULL;
 
 -- The nodes that someone's data is on, which the booking form proposes.

@@ -120,6 +120,16 @@ CREATE INDEX ON spans (pool_id, to_at, from_at);
 -- Few values, so it is small, and the Unix users that were ever seen can be read off it.
 CREATE INDEX spans_by_users ON spans (users) WHERE users <> '{}';
 
+-- Each value of users in spans, without open_spans. A step of the recursion skips to the next in the index.
+CREATE VIEW user_sets AS
+WITH RECURSIVE sets (users) AS (
+    (SELECT users FROM ONLY spans WHERE users <> '{}' ORDER BY users LIMIT 1)
+    UNION ALL
+    SELECT (SELECT s.users FROM ONLY spans s WHERE s.users <> '{}' AND s.users > sets.users ORDER BY s.users LIMIT 1)
+    FROM sets WHERE sets.users IS NOT NULL
+)
+SELECT users::text[] AS users FROM sets WHERE users IS NOT NULL;
+
 -- A GPU's last two spans, which every sweep changes: mostly what it is doing, and the seconds since its last report.
 -- A query of spans finds these too. No index has their times, so that they are updated in place.
 CREATE TABLE open_spans (

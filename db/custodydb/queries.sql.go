@@ -97,18 +97,20 @@ JOIN bookings b ON b.id = r.booking_id JOIN principals p ON p.id = b.owner_id JO
 WHERE r.ends_at > $1::timestamptz AND r.starts_at < $2::timestamptz
   AND $3::bigint IN (0, g.id) AND $4::bigint IN (0, g.node_id) AND $5::bigint IN (0, b.team_id)
   AND ($6::bigint IN (0, b.owner_id) OR $6::bigint = ANY (b.colleague_ids))
+  AND ($7::bigint[] IS NULL OR r.booking_id = ANY ($7::bigint[]))
 ORDER BY r.starts_at DESC, b.id DESC, n.name, g.index, g.id
-LIMIT $7::bigint
+LIMIT $8::bigint
 `
 
 type RunsParams struct {
-	FromAt   time.Time
-	ToAt     time.Time
-	GPUID    int64
-	NodeID   int64
-	TeamID   int64
-	PersonID int64
-	RowLimit int64
+	FromAt     time.Time
+	ToAt       time.Time
+	GPUID      int64
+	NodeID     int64
+	TeamID     int64
+	PersonID   int64
+	BookingIDs []int64
+	RowLimit   int64
 }
 
 type RunsRow struct {
@@ -133,6 +135,7 @@ func (q *Queries) Runs(ctx context.Context, arg RunsParams) ([]RunsRow, error) {
 		arg.NodeID,
 		arg.TeamID,
 		arg.PersonID,
+		arg.BookingIDs,
 		arg.RowLimit,
 	)
 	if err != nil {
@@ -174,7 +177,7 @@ WITH matched AS (
     FROM gpus g
     JOIN spans s ON s.gpu_id = g.id AND s.to_at > $2::timestamptz AND s.from_at < $3::timestamptz
     LEFT JOIN bookings b ON b.id = s.booking_id
-    WHERE $6::bigint IN (0, g.id) AND $7::bigint IN (0, g.node_id)
+    WHERE $6::bigint IN (0, g.id) AND $7::bigint IN (0, g.node_id) AND ($8::bigint[] IS NULL OR g.id = ANY ($8::bigint[]))
 )
 SELECT m.gpu_id, g.uuid, g.index, n.name AS node, g.retired_at, m.booking_id::bigint AS booking_id, m.theirs::boolean AS theirs,
        m.from_at::timestamptz AS from_at, m.to_at::timestamptz AS to_at
@@ -191,6 +194,7 @@ type SpansWithProcessesParams struct {
 	TeamID    int64
 	GPUID     int64
 	NodeID    int64
+	GPUIDs    []int64
 }
 
 type SpansWithProcessesRow struct {
@@ -215,6 +219,7 @@ func (q *Queries) SpansWithProcesses(ctx context.Context, arg SpansWithProcesses
 		arg.TeamID,
 		arg.GPUID,
 		arg.NodeID,
+		arg.GPUIDs,
 	)
 	if err != nil {
 		return nil, err
@@ -237,6 +242,99 @@ func (q *Queries) SpansWithProcesses(ctx context.Context, arg SpansWithProcesses
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const theirBookings = `-- name: TheirBookings :many
+SELECT id FROM bookings
+WHERE state IN ('pending_approval', 'scheduled', 'queued', 'active') AND first_started < $1::timestamptz
+  AND $2::bigint IN (0, team_id) AND $3::bigint IN (0, owner_id)
+UNION
+SELECT ended.id FROM pools p, teams t, LATERAL (
+    SELECT b.id FROM bookings b
+    WHERE b.state = 'ended' AND b.pool_id = p.id AND b.team_id = t.id AND b.ends_at > $4::timestamptz AND b.first_started < $1::timestamptz
+      AND $3::bigint IN (0, b.owner_id) OFFSET 0
+) ended
+WHERE $2::bigint IN (0, t.id)
+UNION
+SELECT id FROM bookings WHERE colleague_ids <> '{}' AND $3::bigint = ANY (colleague_ids) AND first_started < $1::timestamptz
+`
+
+type TheirBookingsParams struct {
+	ToAt     time.Time
+	TeamID   int64
+	PersonID int64
+	FromAt   time.Time
+}
+
+// At least the bookings of a person or a team that had a run in the interval.
+func (q *Queries) TheirBookings(ctx context.Context, arg TheirBookingsParams) ([]int64, error) {
+	rows, err := q.db.Query(ctx, theirBookings,
+		arg.ToAt,
+		arg.TeamID,
+		arg.PersonID,
+		arg.FromAt,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const theirGPUs = `-- name: TheirGPUs :many
+SELECT gpu_id FROM runs WHERE booking_id = ANY ($1::bigint[]) AND ends_at > $2::timestamptz AND starts_at < $3::timestamptz
+UNION
+SELECT gpu_id FROM open_spans WHERE users && $4::text[]
+UNION
+SELECT s.gpu_id FROM user_sets, LATERAL (
+    SELECT gpu_id FROM ONLY spans
+    WHERE users = user_sets.users AND users <> '{}' AND to_at > $2::timestamptz AND from_at < $3::timestamptz OFFSET 0
+) s
+WHERE user_sets.users && $4::text[]
+`
+
+type TheirGPUsParams struct {
+	BookingIDs []int64
+	FromAt     time.Time
+	ToAt       time.Time
+	UnixNames  []string
+}
+
+// At least the GPUs that those bookings held, or that had a process of those Unix users.
+func (q *Queries) TheirGPUs(ctx context.Context, arg TheirGPUsParams) ([]int64, error) {
+	rows, err := q.db.Query(ctx, theirGPUs,
+		arg.BookingIDs,
+		arg.FromAt,
+		arg.ToAt,
+		arg.UnixNames,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var gpu_id int64
+		if err := rows.Scan(&gpu_id); err != nil {
+			return nil, err
+		}
+		items = append(items, gpu_id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -279,10 +377,10 @@ WITH matched AS (
     FROM gpus g
     JOIN spans s ON s.gpu_id = g.id AND s.to_at > $2::timestamptz AND s.from_at < $3::timestamptz
     LEFT JOIN bookings b ON b.id = s.booking_id
-    WHERE $6::bigint IN (0, g.id) AND $7::bigint IN (0, g.node_id)
+    WHERE $6::bigint IN (0, g.id) AND $7::bigint IN (0, g.node_id) AND ($8::bigint[] IS NULL OR g.id = ANY ($8::bigint[]))
 ), seen AS (
     SELECT m.gpu_id, m.booking_id, false AS unreported, u.name, m.from_at, m.to_at
-    FROM matched m, unnest(m.users) AS u (name) WHERE m.theirs OR u.name = ANY ($8::text[])
+    FROM matched m, unnest(m.users) AS u (name) WHERE m.theirs OR u.name = ANY ($9::text[])
     UNION ALL
     SELECT m.gpu_id, m.booking_id, true, '', m.from_at, m.to_at FROM matched m WHERE m.theirs AND m.state = 'unknown'
 )
@@ -305,6 +403,7 @@ type UsersParams struct {
 	TeamID    int64
 	GPUID     int64
 	NodeID    int64
+	GPUIDs    []int64
 	UnixNames []string
 }
 
@@ -332,6 +431,7 @@ func (q *Queries) Users(ctx context.Context, arg UsersParams) ([]UsersRow, error
 		arg.TeamID,
 		arg.GPUID,
 		arg.NodeID,
+		arg.GPUIDs,
 		arg.UnixNames,
 	)
 	if err != nil {

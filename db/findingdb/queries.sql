@@ -81,16 +81,11 @@ ON CONFLICT (booking_id) DO UPDATE SET seconds = excluded.seconds WHERE made_up.
 SELECT b.name, b.owner_id, b.team_id, o.name AS owner, o.kind AS owner_kind, b.timezone
 FROM bookings b JOIN principals o ON o.id = b.owner_id WHERE b.id = $1;
 
--- Each step of the recursion skips to the next set of users in the index, so only the strangers' spans are read.
+-- Only the strangers' spans are read.
 -- name: UnmappedUsers :many
-WITH RECURSIVE sets (users) AS (
-    (SELECT users FROM ONLY spans WHERE users <> '{}' ORDER BY users LIMIT 1)
-    UNION ALL
-    SELECT (SELECT s.users FROM ONLY spans s WHERE s.users <> '{}' AND s.users > sets.users ORDER BY s.users LIMIT 1)
-    FROM sets WHERE sets.users IS NOT NULL
-), strangers AS MATERIALIZED (
+WITH strangers AS MATERIALIZED (
     SELECT seen.users, u.name, seen.open
-    FROM (SELECT users, false AS open FROM sets UNION ALL SELECT DISTINCT users, true FROM open_spans) seen, unnest(seen.users) AS u (name)
+    FROM (SELECT users, false AS open FROM user_sets UNION ALL SELECT DISTINCT users, true FROM open_spans) seen, unnest(seen.users) AS u (name)
     WHERE u.name <> '' AND NOT EXISTS (SELECT FROM unix_users known WHERE known.name = u.name)
 ), theirs AS (
     SELECT strangers.name, s.from_at, s.to_at FROM strangers,

@@ -424,14 +424,9 @@ func (q *Queries) SetReclaimFrom(ctx context.Context, iD int64, reclaimFrom *tim
 }
 
 const unmappedUsers = `-- name: UnmappedUsers :many
-WITH RECURSIVE sets (users) AS (
-    (SELECT users FROM ONLY spans WHERE users <> '{}' ORDER BY users LIMIT 1)
-    UNION ALL
-    SELECT (SELECT s.users FROM ONLY spans s WHERE s.users <> '{}' AND s.users > sets.users ORDER BY s.users LIMIT 1)
-    FROM sets WHERE sets.users IS NOT NULL
-), strangers AS MATERIALIZED (
+WITH strangers AS MATERIALIZED (
     SELECT seen.users, u.name, seen.open
-    FROM (SELECT users, false AS open FROM sets UNION ALL SELECT DISTINCT users, true FROM open_spans) seen, unnest(seen.users) AS u (name)
+    FROM (SELECT users, false AS open FROM user_sets UNION ALL SELECT DISTINCT users, true FROM open_spans) seen, unnest(seen.users) AS u (name)
     WHERE u.name <> '' AND NOT EXISTS (SELECT FROM unix_users known WHERE known.name = u.name)
 ), theirs AS (
     SELECT strangers.name, s.from_at, s.to_at FROM strangers,
@@ -451,7 +446,7 @@ type UnmappedUsersRow struct {
 	LastSeen   time.Time
 }
 
-// Each step of the recursion skips to the next set of users in the index, so only the strangers' spans are read.
+// Only the strangers' spans are read.
 func (q *Queries) UnmappedUsers(ctx context.Context, since time.Time) ([]UnmappedUsersRow, error) {
 	rows, err := q.db.Query(ctx, unmappedUsers, since)
 	if err != nil {

@@ -86,7 +86,11 @@ func (i *Insight) WhoHad(ctx context.Context, actor access.Actor, query CustodyQ
 			return err
 		}
 		scope.FromAt, scope.ToAt, scope.RowLimit = c.From, c.To, int64(limit)+1
-		if err := c.addRuns(ctx, tx, scope); err != nil {
+		bookingIDs, err := narrow(ctx, tx, &scope)
+		if err != nil {
+			return fmt.Errorf("find their bookings and GPUs: %w", err)
+		}
+		if err := c.addRuns(ctx, tx, scope, bookingIDs); err != nil {
 			return err
 		}
 		if err := c.addUsers(ctx, tx, scope); err != nil {
@@ -100,6 +104,21 @@ func (i *Insight) WhoHad(ctx context.Context, actor access.Actor, query CustodyQ
 // custodyScope is a query with its names looked up. Its limit is one more than is wanted.
 type custodyScope = custodydb.UsersParams
 
+// narrow spares a question that names no GPU or node a look at the whole fleet. For the lists, nil stands for all.
+func narrow(ctx context.Context, tx pgx.Tx, scope *custodyScope) (bookingIDs []int64, err error) {
+	if scope.GPUID != 0 || scope.NodeID != 0 {
+		return nil, nil
+	}
+	q := custodydb.New(tx)
+	bookingIDs, err = q.TheirBookings(ctx, custodydb.TheirBookingsParams{FromAt: scope.FromAt, ToAt: scope.ToAt, TeamID: scope.TeamID, PersonID: scope.PersonID})
+	if err != nil {
+		return nil, err
+	}
+	gpuIDs, err := q.TheirGPUs(ctx, custodydb.TheirGPUsParams{FromAt: scope.FromAt, ToAt: scope.ToAt, BookingIDs: bookingIDs, UnixNames: scope.UnixNames})
+	scope.GPUIDs = append([]int64{}, gpuIDs...)
+	return append([]int64{}, bookingIDs...), err
+}
+
 // withinLimit drops the row that shows that there are more.
 func withinLimit[T any](c *Custody, rows []T, scope custodyScope) []T {
 	if int64(len(rows)) < scope.RowLimit {
@@ -109,9 +128,10 @@ func withinLimit[T any](c *Custody, rows []T, scope custodyScope) []T {
 	return rows[:len(rows)-1]
 }
 
-func (c *Custody) addRuns(ctx context.Context, tx pgx.Tx, scope custodyScope) error {
+func (c *Custody) addRuns(ctx context.Context, tx pgx.Tx, scope custodyScope, bookingIDs []int64) error {
 	rows, err := custodydb.New(tx).Runs(ctx, custodydb.RunsParams{
 		FromAt: scope.FromAt, ToAt: scope.ToAt, GPUID: scope.GPUID, NodeID: scope.NodeID, TeamID: scope.TeamID, PersonID: scope.PersonID, RowLimit: scope.RowLimit,
+		BookingIDs: bookingIDs,
 	})
 	if err != nil {
 		return fmt.Errorf("list runs: %w", err)

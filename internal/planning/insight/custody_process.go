@@ -29,7 +29,7 @@ func (c *Custody) addProcesses(ctx context.Context, tx pgx.Tx, scope custodyScop
 	}
 	rows, err := custodydb.New(tx).SpansWithProcesses(ctx, custodydb.SpansWithProcessesParams{
 		FromAt: *cmp.Or(c.PrunedBefore, &c.From), ToAt: scope.ToAt, GPUID: scope.GPUID, NodeID: scope.NodeID, TeamID: scope.TeamID,
-		PersonID: scope.PersonID, UnixNames: scope.UnixNames,
+		PersonID: scope.PersonID, UnixNames: scope.UnixNames, GPUIDs: scope.GPUIDs,
 	})
 	if err != nil {
 		return fmt.Errorf("list the spans with processes: %w", err)
