@@ -60,3 +60,17 @@ func TestWhoHadAndTheSystemAreToldAsJSON(t *testing.T) {
 	assert.Greater(t, system.DatabaseBytes, system.Tables[0].Bytes)
 	assert.Positive(t, system.Tables[0].Bytes)
 }
+
+func TestEventsWithinATimeArePagedNewestFirstEvenIfStoredOutOfOrder(t *testing.T) {
+	t.Parallel()
+	p := newPortal(t, sitetest.Basic)
+	_, err := p.DB.Exec(t.Context(), `INSERT INTO audit_events (at, actor_kind, actor_id, actor_name, action, subject, denied, request_id)
+		SELECT '2026-01-01Z'::timestamptz + second * interval '1 second', 'system', 0, 'Berth', 'plan.advance', subject, false, ''
+		FROM (VALUES (1, 'a'), (3, 'd'), (2, 'b'), (2, 'c'), (3, 'e'), (4, 'late')) events (second, subject)`)
+	require.NoError(t, err)
+	var subjects string
+	for _, event := range all[wire.AuditEvent](p.admin, "/audit?limit=1&to=2026-01-01T00:00:04Z") {
+		subjects += event.Subject
+	}
+	assert.Equal(t, "edcba", subjects)
+}

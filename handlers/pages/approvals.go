@@ -13,6 +13,9 @@ import (
 	"github.com/berth-gpu/berth/views/ui"
 )
 
+// mostPending bounds the requests that are loaded to find those that the reader may decide.
+const mostPending = 1000
+
 func (p *portal) approvalRoutes(r chi.Router) {
 	r.Get(approval.Path, p.private(p.approvals))
 	r.Get(views.AskForQuotaPath, p.private(p.quotaRequestForm))
@@ -32,7 +35,7 @@ func (p *portal) approvals(v *visit) error {
 		return err
 	}
 	var page views.ApprovalsPage
-	if page.Pending, _, err = p.Approvals.List(v.ctx, v.Actor, true, 0, mostSorted); err != nil {
+	if page.Pending, _, err = p.Approvals.List(v.ctx, v.Actor, true, 0, mostPending); err != nil {
 		return err
 	}
 	slices.SortStableFunc(page.Pending, func(a, b approval.Request) int { return a.ExpiresAt.Compare(b.ExpiresAt) })

@@ -117,6 +117,7 @@ func TestAPageOfCrowdedNodesStaysSmall(t *testing.T) {
 
 func BenchmarkTimelineOfTenThousandGPUs(b *testing.B) {
 	s, rita := crowdedSite(b, 1250, 8)
+	require.NoError(b, s.Insight.SumPeaks(b.Context(), s.Admin))
 	for _, zoom := range []string{"day", "week", "month"} {
 		for _, view := range [][2]string{{"curves", ""}, {"nodes", "&pool=h100"}, {"teams", "&pool=h100&by=team"}} {
 			b.Run(zoom+"/"+view[0], func(b *testing.B) {

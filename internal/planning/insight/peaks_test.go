@@ -103,3 +103,17 @@ func TestSummedPeaksGiveTheAnswersThatTheRunsGive(t *testing.T) {
 
 	sitetest.RequireProblem(t, s.Insight.SumPeaks(t.Context(), s.Person("rita", "vision")), problem.Forbidden)
 }
+
+func TestATeamsChargedDaysAreTheSumsOfItsCharges(t *testing.T) {
+	t.Parallel()
+	s := sitetest.New(t, sitetest.Basic)
+	s.Node("n1", 1)
+	for round := range 3 {
+		_, err := s.DB.Exec(t.Context(), `INSERT INTO charges (source_key, posted_at, day, month, team_id, project, pool_id, gpu_seconds)
+			SELECT $1::integer || '/' || n, '2026-03-09Z', '2026-03-01'::date + n % 7, '2026-03-01', (SELECT min(id) FROM teams) + nullif(n % 3, 2), '', pools.id, n * 37 % 101 - 20
+			FROM pools, generate_series(1, 50) n`, round)
+		require.NoError(t, err)
+	}
+	assert.Equal(t, 14, s.Count("charged_days"))
+	assert.Equal(t, 14, s.Count("charged_days NATURAL JOIN (SELECT day, pool_id, team_id, sum(gpu_seconds) AS gpu_seconds FROM charges GROUP BY 1, 2, 3) sums"))
+}
