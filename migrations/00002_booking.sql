@@ -76,7 +76,9 @@ CREATE TABLE bookings (
 
     UNIQUE (owner_id, idempotency_key)
 );
-CREATE INDEX bookings_live ON bookings (pool_id, id) WHERE state IN ('pending_approval', 'scheduled', 'queued', 'active');
+-- Merged with a booking's present entry, those of its old versions could not be marked dead, and every scan would follow them.
+CREATE INDEX bookings_live ON bookings (pool_id, id) WITH (deduplicate_items = off)
+    WHERE state IN ('pending_approval', 'scheduled', 'queued', 'active');
 CREATE INDEX ON bookings (team_id, id);
 CREATE INDEX ON bookings (owner_id, id);
 CREATE INDEX bookings_never_run ON bookings (state, id) WHERE state IN ('cancelled', 'rejected');
