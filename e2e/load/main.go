@@ -28,11 +28,15 @@ type measurement struct {
 
 // measurements run in this order: those that only read come first, and memory last.
 var measurements = []measurement{
+	{"quotes", measureQuotes},
 	{"pages", measurePages},
+	{"metrics", measureMetrics},
 
 	// From here on they change the site.
 	{"reports", measureReports},
 	{"storage", measureStorage},
+	{"releases", measureReleases},
+	{"bookings", measureBookings},
 
 	{"memory", measureMemory},
 }
