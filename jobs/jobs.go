@@ -107,7 +107,7 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 	case ops.SweepLevels:
 		return []step{f.Levels.Alert}
 	case ops.SweepHours:
-		return []step{f.Spans.SumHours, f.Spans.PackReadings}
+		return []step{f.Spans.SumHours, f.Spans.PackReadings, f.Insight.SumSpans, f.Capacity.SumDemand}
 	case ops.SweepPeaks:
 		return []step{f.Insight.SumPeaks}
 	case ops.SweepDigests:

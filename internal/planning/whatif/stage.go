@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/berth-gpu/berth/db/whatifdb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
@@ -100,7 +102,11 @@ func (w *WhatIfs) Offer(ctx context.Context, actor access.Actor, poolName string
 	if err != nil {
 		return o, err
 	}
-	recorded, err := whatifdb.New(w.db).Recorded(ctx, pool.ID, time.Unix(0, 0), w.db.Now())
+	var recorded whatifdb.AllRecordedRow
+	err = w.db.Survey(ctx, func(tx pgx.Tx) error {
+		recorded, err = whatifdb.New(tx).AllRecorded(ctx, pool.ID, w.db.Now())
+		return err
+	})
 	if err != nil {
 		return o, fmt.Errorf("count the pool's jobs: %w", err)
 	}
