@@ -21,6 +21,8 @@ const (
 	oldestPostgres   = 15
 	// keepAlive has Postgres drop the locks of a portal whose machine has vanished in half a minute, not two hours.
 	keepAlive = "SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
+	// Beside large tables, Postgres would compile queries that take a millisecond for a quarter of a second.
+	noJIT = "SET jit = off"
 )
 
 // The driver's own message quotes the URL, and cannot always find the password
@@ -58,7 +60,7 @@ func prepare(ctx context.Context, url string) (*pgxpool.Config, error) {
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) (err error) {
 		scanAsUTC(conn.TypeMap())
 		if !pooled {
-			_, err = conn.Exec(ctx, keepAlive)
+			_, err = conn.Exec(ctx, keepAlive+"; "+noJIT)
 		}
 		return err
 	}

@@ -78,9 +78,13 @@ CREATE TABLE bookings (
 
     UNIQUE (owner_id, idempotency_key)
 );
-CREATE INDEX bookings_live ON bookings (pool_id, id) WHERE state IN ('pending_approval', 'scheduled', 'queued', 'active');
+-- Merged with a booking's present entry, those of its old versions could not be marked dead, and every scan would follow them.
+CREATE INDEX bookings_live ON bookings (pool_id, id) WITH (deduplicate_items = off)
+    WHERE state IN ('pending_approval', 'scheduled', 'queued', 'active');
 CREATE INDEX ON bookings (team_id, id);
 CREATE INDEX ON bookings (owner_id, id);
+CREATE INDEX bookings_never_run ON bookings (state, id) WHERE state IN ('cancelled', 'rejected');
+CREATE INDEX bookings_with_colleagues ON bookings (id) WHERE colleague_ids <> '{}';
 CREATE INDEX ON bookings (series_id) WHERE series_id IS NOT NULL;
 
 -- The nodes that someone's data is on, which the booking form proposes.
@@ -118,6 +122,52 @@ CREATE TABLE runs (
 CREATE UNIQUE INDEX runs_now ON runs (gpu_id) WHERE NOT finished;
 -- The timeline adds up an interval from this alone.
 CREATE INDEX runs_by_end ON runs (ends_at, starts_at, booking_id, borrowed);
+
+-- The timeline ranks a team's past bookings from this alone.
+CREATE INDEX bookings_ended ON bookings (pool_id, team_id, ends_at) INCLUDE (first_started, owner_id, id) WHERE state = 'ended';
+
+-- What was held at an instant that has passed never changes, so it is added up once, into the tables below.
+CREATE TABLE peaks_summed (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    until    timestamptz NOT NULL,
+    -- That of the days in team_peaks.
+    timezone text NOT NULL
+);
+INSERT INTO peaks_summed (until, timezone) VALUES ('epoch', '');
+
+-- The fullest instant of each quarter of an hour in which a pool had a run.
+CREATE TABLE pool_peaks (
+    from_at  timestamptz NOT NULL,
+    pool_id  bigint  NOT NULL REFERENCES pools,
+    -- Without those that are borrowed.
+    held     integer NOT NULL,
+    borrowed integer NOT NULL,
+    PRIMARY KEY (from_at, pool_id)
+);
+
+CREATE TABLE team_peaks (
+    day        date    NOT NULL,
+    pool_id    bigint  NOT NULL REFERENCES pools,
+    team_id    bigint  NOT NULL REFERENCES teams,
+    -- The most that it held at once, and the most that its quota was short for a request.
+    held       integer NOT NULL,
+    short      integer NOT NULL,
+    borrowed_s bigint  NOT NULL,
+    -- Of the day's unmet demand. The time leaves out open_waits.
+    refused    integer NOT NULL,
+    waited     integer NOT NULL,
+    by_quota   integer NOT NULL,
+    waited_s   bigint  NOT NULL,
+    PRIMARY KEY (day, pool_id, team_id)
+);
+
+-- The requests in team_peaks that were still waiting when it was last added to.
+CREATE TABLE open_waits (
+    booking_id bigint PRIMARY KEY,
+    pool_id    bigint NOT NULL,
+    team_id    bigint NOT NULL,
+    at         timestamptz NOT NULL
+);
 
 -- Fair share's memory: a team's borrowed GPU-seconds in a pool, decayed up to a time.
 CREATE TABLE borrowing (

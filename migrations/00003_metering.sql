@@ -118,6 +118,18 @@ CREATE INDEX ON spans (booking_id) WHERE booking_id IS NOT NULL;
 CREATE INDEX spans_occupied ON spans (booking_id) WHERE state = 'occupied';
 -- With from_at, adding up a past day fetches no later span.
 CREATE INDEX ON spans (pool_id, to_at, from_at);
+-- Few values, so it is small, and the Unix users that were ever seen can be read off it.
+CREATE INDEX spans_by_users ON spans (users) WHERE users <> '{}';
+
+-- Each value of users in spans, without open_spans. A step of the recursion skips to the next in the index.
+CREATE VIEW user_sets AS
+WITH RECURSIVE sets (users) AS (
+    (SELECT users FROM ONLY spans WHERE users <> '{}' ORDER BY users LIMIT 1)
+    UNION ALL
+    SELECT (SELECT s.users FROM ONLY spans s WHERE s.users <> '{}' AND s.users > sets.users ORDER BY s.users LIMIT 1)
+    FROM sets WHERE sets.users IS NOT NULL
+)
+SELECT users::text[] AS users FROM sets WHERE users IS NOT NULL;
 
 -- A GPU's last two spans, which every sweep changes: mostly what it is doing, and the seconds since its last report.
 -- A query of spans finds these too. No index has their times, so that they are updated in place.
@@ -148,6 +160,17 @@ CREATE TABLE dirty_hours (
     gpu_id bigint NOT NULL,
     hour   timestamptz NOT NULL,
     PRIMARY KEY (gpu_id, hour)
+);
+
+-- The state of each GPU of a large fleet, in physical order, as the last review of findings saw it.
+CREATE TABLE census (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    taken_at timestamptz NOT NULL,
+    node_ids bigint[] NOT NULL,
+    pool_ids bigint[] NOT NULL,
+    -- The holder's, or zero.
+    team_ids bigint[] NOT NULL,
+    states   text[]   NOT NULL
 );
 
 CREATE TABLE findings (
@@ -239,6 +262,25 @@ CREATE INDEX ON charges (month, team_id);
 CREATE INDEX ON charges (booking_id);
 CREATE TRIGGER only_grows BEFORE UPDATE OR DELETE OR TRUNCATE ON charges
     FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+
+-- The charges of a team's day in a pool, for the quota review. The trigger keeps it, in the transaction that posts.
+CREATE TABLE charged_days (
+    day         date   NOT NULL,
+    pool_id     bigint NOT NULL,
+    team_id     bigint NOT NULL,
+    gpu_seconds bigint NOT NULL,
+    PRIMARY KEY (day, pool_id, team_id)
+);
+-- +goose StatementBegin
+CREATE FUNCTION add_to_charged_days() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO charged_days AS d
+    SELECT day, pool_id, team_id, sum(gpu_seconds) FROM posted WHERE team_id IS NOT NULL GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
+    ON CONFLICT (day, pool_id, team_id) DO UPDATE SET gpu_seconds = d.gpu_seconds + excluded.gpu_seconds;
+    RETURN NULL;
+END $$;
+-- +goose StatementEnd
+CREATE TRIGGER add_up_days AFTER INSERT ON charges REFERENCING NEW TABLE AS posted FOR EACH STATEMENT EXECUTE FUNCTION add_to_charged_days();
 
 -- The weeks, by their Monday, for which a team's digest has been dealt with.
 CREATE TABLE digests (

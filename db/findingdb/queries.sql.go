@@ -225,9 +225,9 @@ LEFT JOIN principals o ON o.id = b.owner_id
 LEFT JOIN principals who ON who.id = findings.principal_id
 WHERE ($1::boolean IS NULL OR (closed_at IS NULL) = $1)
   AND $2::text IN ('', findings.kind) AND $3::bigint IN (0, findings.id) AND $4::text IN ('', lower(n.name))
-  AND ($5::bigint = 0 OR findings.booking_id = $5)
-  AND ($6::bigint = 0 OR findings.id < $6)
-ORDER BY findings.id DESC LIMIT $7::bigint
+  AND ($5::bigint = 0 OR findings.booking_id = $5) AND ($6::bigint[] IS NULL OR findings.id = ANY ($6::bigint[]))
+  AND ($7::bigint = 0 OR findings.id < $7)
+ORDER BY findings.id DESC LIMIT $8::bigint
 `
 
 type ListFindingsParams struct {
@@ -236,6 +236,7 @@ type ListFindingsParams struct {
 	ID        int64
 	Node      string
 	BookingID int64
+	Ids       []int64
 	BeforeID  int64
 	RowLimit  int64
 }
@@ -264,6 +265,7 @@ func (q *Queries) ListFindings(ctx context.Context, arg ListFindingsParams) ([]L
 		arg.ID,
 		arg.Node,
 		arg.BookingID,
+		arg.Ids,
 		arg.BeforeID,
 		arg.RowLimit,
 	)
@@ -364,6 +366,46 @@ func (q *Queries) OpenFindings(ctx context.Context) ([]Finding, error) {
 	return items, nil
 }
 
+const openInPool = `-- name: OpenInPool :many
+SELECT f.id, f.kind, f.node_id, f.gpu_id FROM findings f
+WHERE f.closed_at IS NULL AND ($1::bigint = 0 OR EXISTS (
+    SELECT FROM gpus g WHERE g.node_id = f.node_id AND g.id = coalesce(f.gpu_id, g.id) AND g.pool_id = $1 AND g.retired_at IS NULL))
+ORDER BY f.id DESC
+`
+
+type OpenInPoolRow struct {
+	ID     int64
+	Kind   string
+	NodeID int64
+	GPUID  *int64
+}
+
+// One about a whole node concerns each pool that has a GPU there.
+func (q *Queries) OpenInPool(ctx context.Context, poolID int64) ([]OpenInPoolRow, error) {
+	rows, err := q.db.Query(ctx, openInPool, poolID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OpenInPoolRow
+	for rows.Next() {
+		var i OpenInPoolRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Kind,
+			&i.NodeID,
+			&i.GPUID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const setPrincipal = `-- name: SetPrincipal :exec
 UPDATE findings SET principal_id = $2 WHERE id = $1
 `
@@ -383,11 +425,20 @@ func (q *Queries) SetReclaimFrom(ctx context.Context, iD int64, reclaimFrom *tim
 }
 
 const unmappedUsers = `-- name: UnmappedUsers :many
-SELECT u.name::text AS unix_user, sum(extract(epoch FROM s.to_at - greatest(s.from_at, $1::timestamptz)))::bigint AS gpu_seconds,
-       max(s.to_at)::timestamptz AS last_seen
-FROM spans s, unnest(s.users) AS u (name)
-WHERE s.to_at > $1 AND u.name <> '' AND NOT EXISTS (SELECT FROM unix_users known WHERE known.name = u.name)
-GROUP BY u.name ORDER BY 2 DESC, 1
+WITH strangers AS MATERIALIZED (
+    SELECT seen.users, u.name, seen.open
+    FROM (SELECT users, false AS open FROM user_sets UNION ALL SELECT DISTINCT users, true FROM open_spans) seen, unnest(seen.users) AS u (name)
+    WHERE u.name <> '' AND NOT EXISTS (SELECT FROM unix_users known WHERE known.name = u.name)
+), theirs AS (
+    SELECT strangers.name, s.from_at, s.to_at FROM strangers,
+    LATERAL (SELECT from_at, to_at FROM ONLY spans WHERE users = strangers.users AND users <> '{}' OFFSET 0) s WHERE NOT strangers.open
+    UNION ALL
+    SELECT strangers.name, s.from_at, s.to_at FROM strangers JOIN open_spans s ON s.users = strangers.users WHERE strangers.open
+)
+SELECT name::text AS unix_user, sum(date_part('epoch', to_at - greatest(from_at, $1::timestamptz)))::bigint AS gpu_seconds,
+       max(to_at)::timestamptz AS last_seen
+FROM theirs WHERE to_at > $1::timestamptz
+GROUP BY name ORDER BY 2 DESC, 1
 `
 
 type UnmappedUsersRow struct {
@@ -396,6 +447,7 @@ type UnmappedUsersRow struct {
 	LastSeen   time.Time
 }
 
+// Only the strangers' spans are read.
 func (q *Queries) UnmappedUsers(ctx context.Context, since time.Time) ([]UnmappedUsersRow, error) {
 	rows, err := q.db.Query(ctx, unmappedUsers, since)
 	if err != nil {

@@ -101,7 +101,7 @@ func (h *harness) sumAhead(ctx context.Context) error {
 }
 
 func sumAhead(ctx context.Context, f *features.All) error {
-	return errors.Join(f.Insight.SumSpans(ctx, access.AsSystem()), f.Capacity.SumDemand(ctx, access.AsSystem()))
+	return errors.Join(f.Insight.SumSpans(ctx, access.AsSystem()), f.Insight.SumPeaks(ctx, access.AsSystem()), f.Capacity.SumDemand(ctx, access.AsSystem()))
 }
 
 func (h *harness) close() error {
