@@ -83,6 +83,8 @@ CREATE INDEX bookings_live ON bookings (pool_id, id) WITH (deduplicate_items = o
     WHERE state IN ('pending_approval', 'scheduled', 'queued', 'active');
 CREATE INDEX ON bookings (team_id, id);
 CREATE INDEX ON bookings (owner_id, id);
+CREATE INDEX bookings_live_by_team ON bookings (team_id) WITH (deduplicate_items = off)
+    WHERE state IN ('pending_approval', 'scheduled', 'queued', 'active');
 CREATE INDEX bookings_never_run ON bookings (state, id) WHERE state IN ('cancelled', 'rejected');
 CREATE INDEX bookings_with_colleagues ON bookings (id) WHERE colleague_ids <> '{}';
 CREATE INDEX ON bookings (series_id) WHERE series_id IS NOT NULL;
