@@ -58,25 +58,26 @@ func (q *Queries) Budgets(ctx context.Context, teamID int64) ([]BudgetsRow, erro
 
 const commitments = `-- name: Commitments :many
 WITH open AS (
-    SELECT id, created_at, owner_id, team_id, pool_id, class_id, name, project, workload, price_factor, idempotency_key, request_hash, series_id, replaces_id, wish, supervised, colleague_ids, checkpoint_signal, outcome, exit_code, gpus, duration_s, fixed_start, start_early, timezone, interruptible, overtime, state, used_s, resumes, borrowed, first_started, promised_start, ends_at, expected_start, reason FROM bookings b WHERE b.team_id = $1::bigint AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
+    SELECT b.id, b.project, b.pool_id, b.price_factor, b.class_id, b.state, b.gpus, b.duration_s - b.used_s AS left_s, b.first_started,
+           greatest($1::timestamptz, coalesce(b.promised_start, b.expected_start)) AS not_before
+    FROM bookings b WHERE b.team_id = $2::bigint AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
     UNION ALL
-    SELECT id, created_at, owner_id, team_id, pool_id, class_id, name, project, workload, price_factor, idempotency_key, request_hash, series_id, replaces_id, wish, supervised, colleague_ids, checkpoint_signal, outcome, exit_code, gpus, duration_s, fixed_start, start_early, timezone, interruptible, overtime, state, used_s, resumes, borrowed, first_started, promised_start, ends_at, expected_start, reason FROM bookings b WHERE b.team_id = $1::bigint AND b.state = 'ended' AND b.ends_at > $2::timestamptz - interval '20 minutes'
-), parts AS (
-    SELECT r.booking_id, r.starts_at, r.ends_at, r.borrowed, count(*)::integer AS gpus
-    FROM open JOIN runs r ON r.booking_id = open.id GROUP BY r.booking_id, r.starts_at, r.ends_at, r.borrowed
-    UNION ALL
-    SELECT open.id, rest.starts_at,
-           coalesce(rest.starts_at + make_interval(secs => open.duration_s - open.used_s - rest.running), '9999-01-01 00:00+00'), NOT c.promise, open.gpus
-    FROM open JOIN classes c ON c.id = open.class_id, LATERAL (
-        SELECT greatest($2, max(r.ends_at), open.promised_start, CASE WHEN open.promised_start IS NULL THEN open.expected_start END) AS starts_at,
-               coalesce(extract(epoch FROM max(r.ends_at - r.starts_at)), 0) AS running
-        FROM runs r WHERE r.booking_id = open.id AND NOT r.finished
-    ) rest
-    WHERE open.state <> 'ended'
+    SELECT b.id, b.project, b.pool_id, b.price_factor, b.class_id, b.state, b.gpus, 0, b.first_started, b.ends_at
+    FROM bookings b WHERE b.team_id = $2::bigint AND b.state = 'ended' AND b.ends_at > $1::timestamptz - interval '20 minutes'
 )
 SELECT open.id, open.project, open.pool_id, open.price_factor, parts.starts_at::timestamptz AS starts_at, parts.ends_at::timestamptz AS ends_at,
        parts.borrowed::boolean AS borrowed, parts.gpus::integer AS gpus
-FROM open JOIN parts ON parts.booking_id = open.id
+FROM open, LATERAL (
+    SELECT r.starts_at, r.ends_at, r.borrowed, count(*)::integer AS gpus
+    FROM runs r WHERE open.first_started IS NOT NULL AND r.booking_id = open.id GROUP BY r.starts_at, r.ends_at, r.borrowed
+    UNION ALL
+    SELECT rest.starts_at, coalesce(rest.starts_at + make_interval(secs => open.left_s - rest.running), '9999-01-01 00:00+00'),
+           open.class_id IN (SELECT c.id FROM classes c WHERE NOT c.promise), open.gpus
+    FROM (
+        SELECT greatest(open.not_before, max(r.ends_at)) AS starts_at, coalesce(extract(epoch FROM max(r.ends_at - r.starts_at)), 0) AS running
+        FROM runs r WHERE open.state = 'active' AND r.booking_id = open.id AND r.finished IS NOT TRUE
+    ) rest
+) parts
 WHERE parts.ends_at > parts.starts_at
 ORDER BY open.id
 `
@@ -93,8 +94,8 @@ type CommitmentsRow struct {
 }
 
 // The bookings that may cost more than has been posted, with their runs and then the time that they have left.
-func (q *Queries) Commitments(ctx context.Context, teamID int64, now time.Time) ([]CommitmentsRow, error) {
-	rows, err := q.db.Query(ctx, commitments, teamID, now)
+func (q *Queries) Commitments(ctx context.Context, now time.Time, teamID int64) ([]CommitmentsRow, error) {
+	rows, err := q.db.Query(ctx, commitments, now, teamID)
 	if err != nil {
 		return nil, err
 	}
@@ -243,6 +244,52 @@ func (q *Queries) Spent(ctx context.Context, arg SpentParams) ([]SpentRow, error
 			&i.GPUSeconds,
 			&i.Credit,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const spentByTeam = `-- name: SpentByTeam :many
+SELECT 0::bigint AS booking_id, coalesce(sum(s.amount), 0)::numeric AS amount FROM subtotals s WHERE s.month = $1::date AND s.team_id = $2::bigint
+UNION ALL
+SELECT l.booking_id, coalesce(sum(cost(l.gpu_seconds, l.unit_price, $3::integer)), 0)::numeric FROM line_sums l
+WHERE l.month = $1::date AND l.team_id = $2::bigint AND l.booking_id = ANY ($4::bigint[]) AND l.corrects IS NULL
+GROUP BY l.booking_id
+`
+
+type SpentByTeamParams struct {
+	Month      time.Time
+	TeamID     int64
+	Digits     int
+	BookingIDs []int64
+}
+
+type SpentByTeamRow struct {
+	BookingID int64
+	Amount    decimal.Decimal
+}
+
+// What a team has spent in a billing month, as the booking zero, and what has been posted there for each of some bookings.
+func (q *Queries) SpentByTeam(ctx context.Context, arg SpentByTeamParams) ([]SpentByTeamRow, error) {
+	rows, err := q.db.Query(ctx, spentByTeam,
+		arg.Month,
+		arg.TeamID,
+		arg.Digits,
+		arg.BookingIDs,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SpentByTeamRow
+	for rows.Next() {
+		var i SpentByTeamRow
+		if err := rows.Scan(&i.BookingID, &i.Amount); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

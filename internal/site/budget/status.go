@@ -70,7 +70,7 @@ func openAccount(ctx context.Context, db budgetdb.DBTX, teamID int64, now time.T
 	if err != nil {
 		return nil, err
 	}
-	rows, err := budgetdb.New(db).Commitments(ctx, teamID, now)
+	rows, err := budgetdb.New(db).Commitments(ctx, now, teamID)
 	if err != nil {
 		return nil, fmt.Errorf("load the team's bookings: %w", err)
 	}
@@ -117,19 +117,13 @@ func (a *account) cost(ctx context.Context, c Commitment, during period.Interval
 // for it or with all that it will cost, whichever is more, so that time which
 // the ledger has not caught up with is neither missed nor counted twice.
 func (a *account) fill(ctx context.Context, s Status) (Status, error) {
-	rows, err := budgetdb.New(a.db).Spent(ctx, budgetdb.SpentParams{TeamID: s.TeamID, FirstDate: s.First, LastDate: s.Last, Monthly: s.From == nil})
+	read := a.readLines
+	if s.From == nil && s.Project == "" {
+		read = a.readSubtotals
+	}
+	posted, err := read(ctx, &s)
 	if err != nil {
 		return s, fmt.Errorf("add up what has been spent: %w", err)
-	}
-	posted := map[int64]decimal.Decimal{}
-	for _, row := range rows {
-		var amount decimal.Decimal
-		if row.UnitPrice != nil {
-			amount = s.Currency.Cost(row.GPUSeconds, *row.UnitPrice)
-		}
-		if posted[row.BookingID] = posted[row.BookingID].Add(amount); s.covers(row.Project) {
-			s.Spent = s.Spent.Add(amount).Sub(row.Credit)
-		}
 	}
 	during := s.During
 	for _, c := range a.commitments {
@@ -149,6 +143,39 @@ func (a *account) fill(ctx context.Context, s Status) (Status, error) {
 		s.Projected = decimal.Max(s.Projected, s.Currency.Round(paced))
 	}
 	return s, nil
+}
+
+// readLines sets what has been spent, and returns what has been posted for each booking.
+func (a *account) readLines(ctx context.Context, s *Status) (map[int64]decimal.Decimal, error) {
+	rows, err := budgetdb.New(a.db).Spent(ctx, budgetdb.SpentParams{TeamID: s.TeamID, FirstDate: s.First, LastDate: s.Last, Monthly: s.From == nil})
+	posted := map[int64]decimal.Decimal{}
+	for _, row := range rows {
+		var amount decimal.Decimal
+		if row.UnitPrice != nil {
+			amount = s.Currency.Cost(row.GPUSeconds, *row.UnitPrice)
+		}
+		if posted[row.BookingID] = posted[row.BookingID].Add(amount); s.covers(row.Project) {
+			s.Spent = s.Spent.Add(amount).Sub(row.Credit)
+		}
+	}
+	return posted, err
+}
+
+// readSubtotals is readLines for a whole team's month, whose sum is kept ahead.
+func (a *account) readSubtotals(ctx context.Context, s *Status) (map[int64]decimal.Decimal, error) {
+	params := budgetdb.SpentByTeamParams{Month: s.First, TeamID: s.TeamID, Digits: int(s.Currency.Digits)}
+	for _, c := range a.commitments {
+		if slices.ContainsFunc(c.Holds, func(h Hold) bool { return h.From.Before(a.now) }) {
+			params.BookingIDs = append(params.BookingIDs, c.BookingID)
+		}
+	}
+	rows, err := budgetdb.New(a.db).SpentByTeam(ctx, params)
+	posted := make(map[int64]decimal.Decimal, len(rows))
+	for _, row := range rows {
+		posted[row.BookingID] = row.Amount
+	}
+	s.Spent = posted[0]
+	return posted, err
 }
 
 // Statuses says how the budgets of a team, or with no name of all teams whose
