@@ -17,7 +17,7 @@ const outageRetry = 2 * time.Second
 // Outage is the problem to show if err comes from the database being away, and else nil.
 func (o *Ops) Outage(ctx context.Context, err error) *problem.Error {
 	if !problem.Is(err, problem.Internal) || ctx.Err() != nil || !change.IsAway(err) && o.Ready(ctx) == nil {
-		return nil
+		return nil //nolint:nilerr // The result is a verdict on err, and nil says that it is no outage.
 	}
 	return &problem.Error{
 		Code: problem.Unavailable, RetryAfter: outageRetry,
