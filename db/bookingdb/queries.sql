@@ -146,3 +146,6 @@ GROUP BY claims.id ORDER BY 2;
 INSERT INTO unmet_demand (at, pool_id, team_id, owner_id, booking_id, gpus, duration_s, wanted_at, cause, short, attempt)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 ON CONFLICT DO NOTHING;
+
+-- name: HasOtherPools :one
+SELECT EXISTS (SELECT FROM pools WHERE id <> $1 AND NOT walk_up);

@@ -278,6 +278,17 @@ func (q *Queries) Guarded(ctx context.Context, bookingIds []int64) ([]int64, err
 	return items, nil
 }
 
+const hasOtherPools = `-- name: HasOtherPools :one
+SELECT EXISTS (SELECT FROM pools WHERE id <> $1 AND NOT walk_up)
+`
+
+func (q *Queries) HasOtherPools(ctx context.Context, id int64) (bool, error) {
+	row := q.db.QueryRow(ctx, hasOtherPools, id)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const heldSince = `-- name: HeldSince :many
 SELECT gpu_id, min(starts_at)::timestamptz AS since FROM runs WHERE booking_id = $1 GROUP BY gpu_id
 `

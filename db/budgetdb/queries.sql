@@ -35,31 +35,19 @@ SELECT l.booking_id, coalesce(sum(cost(l.gpu_seconds, l.unit_price, @digits::int
 WHERE l.month = @month::date AND l.team_id = @team_id::bigint AND l.booking_id = ANY (@booking_ids::bigint[]) AND l.corrects IS NULL
 GROUP BY l.booking_id;
 
--- The bookings that may cost more than has been posted, with their runs and then the time that they have left.
--- name: Commitments :many
-WITH open AS (
-    SELECT b.id, b.project, b.pool_id, b.price_factor, b.class_id, b.state, b.gpus, b.duration_s - b.used_s AS left_s, b.first_started,
-           greatest(sqlc.arg(now)::timestamptz, coalesce(b.promised_start, b.expected_start)) AS not_before
-    FROM bookings b WHERE b.team_id = @team_id::bigint AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
-    UNION ALL
-    SELECT b.id, b.project, b.pool_id, b.price_factor, b.class_id, b.state, b.gpus, 0, b.first_started, b.ends_at
-    FROM bookings b WHERE b.team_id = @team_id::bigint AND b.state = 'ended' AND b.ends_at > sqlc.arg(now)::timestamptz - interval '20 minutes'
-)
-SELECT open.id, open.project, open.pool_id, open.price_factor, parts.starts_at::timestamptz AS starts_at, parts.ends_at::timestamptz AS ends_at,
-       parts.borrowed::boolean AS borrowed, parts.gpus::integer AS gpus
-FROM open, LATERAL (
-    SELECT r.starts_at, r.ends_at, r.borrowed, count(*)::integer AS gpus
-    FROM runs r WHERE open.first_started IS NOT NULL AND r.booking_id = open.id GROUP BY r.starts_at, r.ends_at, r.borrowed
-    UNION ALL
-    SELECT rest.starts_at, coalesce(rest.starts_at + make_interval(secs => open.left_s - rest.running), '9999-01-01 00:00+00'),
-           open.class_id IN (SELECT c.id FROM classes c WHERE NOT c.promise), open.gpus
-    FROM (
-        SELECT greatest(open.not_before, max(r.ends_at)) AS starts_at, coalesce(extract(epoch FROM max(r.ends_at - r.starts_at)), 0) AS running
-        FROM runs r WHERE open.state = 'active' AND r.booking_id = open.id AND r.finished IS NOT TRUE
-    ) rest
-) parts
-WHERE parts.ends_at > parts.starts_at
-ORDER BY open.id;
+-- The bookings that may cost more than has been posted.
+-- name: OpenBookings :many
+SELECT b.id, b.project, b.pool_id, b.price_factor, b.state, b.gpus, b.duration_s, b.used_s, b.resumes, b.borrowed, b.first_started, b.ends_at,
+       coalesce(b.promised_start, b.expected_start, 'epoch')::timestamptz AS planned_start,
+       (b.class_id = ANY (ARRAY(SELECT c.id FROM classes c WHERE NOT c.promise)))::boolean AS only_borrows
+FROM bookings b WHERE b.team_id = @team_id::bigint AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
+UNION ALL
+SELECT b.id, b.project, b.pool_id, b.price_factor, b.state, b.gpus, b.duration_s, b.used_s, b.resumes, b.borrowed, b.first_started, b.ends_at, 'epoch', false
+FROM bookings b WHERE b.team_id = @team_id::bigint AND b.state = 'ended' AND b.ends_at > sqlc.arg(now)::timestamptz - interval '20 minutes';
+
+-- name: Runs :many
+SELECT booking_id, starts_at, ends_at, borrowed, finished, count(*)::integer AS gpus
+FROM runs WHERE booking_id = ANY (@booking_ids::bigint[]) GROUP BY 1, 2, 3, 4, 5;
 
 -- name: NoteAlert :execrows
 INSERT INTO budget_alerts (team_id, project, from_date, until_date, amount, kind) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING;

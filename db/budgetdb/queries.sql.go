@@ -56,73 +56,6 @@ func (q *Queries) Budgets(ctx context.Context, teamID int64) ([]BudgetsRow, erro
 	return items, nil
 }
 
-const commitments = `-- name: Commitments :many
-WITH open AS (
-    SELECT b.id, b.project, b.pool_id, b.price_factor, b.class_id, b.state, b.gpus, b.duration_s - b.used_s AS left_s, b.first_started,
-           greatest($1::timestamptz, coalesce(b.promised_start, b.expected_start)) AS not_before
-    FROM bookings b WHERE b.team_id = $2::bigint AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
-    UNION ALL
-    SELECT b.id, b.project, b.pool_id, b.price_factor, b.class_id, b.state, b.gpus, 0, b.first_started, b.ends_at
-    FROM bookings b WHERE b.team_id = $2::bigint AND b.state = 'ended' AND b.ends_at > $1::timestamptz - interval '20 minutes'
-)
-SELECT open.id, open.project, open.pool_id, open.price_factor, parts.starts_at::timestamptz AS starts_at, parts.ends_at::timestamptz AS ends_at,
-       parts.borrowed::boolean AS borrowed, parts.gpus::integer AS gpus
-FROM open, LATERAL (
-    SELECT r.starts_at, r.ends_at, r.borrowed, count(*)::integer AS gpus
-    FROM runs r WHERE open.first_started IS NOT NULL AND r.booking_id = open.id GROUP BY r.starts_at, r.ends_at, r.borrowed
-    UNION ALL
-    SELECT rest.starts_at, coalesce(rest.starts_at + make_interval(secs => open.left_s - rest.running), '9999-01-01 00:00+00'),
-           open.class_id IN (SELECT c.id FROM classes c WHERE NOT c.promise), open.gpus
-    FROM (
-        SELECT greatest(open.not_before, max(r.ends_at)) AS starts_at, coalesce(extract(epoch FROM max(r.ends_at - r.starts_at)), 0) AS running
-        FROM runs r WHERE open.state = 'active' AND r.booking_id = open.id AND r.finished IS NOT TRUE
-    ) rest
-) parts
-WHERE parts.ends_at > parts.starts_at
-ORDER BY open.id
-`
-
-type CommitmentsRow struct {
-	ID          int64
-	Project     string
-	PoolID      int64
-	PriceFactor decimal.Decimal
-	StartsAt    time.Time
-	EndsAt      time.Time
-	Borrowed    bool
-	GPUs        int
-}
-
-// The bookings that may cost more than has been posted, with their runs and then the time that they have left.
-func (q *Queries) Commitments(ctx context.Context, now time.Time, teamID int64) ([]CommitmentsRow, error) {
-	rows, err := q.db.Query(ctx, commitments, now, teamID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []CommitmentsRow
-	for rows.Next() {
-		var i CommitmentsRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.Project,
-			&i.PoolID,
-			&i.PriceFactor,
-			&i.StartsAt,
-			&i.EndsAt,
-			&i.Borrowed,
-			&i.GPUs,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const deleteBudget = `-- name: DeleteBudget :exec
 DELETE FROM budgets WHERE team_id = $1 AND project = $2 AND from_date IS NOT DISTINCT FROM $3
 `
@@ -169,6 +102,69 @@ func (q *Queries) NoteAlert(ctx context.Context, arg NoteAlertParams) (int64, er
 	return result.RowsAffected(), nil
 }
 
+const openBookings = `-- name: OpenBookings :many
+SELECT b.id, b.project, b.pool_id, b.price_factor, b.state, b.gpus, b.duration_s, b.used_s, b.resumes, b.borrowed, b.first_started, b.ends_at,
+       coalesce(b.promised_start, b.expected_start, 'epoch')::timestamptz AS planned_start,
+       (b.class_id = ANY (ARRAY(SELECT c.id FROM classes c WHERE NOT c.promise)))::boolean AS only_borrows
+FROM bookings b WHERE b.team_id = $1::bigint AND b.state IN ('pending_approval', 'scheduled', 'queued', 'active')
+UNION ALL
+SELECT b.id, b.project, b.pool_id, b.price_factor, b.state, b.gpus, b.duration_s, b.used_s, b.resumes, b.borrowed, b.first_started, b.ends_at, 'epoch', false
+FROM bookings b WHERE b.team_id = $1::bigint AND b.state = 'ended' AND b.ends_at > $2::timestamptz - interval '20 minutes'
+`
+
+type OpenBookingsRow struct {
+	ID           int64
+	Project      string
+	PoolID       int64
+	PriceFactor  decimal.Decimal
+	State        string
+	GPUs         int
+	DurationS    *int64
+	UsedS        int64
+	Resumes      bool
+	Borrowed     bool
+	FirstStarted *time.Time
+	EndsAt       *time.Time
+	PlannedStart time.Time
+	OnlyBorrows  bool
+}
+
+// The bookings that may cost more than has been posted.
+func (q *Queries) OpenBookings(ctx context.Context, teamID int64, now time.Time) ([]OpenBookingsRow, error) {
+	rows, err := q.db.Query(ctx, openBookings, teamID, now)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OpenBookingsRow
+	for rows.Next() {
+		var i OpenBookingsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Project,
+			&i.PoolID,
+			&i.PriceFactor,
+			&i.State,
+			&i.GPUs,
+			&i.DurationS,
+			&i.UsedS,
+			&i.Resumes,
+			&i.Borrowed,
+			&i.FirstStarted,
+			&i.EndsAt,
+			&i.PlannedStart,
+			&i.OnlyBorrows,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const putBudget = `-- name: PutBudget :exec
 INSERT INTO budgets (team_id, project, from_date, until_date, amount, hard) VALUES ($1, $2, $3, $4, $5, $6)
 ON CONFLICT (team_id, project, from_date) DO UPDATE SET until_date = excluded.until_date, amount = excluded.amount, hard = excluded.hard
@@ -193,6 +189,47 @@ func (q *Queries) PutBudget(ctx context.Context, arg PutBudgetParams) error {
 		arg.Hard,
 	)
 	return err
+}
+
+const runs = `-- name: Runs :many
+SELECT booking_id, starts_at, ends_at, borrowed, finished, count(*)::integer AS gpus
+FROM runs WHERE booking_id = ANY ($1::bigint[]) GROUP BY 1, 2, 3, 4, 5
+`
+
+type RunsRow struct {
+	BookingID int64
+	StartsAt  time.Time
+	EndsAt    time.Time
+	Borrowed  bool
+	Finished  bool
+	GPUs      int
+}
+
+func (q *Queries) Runs(ctx context.Context, bookingIds []int64) ([]RunsRow, error) {
+	rows, err := q.db.Query(ctx, runs, bookingIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RunsRow
+	for rows.Next() {
+		var i RunsRow
+		if err := rows.Scan(
+			&i.BookingID,
+			&i.StartsAt,
+			&i.EndsAt,
+			&i.Borrowed,
+			&i.Finished,
+			&i.GPUs,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const spent = `-- name: Spent :many

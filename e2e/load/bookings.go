@@ -48,7 +48,7 @@ func measureQuotes(ctx context.Context, h *harness) error {
 	random := rand.New(rand.NewPCG(1, 1))
 	var times []time.Duration
 	before := h.cpu()
-	for range h.GPUs / 2 {
+	for range 100 * h.samples {
 		who, body := h.drawAsk(random)
 		r, err := h.call(ctx, who, http.MethodPost, "/api/v1/quotes", body)
 		if err != nil {
@@ -61,9 +61,9 @@ func measureQuotes(ctx context.Context, h *harness) error {
 	return nil
 }
 
-// measureBookings adds half as many bookings as the site has GPUs, so the queue grows by half.
+// measureBookings makes the queue grow by half, with the usual number of samples.
 func measureBookings(ctx context.Context, h *harness) error {
-	perClient := max(1, h.GPUs/2/bookingClients)
+	perClient := max(1, h.GPUs*h.samples/40/bookingClients)
 	times := make([]time.Duration, bookingClients*perClient)
 	clients, ctx := errgroup.WithContext(ctx)
 	began, before := time.Now(), h.cpu()

@@ -84,7 +84,7 @@ func parseOptions(args []string) (o options, err error) {
 	flags.StringVar(&o.profiles, "profiles", "", "a `folder` for the portal's CPU and heap profiles, one of each for a measurement")
 	flags.BoolVar(&o.quiet, "quiet", false, "keep the nodes from going silent without sending their reports")
 	match := flags.String("match", "", "measure only the pages whose address matches this `regexp`")
-	flags.IntVar(&o.samples, "samples", 20, "requests for each page")
+	flags.IntVar(&o.samples, "samples", 20, "requests for each page; quotes and bookings grow with it")
 	flags.DurationVar(&o.patience, "patience", 5*time.Second, "ask for a page no more once it has taken this long in all")
 	flags.DurationVar(&o.window, "window", ops.SweepHours.Every, "how long reports are measured at each rate; less than the default may miss a sweep")
 	if err := flags.Parse(args); err != nil {

@@ -48,7 +48,7 @@ func (b *Bookings) Advise(ctx context.Context, actor access.Actor, in Input) (ad
 	if err := b.weighPools(ctx, r, &advice, waits); err != nil {
 		return advice, err
 	}
-	if err := b.weighClasses(ctx, r, &advice); err != nil || !waits {
+	if err := b.weighClasses(ctx, r, &advice); err != nil || !waits || quote.crowded {
 		return advice, err
 	}
 	if err := b.weighFewerGPUs(ctx, r, &advice); err != nil || r.Interruptible {
@@ -65,20 +65,26 @@ func (r request) choice(differs Difference, change func(*Input)) Choice {
 func (b *Bookings) weigh(ctx context.Context, r request, advice *Advice, c Choice) error {
 	other, err := resolve(ctx, b.db, r.actor, c.Input)
 	if err == nil {
-		c.Quote, err = b.quote(ctx, other)
+		c.Quote, err = b.draftQuote(ctx, other)
+	}
+	if err == nil {
+		place := advice.placeFor(c)
+		if place == nil {
+			return nil
+		}
+		if err = b.confirm(ctx, other, &c.Quote, advice.budgets); err == nil {
+			*place = &c
+		}
 	}
 	if problem.Is(err, problem.Internal) {
 		return err
 	}
 	// What cannot be booked is no choice.
-	if err == nil {
-		advice.keepIfBetter(c)
-	}
 	return nil
 }
 
-// keepIfBetter leaves the first of equals in place.
-func (advice *Advice) keepIfBetter(c Choice) {
+// placeFor is where a choice belongs, or nil if it does no better. The first of equals stays.
+func (advice *Advice) placeFor(c Choice) **Choice {
 	soonest := advice.Quote
 	if advice.Sooner != nil {
 		soonest = advice.Sooner.Quote
@@ -86,13 +92,14 @@ func (advice *Advice) keepIfBetter(c Choice) {
 	switch {
 	case c.Differs == Borrowing:
 		if c.Quote.StartsNow {
-			advice.Interruptible = &c
+			return &advice.Interruptible
 		}
 	case c.Differs != OtherClass && c.Quote.startsBefore(soonest):
-		advice.Sooner = &c
+		return &advice.Sooner
 	case c.Differs != FewerGPUs && advice.Cheaper == nil && c.Quote.costsLess(advice.Quote) && c.Quote.Start != nil && !advice.startsBefore(c.Quote):
-		advice.Cheaper = &c
+		return &advice.Cheaper
 	}
+	return nil
 }
 
 func (b *Bookings) weighPools(ctx context.Context, r request, advice *Advice, waits bool) error {
@@ -104,7 +111,7 @@ func (b *Bookings) weighPools(ctx context.Context, r request, advice *Advice, wa
 		// A price is quicker to load than a plan.
 		other, priced := r, advice.Quote
 		other.pool = pool.Pool
-		if _, err := b.cost(ctx, other, &priced); err != nil {
+		if err := b.cost(ctx, other, &priced); err != nil {
 			return err
 		}
 		if !waits && (advice.Cheaper != nil || !priced.costsLess(advice.Quote)) {

@@ -46,6 +46,11 @@ type Quote struct {
 	DataNodes []string
 	// Approval is nil unless a rule covers it. Then the times are those of an approval at once.
 	Approval *approval.Need
+
+	// These spare the quotes that it is compared with some work. crowded says that the pool has no idle GPU.
+	crowded  bool
+	settings org.Settings
+	budgets  *budget.Standing
 }
 
 // Quote answers a request as Create would, refusal included, and stores nothing.
@@ -67,27 +72,31 @@ func (b *Bookings) resolveAndQuote(ctx context.Context, actor access.Actor, in I
 }
 
 func (b *Bookings) quote(ctx context.Context, r request) (Quote, error) {
-	var quote Quote
+	quote, err := b.draftQuote(ctx, r)
+	if err == nil {
+		err = b.confirm(ctx, r, &quote, nil)
+	}
+	return quote, err
+}
+
+// draftQuote has the times and the cost, which is enough to compare it with another.
+func (b *Bookings) draftQuote(ctx context.Context, r request) (quote Quote, err error) {
 	if err := b.askPlan(ctx, r, func(plan *schedule.Plan, planned planner.Request) error {
+		crowded := !plan.HasIdle()
 		if reason := plan.Book(planned); reason != nil {
 			return r.scene().refuse(*reason, plan.Now().UTC())
 		}
 		quote = timesOf(plan.Plan, r)
 		quote.Quota, quote.PersonCap = plan.Allowances(quoteID)
+		quote.crowded, quote.settings = crowded, plan.Settings
 		return nil
 	}); err != nil {
-		return Quote{}, err
-	}
-	if err := checkQuotedStay(ctx, b, r); err != nil {
-		return Quote{}, err
-	}
-	if err := b.checkQuotedAccount(ctx, r); err != nil {
-		return Quote{}, err
+		return quote, err
 	}
 	if r.keptNearData() {
 		quote.DataNodes = r.wish.Nodes
 	}
-	err := b.price(ctx, r, &quote)
+	err = b.cost(ctx, r, &quote)
 	return quote, err
 }
 
@@ -132,28 +141,31 @@ func pricedTime(start time.Time, length time.Duration) period.Interval {
 	return period.Interval{From: start, To: start.Add(length)}
 }
 
-// cost sets the cost of a quote that has its start, and returns the time that it is for.
-func (b *Bookings) cost(ctx context.Context, r request, quote *Quote) (period.Interval, error) {
-	during := pricedTime(*cmp.Or(quote.Start, new(b.db.Now())), r.duration)
-	settings, err := org.LoadSettings(ctx, b.db)
+func (b *Bookings) quotedTime(r request, quote *Quote) period.Interval {
+	return pricedTime(*cmp.Or(quote.Start, new(b.db.Now())), r.duration)
+}
+
+// cost sets the cost of a quote that has its start.
+func (b *Bookings) cost(ctx context.Context, r request, quote *Quote) error {
+	tariff, err := pricing.LoadTariff(ctx, b.db, r.pool.ID, quote.settings)
 	if err != nil {
-		return during, err
+		return err
 	}
-	tariff, err := pricing.LoadTariff(ctx, b.db, r.pool.ID, settings)
-	if err != nil {
-		return during, err
-	}
-	quote.GPUSeconds, quote.Currency, quote.Cost = during.Seconds()*int64(r.GPUs), settings.Currency, nil
+	during := b.quotedTime(r, quote)
+	quote.GPUSeconds, quote.Currency, quote.Cost = during.Seconds()*int64(r.GPUs), quote.settings.Currency, nil
 	if cost, priced := tariff.Estimate(during, r.GPUs, pricing.Use{ClassFactor: &r.class.PriceFactor, Borrowed: !r.class.Promise}); priced {
 		quote.Cost = &cost
 	}
-	return during, nil
+	return nil
 }
 
-// price adds the cost, the need for approval and the budget, and refuses what a hard one would.
-func (b *Bookings) price(ctx context.Context, r request, quote *Quote) error {
-	during, err := b.cost(ctx, r, quote)
-	if err != nil {
+// confirm refuses a draft that a limit outside the plan would, and adds the need for approval and the budget.
+// The team's budgets are loaded if they are nil.
+func (b *Bookings) confirm(ctx context.Context, r request, quote *Quote, budgets *budget.Standing) (err error) {
+	if err := checkQuotedStay(ctx, b, r); err != nil {
+		return err
+	}
+	if err := b.checkQuotedAccount(ctx, r); err != nil {
 		return err
 	}
 	c := r.approvalCase()
@@ -161,10 +173,16 @@ func (b *Bookings) price(ctx context.Context, r request, quote *Quote) error {
 	if quote.Approval, err = approval.Needed(ctx, b.db, c); err != nil {
 		return err
 	}
+	if quote.budgets = budgets; budgets == nil {
+		if quote.budgets, err = budget.LoadStanding(ctx, b.db, r.team.ID, b.db.Now()); err != nil {
+			return err
+		}
+	}
+	during := b.quotedTime(r, quote)
 	if r.duration == period.Open {
 		during.To = planner.Forever.UTC()
 	}
-	quote.Budget, err = budget.After(ctx, b.db, r.team.ID, b.db.Now(), budget.Commitment{
+	quote.Budget, err = quote.budgets.After(ctx, budget.Commitment{
 		PoolID: r.pool.ID, Project: r.Project, ClassFactor: r.class.PriceFactor, Holds: []budget.Hold{{Interval: during, GPUs: r.GPUs, Borrowed: !r.class.Promise}},
 	})
 	if err == nil && quote.Budget != nil && quote.Budget.Exceeded() {

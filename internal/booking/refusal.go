@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth-gpu/berth/db/bookingdb"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/planner"
@@ -149,8 +150,12 @@ func nearestStart(plan *schedule.Plan, planned planner.Request) (time.Time, bool
 // otherPools are those that might stand in for r's, first the one whose GPUs
 // have the nearest amount of memory that is no less.
 func (b *Bookings) otherPools(ctx context.Context, r request) ([]fleet.Stock, error) {
+	// Listing them counts every GPU.
+	if others, err := bookingdb.New(b.db).HasOtherPools(ctx, r.pool.ID); err != nil || !others || len(r.GPUUUIDs) > 0 {
+		return nil, err
+	}
 	pools, err := fleet.ListPools(ctx, b.db)
-	if err != nil || len(r.GPUUUIDs) > 0 {
+	if err != nil {
 		return nil, err
 	}
 	var memory int64

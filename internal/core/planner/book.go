@@ -3,7 +3,7 @@ package planner
 // Book enters a request, and starts it if it can start now. If the request is
 // refused, Book says why, and the plan stays as it was.
 func (p *Plan) Book(r Request) *Reason {
-	b := p.candidate(r)
+	b, freed := p.candidate(r), p.freed
 	overtaken, refusal := p.admit(b)
 	if refusal != nil {
 		return refusal
@@ -19,7 +19,10 @@ func (p *Plan) Book(r Request) *Reason {
 	if b.wouldBorrow() && b.nextEarlyStart(p.now) != Forever {
 		p.borrow(b, p.idleNodes())
 	}
-	p.fill()
+	// One that only waits, and has moved nothing, has made no room for anybody.
+	if p.freed != freed || b.run != nil {
+		p.fill()
+	}
 	return nil
 }
 

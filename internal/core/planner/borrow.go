@@ -87,8 +87,12 @@ func (p *Plan) borrow(b *booking, nodes []*node) bool {
 }
 
 func (pt *part) includes(n *node) bool {
-	_, found := slices.BinarySearchFunc(pt.among, n, func(a, b *node) int { return a.index - b.index })
+	_, found := pt.find(n)
 	return found
+}
+
+func (pt *part) find(n *node) (int, bool) {
+	return slices.BinarySearchFunc(pt.among, n, func(a, b *node) int { return a.index - b.index })
 }
 
 // lease finds count of the GPUs in from for b to borrow on n. Nobody borrows

@@ -154,7 +154,7 @@ func (p *Plan) list(c *claim, sign int) {
 			s.node.addSeat(s)
 		} else {
 			s.node.removeSeat(s)
-			p.freed++
+			p.noteFreed(s.node)
 		}
 		if c.kind != loan {
 			s.node.promised.add(p.now, c.start, c.end, sign*s.count)

@@ -80,6 +80,11 @@ func (p *Plan) roomyNodes() []*node {
 	return slices.DeleteFunc(p.idleNodes(), func(n *node) bool { return n.promised.at(p.now) >= n.capacity })
 }
 
+// HasIdle reports whether some GPU in service is not held. Without one, no new booking starts now.
+func (p *Plan) HasIdle() bool {
+	return slices.ContainsFunc(p.nodes, func(n *node) bool { return n.idle() != 0 })
+}
+
 func (p *Plan) idleNodes() []*node {
 	var nodes []*node
 	for _, n := range p.nodes {

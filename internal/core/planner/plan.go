@@ -33,8 +33,9 @@ type Plan struct {
 	// sketch says that the plan is only an estimate, which needs no real GPUs.
 	sketch bool
 	starts []Time
-	// freed counts the claims that have been taken off a node.
-	freed int
+	// freed counts the claims that have been taken off a node, and lastFreed is a ring of those nodes.
+	freed     int
+	lastFreed [256]*node
 
 	touched []*booking
 	changes Changes

@@ -86,17 +86,28 @@ func (p *Plan) earliestFor(pt *part, from Time, length Seconds, deadline Time) T
 // fullStretches lets a search pass over most of a crowded pool's nodes without
 // opening their calendars: where there was no room, more claims make none.
 func (p *Plan) fullStretches(pt *part) []stretch {
-	if pt.full == nil || pt.asOf != p.freed {
-		pt.full, pt.asOf = pt.full[:0], p.freed
-		for _, n := range pt.among {
-			if pt.suits(n) {
-				pt.full = append(pt.full, stretch{})
-			} else {
-				pt.full = append(pt.full, stretch{interval: interval{0, Forever}})
-			}
+	forget := func(i int) {
+		if pt.full[i] = (stretch{}); !pt.suits(pt.among[i]) {
+			pt.full[i].end = Forever
+		}
+	}
+	if pt.full == nil || p.freed-pt.asOf > len(p.lastFreed) {
+		pt.full, pt.asOf = slices.Grow(pt.full[:0], len(pt.among))[:len(pt.among)], p.freed
+		for i := range pt.among {
+			forget(i)
+		}
+	}
+	for ; pt.asOf < p.freed; pt.asOf++ {
+		if i, found := pt.find(p.lastFreed[pt.asOf%len(p.lastFreed)]); found {
+			forget(i)
 		}
 	}
 	return pt.full
+}
+
+func (p *Plan) noteFreed(n *node) {
+	p.lastFreed[p.freed%len(p.lastFreed)] = n
+	p.freed++
 }
 
 // earliestOn is node.earliest for the part's node i. It uses and renews what is remembered.

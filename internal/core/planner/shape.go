@@ -22,7 +22,7 @@ type part struct {
 	exact gpuSet
 
 	// full remembers, for each node, a stretch in which it has no room for the
-	// part. It holds for as long as Plan.freed equals asOf.
+	// part. It is as of when Plan.freed was asOf.
 	full []stretch
 	asOf int
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/berth-gpu/berth/db/budgetdb"
 	"github.com/berth-gpu/berth/db/change"
 )
@@ -45,36 +47,52 @@ func With(ctx context.Context, tx *change.Tx, teamID int64, bookingIDs ...int64)
 		return nil, err
 	}
 	own := slices.DeleteFunc(slices.Clone(a.commitments), func(c Commitment) bool { return !slices.Contains(bookingIDs, c.BookingID) })
-	return a.tightest(ctx, budgets, own)
+	return a.tightest(ctx, budgets, own, func(s Status) (Status, error) { return a.fill(ctx, s) })
+}
+
+// Standing is a team's budgets at one instant, against which several requests can be tried.
+type Standing struct {
+	budgets []Budget
+	account *account
+}
+
+// LoadStanding reads no bookings if the team has no budget.
+func LoadStanding(ctx context.Context, db budgetdb.DBTX, teamID int64, now time.Time) (s *Standing, err error) {
+	s = &Standing{}
+	if s.budgets, err = List(ctx, db, teamID); err == nil && len(s.budgets) > 0 {
+		s.account, err = openAccount(ctx, db, teamID, now)
+	}
+	return s, err
 }
 
 // After says how the tightest of the budgets that a request would draw on would
 // stand after it; nil if it draws on none.
-func After(ctx context.Context, db budgetdb.DBTX, teamID int64, now time.Time, request Commitment) (*Status, error) {
-	budgets, err := List(ctx, db, teamID)
-	if err != nil || len(budgets) == 0 {
-		return nil, err
+func (s *Standing) After(ctx context.Context, request Commitment) (*Status, error) {
+	if len(s.budgets) == 0 {
+		return nil, nil
 	}
-	a, err := openAccount(ctx, db, teamID, now)
-	if err != nil {
-		return nil, err
-	}
-	// It is none of the bookings, and not unbooked use either.
-	request.BookingID = -1
-	a.commitments = append(a.commitments, request)
-	return a.tightest(ctx, budgets, []Commitment{request})
+	return s.account.tightest(ctx, s.budgets, []Commitment{request}, func(period Status) (Status, error) {
+		period, err := s.account.fill(ctx, period)
+		if err != nil {
+			return period, err
+		}
+		cost, err := s.account.cost(ctx, request, period.During)
+		period.Committed = period.Committed.Add(cost)
+		period.Projected = decimal.Max(period.Projected, period.Spent.Add(period.Committed))
+		return period, err
+	})
 }
 
 // tightest picks, among the periods in which some of own has a cost still to
 // come, one that refuses it, or else the one with least left.
-func (a *account) tightest(ctx context.Context, budgets []Budget, own []Commitment) (tightest *Status, err error) {
+func (a *account) tightest(ctx context.Context, budgets []Budget, own []Commitment, fill func(Status) (Status, error)) (tightest *Status, err error) {
 	for _, b := range budgets {
 		periods, err := a.drawnOn(ctx, b, own)
 		if err != nil {
 			return nil, err
 		}
 		for _, s := range periods {
-			if s, err = a.fill(ctx, s); err != nil || s.Exceeded() {
+			if s, err = fill(s); err != nil || s.Exceeded() {
 				return &s, err
 			}
 			if tightest == nil || s.Left().LessThan(tightest.Left()) {

@@ -41,21 +41,6 @@ func (s Status) NearlySpent() bool {
 	return s.Spent.IsPositive() && s.Spent.GreaterThanOrEqual(s.Amount.Mul(decimal.New(8, -1)))
 }
 
-// Hold is some GPUs for an interval, which a booking has had or is going to have.
-type Hold struct {
-	period.Interval
-	GPUs     int
-	Borrowed bool
-}
-
-// Commitment is a booking as a budget sees it.
-type Commitment struct {
-	BookingID, PoolID int64
-	Project           string
-	ClassFactor       decimal.Decimal
-	Holds             []Hold
-}
-
 // account is what is needed to say how one team's budgets stand.
 type account struct {
 	db          budgetdb.DBTX
@@ -63,6 +48,8 @@ type account struct {
 	settings    org.Settings
 	commitments []Commitment
 	tariffs     map[int64]pricing.Tariff
+	// filled has the periods that have been worked out.
+	filled []Status
 }
 
 func openAccount(ctx context.Context, db budgetdb.DBTX, teamID int64, now time.Time) (*account, error) {
@@ -70,19 +57,9 @@ func openAccount(ctx context.Context, db budgetdb.DBTX, teamID int64, now time.T
 	if err != nil {
 		return nil, err
 	}
-	rows, err := budgetdb.New(db).Commitments(ctx, now, teamID)
-	if err != nil {
-		return nil, fmt.Errorf("load the team's bookings: %w", err)
-	}
 	a := &account{db: db, now: now, settings: settings, tariffs: map[int64]pricing.Tariff{}}
-	for _, row := range rows {
-		if len(a.commitments) == 0 || a.commitments[len(a.commitments)-1].BookingID != row.ID {
-			a.commitments = append(a.commitments, Commitment{BookingID: row.ID, PoolID: row.PoolID, Project: row.Project, ClassFactor: row.PriceFactor})
-		}
-		c := &a.commitments[len(a.commitments)-1]
-		c.Holds = append(c.Holds, Hold{period.Interval{From: row.StartsAt, To: row.EndsAt}, row.GPUs, row.Borrowed})
-	}
-	return a, nil
+	a.commitments, err = loadCommitments(ctx, db, teamID, now)
+	return a, err
 }
 
 // periodAt is the budget's period that an instant lies in, or for a grant its only one.
@@ -117,6 +94,9 @@ func (a *account) cost(ctx context.Context, c Commitment, during period.Interval
 // for it or with all that it will cost, whichever is more, so that time which
 // the ledger has not caught up with is neither missed nor counted twice.
 func (a *account) fill(ctx context.Context, s Status) (Status, error) {
+	if i := slices.IndexFunc(a.filled, func(f Status) bool { return f.Budget == s.Budget && f.First.Equal(s.First) }); i >= 0 {
+		return a.filled[i], nil
+	}
 	read := a.readLines
 	if s.From == nil && s.Project == "" {
 		read = a.readSubtotals
@@ -142,6 +122,7 @@ func (a *account) fill(ctx context.Context, s Status) (Status, error) {
 		paced := s.Spent.Mul(decimal.NewFromInt(during.Seconds())).Div(decimal.NewFromInt(elapsed))
 		s.Projected = decimal.Max(s.Projected, s.Currency.Round(paced))
 	}
+	a.filled = append(a.filled, s)
 	return s, nil
 }
 

@@ -83,9 +83,26 @@ func (t Tariff) Peak(date time.Time, zone *time.Location) period.Interval {
 	return day.Intersect(period.Interval{From: at(rate.PeakFrom), To: at(rate.PeakUntil)})
 }
 
+// onePrice is that of every second of an interval, if it is easy to see that all go on one line.
+func (t Tariff) onePrice(during period.Interval, use Use) *decimal.Decimal {
+	first, last := period.DateOf(during.From, t.settings.Zone), period.DateOf(during.To, t.settings.Zone)
+	rate := t.Rates.InForce(first)
+	if during.Empty() || rate == nil || rate != t.Rates.InForce(last) || first.Before(t.settings.BillingFrom) ||
+		period.MonthOf(first, time.UTC) != period.MonthOf(last, time.UTC) || !use.Borrowed && !rate.OffPeakFactor.Equal(one) {
+		return nil
+	}
+	use.OffPeak = false
+	return t.Price(first, use)
+}
+
+var one = decimal.NewFromInt(1)
+
 // Estimate is what gpus would be charged for an interval, rounded line by line as
 // the ledger will. Unpriced time adds nothing, and makes priced false.
 func (t Tariff) Estimate(during period.Interval, gpus int, use Use) (total decimal.Decimal, priced bool) {
+	if price := t.onePrice(during, use); price != nil {
+		return t.settings.Currency.Cost(during.Seconds()*int64(gpus), *price), true
+	}
 	type line struct {
 		month   period.Month
 		price   decimal.Decimal
