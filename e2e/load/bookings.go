@@ -45,6 +45,9 @@ func (h *harness) latencyTable(title string) {
 }
 
 func measureQuotes(ctx context.Context, h *harness) error {
+	if err := h.awaitSpans(ctx); err != nil {
+		return err
+	}
 	random := rand.New(rand.NewPCG(1, 1))
 	var times []time.Duration
 	before := h.cpu()

@@ -19,8 +19,8 @@ func (p *Plan) Book(r Request) *Reason {
 	if b.wouldBorrow() && b.nextEarlyStart(p.now) != Forever {
 		p.borrow(b, p.idleNodes())
 	}
-	// One that only waits, and has moved nothing, has made no room for anybody.
-	if p.freed != freed || b.run != nil {
+	// One that waits for its promise, and has moved nothing, leaves nothing to hand out.
+	if p.freed != freed || b.run != nil || b.promise == nil {
 		p.fill()
 	}
 	return nil

@@ -19,8 +19,9 @@ func (p *Plan) promiseByExchange(b *booking, start Time, length Seconds) bool {
 	if len(s.parts) == 0 || p.freeAt(start) < b.GPUs {
 		return false
 	}
-	nodes, take := p.clearable(s, start, end), s.nodeCount()
-	for i := 0; i < exchangeAttempts && i+take <= len(nodes); i++ {
+	take := s.nodeCount()
+	nodes := p.clearable(s, start, end, take+exchangeAttempts-1)
+	for i := 0; i+take <= len(nodes); i++ {
 		if p.clearing(nodes[i:i+take], start, end, func() bool { return p.promiseAt(b, start, length) }) {
 			return true
 		}
@@ -36,33 +37,42 @@ func (p *Plan) freeAt(t Time) int {
 	return free
 }
 
-// clearable lists the nodes that would have room for a part of s without the
+// clearable lists up to most nodes that would have room for a part of s without the
 // promises that may move, the least full first.
-func (p *Plan) clearable(s *shape, from, to Time) []*node {
-	var offers []offer
+func (p *Plan) clearable(s *shape, from, to Time, most int) []*node {
+	best := make([]offer, 0, most+1)
 	for i := range s.parts {
 		pt := &s.parts[i]
 		for _, n := range pt.among {
-			if !pt.suits(n) || i > 0 && slices.ContainsFunc(offers, func(o offer) bool { return o.node == n }) {
+			if !pt.suits(n) {
 				continue
 			}
-			var staying calendar
-			for _, seat := range n.seats {
-				if c := seat.claim; c.overlaps(from, to) && !p.mayChangeNodes(c) {
-					staying.add(p.now, c.start, c.end, seat.count)
-				}
+			o := offer{node: n, slack: n.promised.peak(from, to) - n.capacity}
+			if len(best) == most && compareOffers(o, best[most-1]) > 0 {
+				continue
 			}
-			if staying.peak(from, to)+pt.gpus <= n.capacity {
-				offers = append(offers, offer{node: n, slack: n.promised.peak(from, to) - n.capacity})
+			if place, listed := slices.BinarySearchFunc(best, o, compareOffers); !listed && p.staying(n, from, to)+pt.gpus <= n.capacity {
+				best = slices.Insert(best, place, o)
+				best = best[:min(len(best), most)]
 			}
 		}
 	}
-	slices.SortFunc(offers, compareOffers)
-	nodes := make([]*node, len(offers))
-	for i, o := range offers {
+	nodes := make([]*node, len(best))
+	for i, o := range best {
 		nodes[i] = o.node
 	}
 	return nodes
+}
+
+// staying is the most GPUs that the claims which cannot leave a node take of it during [from, to).
+func (p *Plan) staying(n *node, from, to Time) int {
+	var staying calendar
+	for _, seat := range n.seats {
+		if c := seat.claim; c.overlaps(from, to) && !p.mayChangeNodes(c) {
+			staying.add(p.now, c.start, c.end, seat.count)
+		}
+	}
+	return staying.peak(from, to)
 }
 
 func (p *Plan) mayChangeNodes(c *claim) bool {
