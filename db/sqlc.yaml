@@ -78,3 +78,4 @@ sql:
   - {engine: postgresql, schema: ../migrations, queries: historydb, gen: {go: {<<: *go, out: historydb}}}
   - {engine: postgresql, schema: ../migrations, queries: timelinedb, gen: {go: {<<: *go, out: timelinedb}}}
   - {engine: postgresql, schema: ../migrations, queries: efficiencydb, gen: {go: {<<: *go, out: efficiencydb}}}
+  - {engine: postgresql, schema: ../migrations, queries: answerdb, gen: {go: {<<: *go, out: answerdb}}}

@@ -110,6 +110,8 @@ func steps(f *features.All, sweep ops.Sweep) []step {
 		return []step{f.Spans.SumHours, f.Spans.PackReadings, f.Insight.SumSpans, f.Capacity.SumDemand}
 	case ops.SweepPeaks:
 		return []step{f.Insight.SumPeaks}
+	case ops.SweepAnswers:
+		return []step{f.RenewAnswers}
 	case ops.SweepDigests:
 		return []step{f.Insight.SendDigests, f.Capacity.RemindOfReviews}
 	case ops.SweepExpiries:

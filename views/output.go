@@ -20,8 +20,6 @@ const OutputPath = PlanningPath + "/output"
 
 const (
 	outputReviewRows = 6
-	// outputShownBookings keeps a workload of thousands from swamping the page. The API has them all.
-	outputShownBookings = 100
 )
 
 var outputRanges = []ui.Option{{Value: "7", Label: "7 days"}, {Value: "30", Label: "30 days"}, {Label: "90 days"}, {Value: "365", Label: "A year"}}
@@ -129,16 +127,16 @@ func outputScales(w output.Workload) bool {
 }
 
 func outputNewest(efforts []output.Effort) []output.Effort {
-	newest := slices.Clone(efforts[max(0, len(efforts)-outputShownBookings):])
+	newest := slices.Clone(efforts)
 	slices.Reverse(newest)
 	return newest
 }
 
-func outputFoldNote(efforts []output.Effort) string {
-	if len(efforts) > outputShownBookings {
-		return fmt.Sprintf("The newest %d of %s", outputShownBookings, ui.Number(len(efforts)))
+func outputFoldNote(shown, all int) string {
+	if all > shown {
+		return fmt.Sprintf("The newest %d of %s", shown, ui.Number(all))
 	}
-	return ui.Number(len(efforts))
+	return ui.Number(all)
 }
 
 type outputRow struct {

@@ -155,7 +155,7 @@ func Output(f ui.Frame, r output.Report) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = outputBookings(r.Currency, "Its bookings", w.Efforts).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = outputBookings(r.Currency, "Its bookings", w.Efforts, w.Finished+w.Failed).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -181,7 +181,7 @@ func Output(f ui.Frame, r output.Report) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = outputBookings(r.Currency, "These bookings", r.Unmatched).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = outputBookings(r.Currency, "These bookings", r.Unmatched, r.AllUnmatched).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -585,7 +585,7 @@ func outputScaling(currency money.Currency, w output.Workload) templ.Component {
 	})
 }
 
-func outputBookings(currency money.Currency, title string, efforts []output.Effort) templ.Component {
+func outputBookings(currency money.Currency, title string, efforts []output.Effort, all int) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -752,7 +752,7 @@ func outputBookings(currency money.Currency, title string, efforts []output.Effo
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = ui.Fold(title, outputFoldNote(efforts), false).Render(templ.WithChildren(ctx, templ_7745c5c3_Var30), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Fold(title, outputFoldNote(len(efforts), all), false).Render(templ.WithChildren(ctx, templ_7745c5c3_Var30), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

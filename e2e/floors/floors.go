@@ -26,7 +26,7 @@ var table = []string{
 	"internal/admin/ops", "internal/admin/orgfile", "internal/admin/importer", "internal/admin/impact",
 	"internal/admin/people",
 	"internal/planning/elastic", "internal/planning/whatif", "internal/planning/capacity", "internal/planning/experiment",
-	"internal/planning/output", "internal/planning/constraint", "internal/planning/level", "internal/planning/insight",
+	"internal/planning/output", "internal/planning/constraint", "internal/planning/level", "internal/planning/insight", "internal/planning/answer",
 	"internal/metering/chargeback", "internal/metering/checkin", "internal/metering/finding", "internal/metering/span",
 	"internal/booking", "internal/booking/schedule", "internal/booking/approval",
 	"internal/site/budget", "internal/site/ledger", "internal/site/pricing", "internal/site/usage",

@@ -97,7 +97,8 @@ func (h *harness) sumAhead(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return sumAhead(ctx, features.New(database, auth.Config{}, notify.SMTP{}))
+	f := features.New(database, auth.Config{}, notify.SMTP{})
+	return errors.Join(sumAhead(ctx, f), f.RenewAnswers(ctx, access.AsSystem()))
 }
 
 func sumAhead(ctx context.Context, f *features.All) error {

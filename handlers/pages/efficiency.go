@@ -11,12 +11,13 @@ import (
 )
 
 func (p *portal) efficiency(v *visit) error {
+	v.acceptKept()
 	settings, err := p.Org.Settings(v.ctx, v.Actor)
 	if err != nil {
 		return err
 	}
 	query := insight.EfficiencyQuery{Pool: v.Param("pool"), Team: v.Param("team")}
-	if query.Interval, err = v.daysOrRange(settings.Zone); err != nil {
+	if query.Interval, query.Last, err = v.daysOrRange(settings.Zone); err != nil {
 		return err
 	}
 	var page views.EfficiencyPage
@@ -33,13 +34,13 @@ func (p *portal) efficiency(v *visit) error {
 }
 
 // daysOrRange reads the dates from and to, both included, or else a range that ends now.
-func (v *visit) daysOrRange(zone *time.Location) (during period.Interval, err error) {
+func (v *visit) daysOrRange(zone *time.Location) (during period.Interval, last time.Duration, err error) {
 	if v.Param("range") != "" && v.Param("from")+v.Param("to") == "" {
 		length, err := period.ParseDuration(v.Param("range"))
 		if err != nil {
-			return during, problem.Field("range", "%v", err)
+			return during, 0, problem.Field("range", "%v", err)
 		}
-		return period.Interval{From: v.Now.Add(-length), To: v.Now}, nil
+		return during, length, nil
 	}
 	midnight := func(field string, daysOn int, into *time.Time) error {
 		if v.Param(field) == "" {
@@ -53,5 +54,5 @@ func (v *visit) daysOrRange(zone *time.Location) (during period.Interval, err er
 		return nil
 	}
 	err = cmp.Or(midnight("from", 0, &during.From), midnight("to", 1, &during.To))
-	return during, err
+	return during, 0, err
 }

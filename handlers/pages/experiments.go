@@ -24,6 +24,7 @@ func (p *portal) experiments(v *visit) error {
 
 // showExperiments shows the result of the experiment in the path, or else of the latest.
 func (p *portal) showExperiments(v *visit, form ui.Form) (err error) {
+	v.acceptKept()
 	page := views.ExperimentsPage{Form: form}
 	if page.All, err = p.Experiment.List(v.ctx, v.Actor); err != nil {
 		return err

@@ -54,6 +54,7 @@ func outlookOfPool[T any](v *visit, path string, all []T, nameOf func(T) string)
 
 // showForecast completes a page that has only the form that was rejected, if any.
 func (p *portal) showForecast(v *visit, page views.ForecastPage) (err error) {
+	v.acceptKept()
 	if page.Ahead, err = v.forecastMonths(); err != nil {
 		return err
 	}
@@ -120,6 +121,7 @@ func (p *portal) saveForecast(v *visit) error {
 }
 
 func (p *portal) showSavedForecast(v *visit, form ui.Form) error {
+	v.acceptKept()
 	id, err := v.id()
 	if err != nil {
 		return err

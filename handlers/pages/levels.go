@@ -30,6 +30,7 @@ func (p *portal) levels(v *visit) error {
 }
 
 func (p *portal) showLevels(v *visit, form ui.Form) (err error) {
+	v.acceptKept()
 	page := views.LevelsPage{Form: form}
 	if page.Report, err = p.Levels.Report(v.ctx, v.Actor, v.levelQuery()); err != nil {
 		return err
@@ -82,6 +83,7 @@ func (p *portal) removeLevel(v *visit) error {
 }
 
 func (p *portal) constraint(v *visit) (err error) {
+	v.acceptKept()
 	var page views.ConstraintPage
 	if page.Report, err = p.Constraint.Report(v.ctx, v.Actor, v.levelQuery()); err != nil {
 		return err

@@ -16,11 +16,12 @@ func (p *portal) outputRoutes(r chi.Router) {
 }
 
 func (p *portal) outputPage(v *visit) error {
+	v.acceptKept()
 	days, err := parseCount("days", cmp.Or(v.Param("days"), strconv.Itoa(output.DefaultDays)))
 	if err != nil {
 		return err
 	}
-	report, err := p.Output.Report(v.ctx, v.Actor, days)
+	report, err := p.Output.Summary(v.ctx, v.Actor, days)
 	if err != nil {
 		return err
 	}
@@ -32,6 +33,6 @@ func (p *portal) outputInReview(v *visit) (section templ.Component, err error) {
 	if !v.Actor.Plans() {
 		return section, nil
 	}
-	report, err := p.Output.Report(v.ctx, v.Actor, output.DefaultDays)
+	report, err := p.Output.Summary(v.ctx, v.Actor, output.DefaultDays)
 	return views.OutputInReview(report), err
 }

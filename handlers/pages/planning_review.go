@@ -11,6 +11,7 @@ func (p *portal) capacityReview(v *visit) error {
 	if err := v.Actor.RequirePlanner(); err != nil {
 		return err
 	}
+	v.acceptKept()
 	var sections []templ.Component
 	for _, part := range []func(*visit) (templ.Component, error){p.levelsInReview, p.constraintInReview, p.forecastInReview, p.tiersInReview, p.outputInReview} {
 		section, err := part(v)

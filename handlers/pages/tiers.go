@@ -9,6 +9,7 @@ import (
 )
 
 func (p *portal) showTiers(v *visit, form ui.Form) error {
+	v.acceptKept()
 	months, err := v.forecastMonths()
 	if err != nil {
 		return err

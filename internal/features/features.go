@@ -15,6 +15,7 @@ import (
 	"github.com/berth-gpu/berth/internal/metering/checkin"
 	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/planning/answer"
 	"github.com/berth-gpu/berth/internal/planning/capacity"
 	"github.com/berth-gpu/berth/internal/planning/constraint"
 	"github.com/berth-gpu/berth/internal/planning/elastic"
@@ -41,6 +42,7 @@ type All struct {
 	Elastic    *elastic.Elastic
 	WhatIfs    *whatif.WhatIfs
 	Insight    *insight.Insight
+	Answers    *answer.Answers
 	Output     *output.Output
 	Experiment *experiment.Experiments
 	Levels     *level.Levels
@@ -74,6 +76,7 @@ func New(db *change.DB, signIn auth.Config, mail notify.SMTP) *All {
 		Elastic:    elastic.New(db),
 		WhatIfs:    whatif.New(db),
 		Insight:    insight.New(db),
+		Answers:    answer.New(db),
 		Output:     output.New(db),
 		Experiment: experiment.New(db),
 		Levels:     level.New(db),

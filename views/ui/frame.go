@@ -17,6 +17,8 @@ type Frame struct {
 	// Actor is zero before sign-in.
 	Actor access.Actor
 	Now   time.Time
+	// AsOf is when the page's oldest report was worked out, or zero if all are new.
+	AsOf time.Time
 	// URL is the page's own path and query.
 	URL   url.URL
 	Theme Theme

@@ -10,6 +10,7 @@ import (
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/opsdb"
 	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/planning/answer"
 )
 
 // Ops has the operations on the portal's own state.
@@ -47,13 +48,14 @@ var (
 	SweepBudgets  = Sweep{"budgets", "Sends budget alerts and draft statements", time.Minute}
 	SweepLevels   = Sweep{"levels", "Tells the admins of service levels that are missed", 5 * time.Minute}
 	SweepHours    = Sweep{"hours", "Sums readings by hour, and packs them", 5 * time.Minute}
+	SweepAnswers  = Sweep{"answers", "Works out a large site’s reports ahead", answer.RenewEvery}
 	SweepElastic  = Sweep{"elastic", "Works out the nodes that elastic pools want, and drains the others", 15 * time.Second}
 	SweepPeaks    = Sweep{"peaks", "Sums past runs for the timeline and the quota review", 15 * time.Minute}
 	SweepDigests  = Sweep{"digests", "Sends each team’s leads the digest of last week, and reminds admins of forecasts to review", 15 * time.Minute}
 	SweepExpiries = Sweep{"expiries", "Warns owners of tokens and service accounts that end soon", 5 * time.Minute}
 	SweepPrune    = Sweep{"prune", "Drops old readings, old messages and expired logins", time.Hour}
 
-	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepElastic, SweepSpans, SweepFindings, SweepCharges, SweepMessages, SweepEndings, SweepBudgets, SweepLevels, SweepHours, SweepPeaks, SweepDigests, SweepExpiries, SweepPrune}
+	Sweeps = []Sweep{SweepPlans, SweepNodes, SweepElastic, SweepSpans, SweepFindings, SweepCharges, SweepMessages, SweepEndings, SweepBudgets, SweepLevels, SweepHours, SweepAnswers, SweepPeaks, SweepDigests, SweepExpiries, SweepPrune}
 )
 
 // SweepStatus is how a sweep has been doing.

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/berth-gpu/berth/db/capacitydb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/forecast"
@@ -118,12 +116,9 @@ func (c *Capacity) Forecast(ctx context.Context, actor access.Actor, poolName st
 	return c.outlookNow(ctx, pool, months)
 }
 
-func (c *Capacity) outlookNow(ctx context.Context, pool fleet.Stock, months int) (o Outlook, err error) {
-	err = c.db.Survey(ctx, func(tx pgx.Tx) error {
-		o, err = outlook(ctx, tx, pool, c.db.Now(), months)
-		return err
-	})
-	return o, err
+func (c *Capacity) outlookNow(ctx context.Context, pool fleet.Stock, months int) (Outlook, error) {
+	now := c.db.Now()
+	return outlook(ctx, c.db, c.keptHistory(now), pool, now, months)
 }
 
 // Forecasts is Forecast for every pool. Those that have one come first, the soonest to run out at their head.
@@ -155,23 +150,12 @@ func (o Outlook) monthsLeft() int {
 	return MostAhead
 }
 
-// loadHistory is the months that are over at a time, as far back as a forecast looks.
-func loadHistory(ctx context.Context, q capacitydb.DBTX, pool fleet.Stock, at time.Time, zone *time.Location) ([]Past, error) {
-	current := period.MonthOf(at, zone)
-	first := current.Add(-forecast.MostMonths)
-	d, err := loadDemand(ctx, q, pool, period.Interval{From: first.In(zone).From, To: at})
-	if err != nil {
-		return nil, err
-	}
-	return d.months(first, current, zone), nil
-}
-
-func outlook(ctx context.Context, q capacitydb.DBTX, pool fleet.Stock, at time.Time, months int) (o Outlook, err error) {
+func outlook(ctx context.Context, q capacitydb.DBTX, historyOf historian, pool fleet.Stock, at time.Time, months int) (o Outlook, err error) {
 	settings, err := org.LoadSettings(ctx, q)
 	if err != nil {
 		return o, err
 	}
-	if o.History, err = loadHistory(ctx, q, pool, at, settings.Zone); err != nil {
+	if o.History, err = historyOf(ctx, pool, settings.Zone); err != nil {
 		return o, err
 	}
 	if o.Assumptions, err = loadAssumptions(ctx, q, pool.ID); err != nil {

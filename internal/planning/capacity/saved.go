@@ -76,7 +76,7 @@ func (s Saved) Outcome() (months, held int, miss float64) {
 func (s Saved) IsDue(now time.Time) bool { return s.Due != nil && !s.Due.After(now) }
 
 // listSaved lists them by id or by pool, with what has happened since.
-func listSaved(ctx context.Context, q capacitydb.DBTX, id, poolID int64, now time.Time) ([]Saved, error) {
+func listSaved(ctx context.Context, q capacitydb.DBTX, id, poolID int64, historyOf historian) ([]Saved, error) {
 	settings, err := org.LoadSettings(ctx, q)
 	if err != nil {
 		return nil, err
@@ -85,22 +85,22 @@ func listSaved(ctx context.Context, q capacitydb.DBTX, id, poolID int64, now tim
 	if err != nil {
 		return nil, fmt.Errorf("list saved forecasts: %w", err)
 	}
-	all, histories := make([]Saved, len(rows)), map[string][]Past{}
+	all, byPool := make([]Saved, len(rows)), map[string][]Past{}
 	for i, row := range rows {
 		s := Saved{ID: row.ID, Pool: row.Pool, Name: row.Name, By: row.SavedBy, At: row.SavedAt, Due: row.ReviewDue, ReviewedAt: row.ReviewedAt, Note: row.ReviewNote}
 		if err := json.Unmarshal(row.Content, &s.content); err != nil {
 			return nil, fmt.Errorf("decode a saved forecast: %w", err)
 		}
-		history, loaded := histories[s.Pool]
+		history, loaded := byPool[s.Pool]
 		if !loaded {
 			pool, err := findStock(ctx, q, s.Pool)
 			if err == nil {
-				history, err = loadHistory(ctx, q, pool, now, settings.Zone)
+				history, err = historyOf(ctx, pool, settings.Zone)
 			}
 			if err != nil {
 				return nil, err
 			}
-			histories[s.Pool] = history
+			byPool[s.Pool] = history
 		}
 		for j, m := range s.Months {
 			if k := slices.IndexFunc(history, func(p Past) bool { return p.Month == m.Month && !p.Partial }); k >= 0 {
@@ -112,8 +112,8 @@ func listSaved(ctx context.Context, q capacitydb.DBTX, id, poolID int64, now tim
 	return all, nil
 }
 
-func findSaved(ctx context.Context, q capacitydb.DBTX, id int64, now time.Time) (Saved, error) {
-	found, err := listSaved(ctx, q, id, 0, now)
+func findSaved(ctx context.Context, q capacitydb.DBTX, id int64, historyOf historian) (Saved, error) {
+	found, err := listSaved(ctx, q, id, 0, historyOf)
 	if err != nil || id == 0 || len(found) == 0 {
 		return Saved{}, cmp.Or[error](err, problem.New(problem.NotFound, "There is no saved forecast %d.", id))
 	}
@@ -130,7 +130,7 @@ func (c *Capacity) SavedForecasts(ctx context.Context, actor access.Actor, poolN
 	if err != nil {
 		return nil, err
 	}
-	return listSaved(ctx, c.db, 0, pool.ID, c.db.Now())
+	return listSaved(ctx, c.db, 0, pool.ID, c.keptHistory(c.db.Now()))
 }
 
 // SavedForecast returns one.
@@ -138,7 +138,7 @@ func (c *Capacity) SavedForecast(ctx context.Context, actor access.Actor, id int
 	if err := c.db.Check(ctx, actor, "forecast.read", actor.RequirePlanner()); err != nil {
 		return Saved{}, err
 	}
-	return findSaved(ctx, c.db, id, c.db.Now())
+	return findSaved(ctx, c.db, id, c.keptHistory(c.db.Now()))
 }
 
 // SaveInput names a forecast to keep.
@@ -168,7 +168,7 @@ func (c *Capacity) save(ctx context.Context, actor access.Actor, denial error, i
 		if err != nil {
 			return err
 		}
-		o, err := outlook(ctx, tx, pool, at, in.Months)
+		o, err := outlook(ctx, tx, historyAt(tx, at), pool, at, in.Months)
 		if err != nil {
 			return err
 		} else if why := o.Shortfall(); why != "" {
@@ -189,7 +189,7 @@ func (c *Capacity) save(ctx context.Context, actor access.Actor, denial error, i
 		if err != nil {
 			return fmt.Errorf("store a forecast: %w", err)
 		}
-		if s, err = findSaved(ctx, tx, id, tx.Now()); err != nil {
+		if s, err = findSaved(ctx, tx, id, historyAt(tx, tx.Now())); err != nil {
 			return err
 		}
 		return tx.Audit(ctx, change.Event{Subject: savedSubject(id), After: s.audited()})
@@ -238,7 +238,7 @@ func (c *Capacity) Review(ctx context.Context, actor access.Actor, id int64, not
 		if err := cmp.Or(actor.RequireAdmin(), problem.CheckText("note", note)); err != nil {
 			return err
 		}
-		if s, err = findSaved(ctx, tx, id, tx.Now()); err != nil {
+		if s, err = findSaved(ctx, tx, id, historyAt(tx, tx.Now())); err != nil {
 			return err
 		}
 		before := s.audited()
@@ -260,7 +260,7 @@ func (c *Capacity) RemoveSaved(ctx context.Context, actor access.Actor, id int64
 		if err := actor.RequireAdmin(); err != nil {
 			return err
 		}
-		s, err := findSaved(ctx, tx, id, tx.Now())
+		s, err := findSaved(ctx, tx, id, historyAt(tx, tx.Now()))
 		if err != nil {
 			return err
 		}

@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/shopspring/decimal"
 
 	"github.com/berth-gpu/berth/internal/core/access"
@@ -118,35 +118,37 @@ func (c *Capacity) tiers(ctx context.Context, actor access.Actor, pool fleet.Sto
 	if err != nil {
 		return t, err
 	}
-	now := c.db.Now()
-	in := period.Interval{From: now.AddDate(0, -months, 0), To: now}
-	var d demand
-	if err := c.db.Survey(ctx, func(tx pgx.Tx) (err error) {
-		d, err = loadDemand(ctx, tx, pool, in)
-		return err
-	}); err != nil {
+	load, err := c.keptLoad(ctx, pool, months, settings.Zone)
+	if err != nil {
 		return t, err
 	}
-	var hours []hour
-	for month := period.MonthOf(in.From, settings.Zone); month.In(settings.Zone).From.Before(now); month = month.Add(1) {
-		from, to := d.recorded(month.In(settings.Zone))
-		hours = append(hours, d.hours[from:to]...)
+	if t.Days, t.Currency = len(load.All)/24, settings.Currency; t.Days < leastDays {
+		load = hourlyLoad{}
 	}
-	if t.Days, t.Currency = len(hours)/24, settings.Currency; t.Days < leastDays {
-		hours = nil
-	}
-	slices.SortStableFunc(hours, func(a, b hour) int { return cmp.Compare(b.all, a.all) })
-	for _, h := range hours {
-		t.Load = append(t.Load, forecast.Hour{GPUs: h.all, Interruptible: h.interruptible})
+	for i, gpus := range load.All {
+		t.Load = append(t.Load, forecast.Hour{GPUs: gpus, Interruptible: load.Interruptible[i]})
 	}
 	if actor.Oversees() {
-		err = c.price(ctx, &t, hours)
+		err = c.price(ctx, &t, load.Imported)
 	}
 	return t, err
 }
 
+func (d demand) load(in period.Interval, zone *time.Location) (load hourlyLoad) {
+	var hours []hour
+	for month := period.MonthOf(in.From, zone); month.In(zone).From.Before(in.To); month = month.Add(1) {
+		from, to := d.recorded(month.In(zone))
+		hours = append(hours, d.hours[from:to]...)
+	}
+	slices.SortStableFunc(hours, func(a, b hour) int { return cmp.Compare(b.all, a.all) })
+	for _, h := range hours {
+		load.All, load.Interruptible, load.Imported = append(load.All, h.all), append(load.Interruptible, h.interruptible), append(load.Imported, h.imported)
+	}
+	return load
+}
+
 // price fills in as much of the money as there are inputs for.
-func (c *Capacity) price(ctx context.Context, t *Tiers, hours []hour) error {
+func (c *Capacity) price(ctx context.Context, t *Tiers, imported []float64) error {
 	all, err := pricing.ListCosts(ctx, c.db)
 	if err != nil {
 		return err
@@ -158,7 +160,7 @@ func (c *Capacity) price(ctx context.Context, t *Tiers, hours []hour) error {
 		}
 		t.Owning = &built
 	}
-	if t.Rents, err = loadRents(ctx, c.db, t.Pool.ID); err != nil || t.Rents == (Rents{}) || t.Owning == nil || len(hours) == 0 {
+	if t.Rents, err = loadRents(ctx, c.db, t.Pool.ID); err != nil || t.Rents == (Rents{}) || t.Owning == nil || len(t.Load) == 0 {
 		return err
 	}
 	p, importedShare, err := t.Rents.parse()
@@ -166,8 +168,8 @@ func (c *Capacity) price(ctx context.Context, t *Tiers, hours []hour) error {
 		return err
 	}
 	p.Owned = t.Owning.PerYear.InexactFloat64() / hoursPerYear
-	for i, h := range hours {
-		t.Load[i].Interruptible += importedShare * h.imported
+	for i, gpus := range imported {
+		t.Load[i].Interruptible += importedShare * gpus
 	}
 	t.Choice = &Choice{
 		Prices: p, Mix: t.Load.Cheapest(p), Today: t.Load.Owning(t.Pool.GPUs, p), OwnAll: t.Load.Owning(t.Load.Peak(), p), RentAll: t.Load.Owning(0, p),

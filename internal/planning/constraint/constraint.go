@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/berth-gpu/berth/db/constraintdb"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/planning/answer"
 	"github.com/berth-gpu/berth/internal/planning/level"
 )
 
@@ -22,6 +24,8 @@ const (
 	MinBookings  = 3
 	longestShown = 10
 )
+
+var reports = answer.Kind{Name: "constraint", Every: time.Hour}
 
 // Constraint has the operation that finds it.
 type Constraint struct {
@@ -83,13 +87,21 @@ func (c *Constraint) Report(ctx context.Context, actor access.Actor, query level
 	if err := c.db.Check(ctx, actor, "constraint.read", actor.RequirePlanner()); err != nil {
 		return r, err
 	}
+	scope, err := query.Resolve(ctx, c.db)
+	if err != nil {
+		return r, err
+	}
+	r, err = answer.Get(ctx, c.db, reports, scope.Question(), func() (Report, error) { return c.report(ctx, scope) })
+	r.Pool = scope.Pool
+	return r, err
+}
+
+func (c *Constraint) report(ctx context.Context, scope level.Scope) (Report, error) {
+	r := Report{Scope: scope}
 	if err := schedule.New(c.db).CatchUp(ctx); err != nil {
 		return r, err
 	}
-	if r.Scope, err = query.Resolve(ctx, c.db); err != nil {
-		return r, err
-	}
-	err = c.db.Survey(ctx, func(tx pgx.Tx) error {
+	err := c.db.Survey(ctx, func(tx pgx.Tx) error {
 		q := constraintdb.New(tx)
 		waiters, err := r.waiters(ctx, q)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/planning/answer"
 	"github.com/berth-gpu/berth/internal/site/org"
 )
 
@@ -29,6 +30,9 @@ const (
 
 // Measures are all of them, in the order in which they are shown.
 var Measures = []Measure{IdleShare, MeanWait, P95Wait, FinishedWork}
+
+// Weeks that are over change only by a late report, and one more week makes another question.
+var measured = answer.Kind{Name: "experiment", Every: 24 * time.Hour}
 
 // Week is seven days, counted from the change.
 type Week struct {
@@ -112,7 +116,14 @@ func (x *Experiments) weeks(ctx context.Context, e Experiment) (weeks []Week, er
 	if len(weeks) == 0 {
 		return weeks, nil
 	}
-	return weeks, x.db.Survey(ctx, func(tx pgx.Tx) error { return measure(ctx, experimentdb.New(tx), e.PoolID, edges, weeks) })
+	question := struct {
+		PoolID   int64
+		From, To time.Time
+		Weeks    int
+	}{e.PoolID, edges[0], edges[len(weeks)], e.Weeks}
+	return answer.Get(ctx, x.db, measured, question, func() ([]Week, error) {
+		return weeks, x.db.Survey(ctx, func(tx pgx.Tx) error { return measure(ctx, experimentdb.New(tx), e.PoolID, edges, weeks) })
+	})
 }
 
 // measure fills in the weeks, which lie between the edges.

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/planning/answer"
 	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/ledger"
 	"github.com/berth-gpu/berth/internal/site/org"
@@ -25,10 +26,14 @@ const (
 	longestRange = 367 * 24 * time.Hour
 )
 
+var surveys = answer.Kind{Name: "efficiency", Every: answer.RenewEvery}
+
 // EfficiencyQuery picks GPU time. An empty name picks all.
 type EfficiencyQuery struct {
 	// Interval is cut at now. To defaults to now, and From to a week before To.
 	period.Interval
+	// Last, in place of From, is how long before now it begins.
+	Last time.Duration
 	// Team picks the time that its bookings held.
 	Pool, Team string
 }
@@ -66,6 +71,7 @@ type CauseTime struct {
 // TeamTime is a team's idle time, beside all that it held.
 type TeamTime struct {
 	Team                     string
+	TeamID                   int64
 	HeldSeconds, BusySeconds int64
 	Idle                     Worth
 }
@@ -77,9 +83,11 @@ type HourTime struct{ HeldSeconds, IdleSeconds int64 }
 type Efficiency struct {
 	// EfficiencyQuery has the interval as it was cut, and the names as they are stored.
 	EfficiencyQuery
+	// TeamID is zero unless a team is picked.
+	TeamID   int64
 	Currency money.Currency
 	// Zone is the organisation's, which days and hours are in.
-	Zone *time.Location
+	Zone *time.Location `json:"-"`
 	// Steps add up: each level is the one before it, less the losses between them.
 	Steps []Step
 	// These three have the largest first.
@@ -102,10 +110,9 @@ func (e Efficiency) Step(name string) Step {
 	return Step{}
 }
 
-// survey is one reading of the spans, for one actor.
+// survey is one reading of the spans, with every team's money.
 type survey struct {
 	db             efficiencydb.DBTX
-	actor          access.Actor
 	now            time.Time
 	settings       org.Settings
 	poolID, teamID int64
@@ -118,7 +125,48 @@ func (i *Insight) Efficiency(ctx context.Context, actor access.Actor, query Effi
 	if err := i.db.Check(ctx, actor, "efficiency.read", actor.RequireViewer()); err != nil {
 		return e, err
 	}
-	s := survey{actor: actor, now: i.db.Now()}
+	settings, err := org.LoadSettings(ctx, i.db)
+	if err != nil {
+		return e, err
+	}
+	// A range that is picked by name is the same question as the default.
+	if query.Interval == (period.Interval{}) {
+		query.Last = cmp.Or(query.Last, week)
+	}
+	e, err = answer.Get(ctx, i.db, surveys, query, func() (Efficiency, error) { return i.survey(ctx, query) })
+	e.Zone = settings.Zone
+	e.hideFrom(actor)
+	return e, err
+}
+
+// hideFrom takes out the money that an actor may not see.
+func (e *Efficiency) hideFrom(actor access.Actor) {
+	hide := func(w *Worth, teamID int64) {
+		if !actor.Sees(teamID) {
+			*w = Worth{Total: ledger.Total{GPUSeconds: w.GPUSeconds, UnpricedSeconds: w.UnpricedSeconds}, Hidden: true}
+		}
+	}
+	for i := range e.Steps {
+		hide(&e.Steps[i].Worth, e.TeamID)
+	}
+	for _, causes := range [][]CauseTime{e.IdleCauses, e.FreeCauses} {
+		for i := range causes {
+			hide(&causes[i].Worth, e.TeamID)
+		}
+	}
+	for i, team := range e.Teams {
+		hide(&e.Teams[i].Idle, team.TeamID)
+	}
+	for i, waste := range e.Wastes {
+		hide(&e.Wastes[i].Worth, waste.TeamID)
+	}
+}
+
+func (i *Insight) survey(ctx context.Context, query EfficiencyQuery) (e Efficiency, err error) {
+	s := survey{now: i.db.Now()}
+	if query.Last != 0 {
+		query.From = s.now.Add(-query.Last)
+	}
 	if query.Interval, err = cut(query.Interval, s.now); err != nil {
 		return e, err
 	}
@@ -126,7 +174,7 @@ func (i *Insight) Efficiency(ctx context.Context, actor access.Actor, query Effi
 		if e.EfficiencyQuery, err = s.open(ctx, tx, query); err != nil {
 			return err
 		}
-		e.Currency, e.Zone = s.settings.Currency, s.settings.Zone
+		e.TeamID, e.Currency, e.Zone = s.teamID, s.settings.Currency, s.settings.Zone
 		for _, part := range []func(context.Context, *Efficiency) error{s.addUp, s.findWastes, s.findLightServices} {
 			if err := part(ctx, &e); err != nil {
 				return fmt.Errorf("survey efficiency: %w", err)

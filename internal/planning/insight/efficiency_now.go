@@ -31,7 +31,7 @@ type Waste struct {
 	Cause span.Cause
 	Since time.Time
 	// BookingID is zero for a node, and Node is empty for a booking.
-	BookingID                     int64
+	BookingID, TeamID             int64
 	BookingName, Team, Node, Pool string
 	// GPUs are those that are wasted, of the Booked ones.
 	GPUs, Booked int
@@ -59,7 +59,7 @@ func (s *survey) findWastes(ctx context.Context, e *Efficiency) error {
 	for _, row := range rows {
 		found := Waste{
 			State: span.State(row.State), Cause: span.Cause(row.Cause), Since: row.Since, Pool: row.Pool,
-			BookingID: row.BookingID, BookingName: row.BookingName, Team: row.Team, Booked: row.Booked, Worth: Worth{Hidden: !s.actor.Sees(row.TeamID)},
+			BookingID: row.BookingID, BookingName: row.BookingName, Team: row.Team, Booked: row.Booked, TeamID: row.TeamID,
 		}
 		if row.BookingID == 0 {
 			found.Node = row.Node
@@ -88,7 +88,7 @@ func (s *survey) addGPU(w *Waste, row efficiencydb.WastedGPUsRow) {
 		w.GPUSeconds += part.Seconds()
 		if price := s.rates[row.PoolID].On(date); price == nil {
 			w.UnpricedSeconds += part.Seconds()
-		} else if !w.Hidden {
+		} else {
 			w.Amount = w.Amount.Add(price.Mul(decimal.NewFromInt(part.Seconds())))
 		}
 	}

@@ -57,21 +57,17 @@ func (s *survey) addUp(ctx context.Context, e *Efficiency) error {
 		all[c] = line
 	}
 	e.addUpWeek(byHour)
-	e.Steps, e.Teams = s.waterfall(all), s.byTeam(all)
-	e.IdleCauses, e.FreeCauses = s.byCause(all, span.Idle), s.byCause(all, span.Free)
+	e.Steps, e.Teams = s.waterfall(all), all.byTeam()
+	e.IdleCauses, e.FreeCauses = all.byCause(span.Idle), all.byCause(span.Free)
 	return nil
 }
 
-// worth adds up the cells that fit, as the money of a team, or with zero of the whole site.
-func (s *survey) worth(all cells, teamID int64, fits func(cell) bool) Worth {
-	w := Worth{Hidden: !s.actor.Sees(teamID)}
+// worth adds up the cells that fit.
+func (all cells) worth(fits func(cell) bool) (w Worth) {
 	for c, line := range all {
 		if fits(c) {
 			w.Add(line)
 		}
-	}
-	if w.Hidden {
-		w.Amount = decimal.Zero
 	}
 	return w
 }
@@ -88,19 +84,19 @@ func (s *survey) waterfall(all cells) (steps []Step) {
 	}
 	var lost []span.State
 	for _, l := range append(levels, level{Held, []span.State{span.Occupied, span.Idle}}, level{Busy, nil}) {
-		steps = append(steps, Step{Name: l.name, Worth: s.worth(all, s.teamID, func(c cell) bool { return !slices.Contains(lost, c.state) })})
+		steps = append(steps, Step{Name: l.name, Worth: all.worth(func(c cell) bool { return !slices.Contains(lost, c.state) })})
 		for _, state := range l.losses {
-			steps = append(steps, Step{Name: string(state), Loss: true, Worth: s.worth(all, s.teamID, func(c cell) bool { return c.state == state })})
+			steps = append(steps, Step{Name: string(state), Loss: true, Worth: all.worth(func(c cell) bool { return c.state == state })})
 		}
 		lost = append(lost, l.losses...)
 	}
 	return steps
 }
 
-func (s *survey) byCause(all cells, state span.State) (causes []CauseTime) {
+func (all cells) byCause(state span.State) (causes []CauseTime) {
 	for one := range all {
 		if one.state == state && !slices.ContainsFunc(causes, func(t CauseTime) bool { return t.Cause == one.cause }) {
-			causes = append(causes, CauseTime{one.cause, s.worth(all, s.teamID, func(c cell) bool { return c.state == state && c.cause == one.cause })})
+			causes = append(causes, CauseTime{one.cause, all.worth(func(c cell) bool { return c.state == state && c.cause == one.cause })})
 		}
 	}
 	slices.SortFunc(causes, func(a, b CauseTime) int {
@@ -114,16 +110,16 @@ func isHeld(state span.State) bool {
 	return state == span.Busy || state == span.Idle || state == span.Occupied
 }
 
-func (s *survey) byTeam(all cells) (teams []TeamTime) {
+func (all cells) byTeam() (teams []TeamTime) {
 	for one := range all {
 		if !isHeld(one.state) || slices.ContainsFunc(teams, func(t TeamTime) bool { return t.Team == one.team }) {
 			continue
 		}
 		in := func(states ...span.State) Worth {
-			return s.worth(all, one.teamID, func(c cell) bool { return c.teamID == one.teamID && slices.Contains(states, c.state) })
+			return all.worth(func(c cell) bool { return c.teamID == one.teamID && slices.Contains(states, c.state) })
 		}
 		teams = append(teams, TeamTime{
-			Team: one.team, HeldSeconds: in(span.Busy, span.Idle, span.Occupied).GPUSeconds, BusySeconds: in(span.Busy).GPUSeconds, Idle: in(span.Idle),
+			Team: one.team, TeamID: one.teamID, HeldSeconds: in(span.Busy, span.Idle, span.Occupied).GPUSeconds, BusySeconds: in(span.Busy).GPUSeconds, Idle: in(span.Idle),
 		})
 	}
 	slices.SortFunc(teams, func(a, b TeamTime) int {

@@ -28,6 +28,12 @@ type Scope struct {
 	Pool fleet.Pool
 }
 
+// Question is what two scopes that differ only in their time have in common.
+type Question struct{ Seconds, PoolID int64 }
+
+// Question names s among kept answers.
+func (s Scope) Question() Question { return Question{Seconds: s.Seconds(), PoolID: s.Pool.ID} }
+
 // Resolve checks q, and looks up its pool.
 func (q Query) Resolve(ctx context.Context, db *change.DB) (s Scope, err error) {
 	var length time.Duration

@@ -15,13 +15,16 @@ import (
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/planning/answer"
 	"github.com/berth-gpu/berth/internal/site/org"
 )
+
+var reports = answer.Kind{Name: "service levels", Every: 15 * time.Minute}
 
 // Report is how well people were served.
 type Report struct {
 	Scope
-	Zone  *time.Location
+	Zone  *time.Location `json:"-"`
 	Steps []period.Interval
 	// Standings have the missed targets first. With a pool, they leave out those of other pools.
 	Standings []Standing
@@ -65,21 +68,31 @@ func (r Report) Missed() (count int) {
 
 // Report judges the targets, and adds up waits, refusals, interruptions and outcomes.
 func (l *Levels) Report(ctx context.Context, actor access.Actor, q Query) (r Report, err error) {
-	targets, err := l.List(ctx, actor)
+	if _, err := l.List(ctx, actor); err != nil {
+		return r, err
+	}
+	scope, err := q.Resolve(ctx, l.db)
 	if err != nil {
-		return r, err
-	}
-	if err := schedule.New(l.db).CatchUp(ctx); err != nil {
-		return r, err
-	}
-	if r.Scope, err = q.Resolve(ctx, l.db); err != nil {
 		return r, err
 	}
 	settings, err := org.LoadSettings(ctx, l.db)
 	if err != nil {
 		return r, err
 	}
-	r.Zone, r.Steps = settings.Zone, stepsOf(r.Interval, settings.Zone)
+	r, err = answer.Get(ctx, l.db, reports, scope.Question(), func() (Report, error) { return l.report(ctx, scope, settings.Zone) })
+	r.Pool, r.Zone, r.Steps = scope.Pool, settings.Zone, stepsOf(r.Interval, settings.Zone)
+	return r, err
+}
+
+func (l *Levels) report(ctx context.Context, scope Scope, zone *time.Location) (Report, error) {
+	r := Report{Scope: scope, Steps: stepsOf(scope.Interval, zone)}
+	if err := schedule.New(l.db).CatchUp(ctx); err != nil {
+		return r, err
+	}
+	targets, err := Targets(ctx, l.db)
+	if err != nil {
+		return r, err
+	}
 	var jobs []leveldb.JobsRow
 	if err := l.db.Survey(ctx, func(tx pgx.Tx) (err error) {
 		if jobs, err = jobsFor(ctx, tx, targets, r.From, r.To); err != nil {

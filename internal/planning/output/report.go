@@ -37,6 +37,8 @@ type Report struct {
 	Workloads []Workload
 	// Unmatched are the failed bookings that reported nothing, and belong to no workload.
 	Unmatched []Effort
+	// AllUnmatched counts them, also where a Summary lists fewer.
+	AllUnmatched int
 }
 
 // Key is what makes bookings the same workload.
@@ -83,12 +85,26 @@ func (w Workload) Saving() (share float64, cheapest, dearest Model) {
 
 // Report compares the work of the last days. Other teams' money is hidden from a lead.
 func (o *Output) Report(ctx context.Context, actor access.Actor, days int) (Report, error) {
-	if err := o.db.Check(ctx, actor, "output.read", actor.RequirePlanner()); err != nil {
+	if err := o.check(ctx, actor, days); err != nil {
 		return Report{}, err
 	}
-	if days < 1 || days > maxDays {
-		return Report{}, problem.Field("days", "must be from 1 to %d", maxDays)
+	r, err := o.report(ctx, days)
+	r.hideFrom(actor)
+	return r, err
+}
+
+func (o *Output) check(ctx context.Context, actor access.Actor, days int) error {
+	if err := o.db.Check(ctx, actor, "output.read", actor.RequirePlanner()); err != nil {
+		return err
 	}
+	if days < 1 || days > maxDays {
+		return problem.Field("days", "must be from 1 to %d", maxDays)
+	}
+	return nil
+}
+
+// report has every team's money.
+func (o *Output) report(ctx context.Context, days int) (Report, error) {
 	now := o.db.Now()
 	report := Report{Interval: period.Interval{From: now.AddDate(0, 0, -days), To: now}}
 	rows, currency, err := o.efforts(ctx, 0, report.Interval)
@@ -98,11 +114,11 @@ func (o *Output) Report(ctx context.Context, actor access.Actor, days int) (Repo
 	report.Currency = currency
 	efforts, homes := map[Key][]Effort{}, homesOf(rows)
 	for _, row := range rows {
-		effort := effortFrom(row, actor, currency.Digits)
+		effort := effortFrom(row, currency.Digits)
 		if key, found := homes.of(row); found {
 			efforts[key] = append(efforts[key], effort)
 		} else {
-			report.Unmatched = append(report.Unmatched, effort)
+			report.Unmatched, report.AllUnmatched = append(report.Unmatched, effort), report.AllUnmatched+1
 		}
 	}
 	for key, group := range efforts {
@@ -236,7 +252,9 @@ func (o *Output) OfBooking(ctx context.Context, actor access.Actor, bookingID in
 		return nil, err
 	}
 	row := rows[0]
-	done = &Done{Key: keyOf(row), Tally: effortFrom(row, actor, currency.Digits).Tally, Currency: currency, Reported: row.Count, Intervals: row.Intervals}
+	effort := effortFrom(row, currency.Digits)
+	effort.hideFrom(actor)
+	done = &Done{Key: keyOf(row), Tally: effort.Tally, Currency: currency, Reported: row.Count, Intervals: row.Intervals}
 	for _, work := range newest {
 		done.Newest = append(done.Newest, workFrom(work))
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/berth-gpu/berth/db/outputdb"
 	"github.com/berth-gpu/berth/internal/booking"
-	"github.com/berth-gpu/berth/internal/core/access"
 )
 
 // Tally adds up what some bookings did and cost. Failed ones add to the cost, and not to the work.
@@ -19,8 +18,8 @@ type Tally struct {
 	Cost, FailedCost decimal.Decimal
 	Unpriced, Hidden bool
 
-	// latencySum is over the timed units.
-	latencySum, timed float64
+	// LatencySum is over the Timed units.
+	LatencySum, Timed float64
 }
 
 func (t *Tally) add(other Tally) {
@@ -31,8 +30,8 @@ func (t *Tally) add(other Tally) {
 	t.FailedGPUSeconds += other.FailedGPUSeconds
 	t.Cost, t.FailedCost = t.Cost.Add(other.Cost), t.FailedCost.Add(other.FailedCost)
 	t.Unpriced, t.Hidden = t.Unpriced || other.Unpriced, t.Hidden || other.Hidden
-	t.latencySum += other.latencySum
-	t.timed += other.timed
+	t.LatencySum += other.LatencySum
+	t.Timed += other.Timed
 }
 
 // Priced reports whether the costs are known.
@@ -56,24 +55,25 @@ func (t Tally) Throughput() *float64 {
 
 // LatencyMS is the mean of the reported latencies, weighted by their units, or nil if there are none.
 func (t Tally) LatencyMS() *float64 {
-	if t.timed == 0 {
+	if t.Timed == 0 {
 		return nil
 	}
-	return new(t.latencySum / t.timed)
+	return new(t.LatencySum / t.Timed)
 }
 
 // Effort is one booking's part in a workload.
 type Effort struct {
 	BookingID   int64
+	TeamID      int64
 	Name, Model string
 	GPUs        int
 	Outcome     booking.Outcome
 	Tally
 }
 
-func effortFrom(row outputdb.EffortsRow, actor access.Actor, digits int32) Effort {
-	e := Effort{BookingID: row.BookingID, Name: row.Name, Model: row.Model, GPUs: row.GPUs, Outcome: booking.Outcome(row.Outcome)}
-	e.Unpriced, e.Hidden = row.GPUSeconds > 0 && (row.Unpriced || row.ChargedSeconds == 0), !actor.Sees(row.TeamID)
+func effortFrom(row outputdb.EffortsRow, digits int32) Effort {
+	e := Effort{BookingID: row.BookingID, TeamID: row.TeamID, Name: row.Name, Model: row.Model, GPUs: row.GPUs, Outcome: booking.Outcome(row.Outcome)}
+	e.Unpriced = row.GPUSeconds > 0 && (row.Unpriced || row.ChargedSeconds == 0)
 	service := row.Intervals > 0
 	switch {
 	case !e.Priced() || row.ChargedSeconds == 0:
@@ -85,7 +85,7 @@ func effortFrom(row outputdb.EffortsRow, actor access.Actor, digits int32) Effor
 	}
 	// What a service has served stays served, however it ends.
 	if service || e.Outcome == "" || e.Outcome == booking.Completed {
-		e.Finished, e.Count, e.GPUSeconds, e.latencySum, e.timed = 1, row.Count, row.GPUSeconds, row.LatencySum, row.Timed
+		e.Finished, e.Count, e.GPUSeconds, e.LatencySum, e.Timed = 1, row.Count, row.GPUSeconds, row.LatencySum, row.Timed
 	} else {
 		e.Failed, e.FailedGPUSeconds, e.FailedCost = 1, row.GPUSeconds, e.Cost
 	}
