@@ -96,7 +96,27 @@ var secondsPerHour = decimal.NewFromInt(3600)
 
 // Cost prices GPU time exactly, and rounds once.
 func (c Currency) Cost(gpuSeconds int64, perGPUHour decimal.Decimal) decimal.Decimal {
+	if minor, fits := c.smallCost(gpuSeconds, perGPUHour); fits {
+		return decimal.New(minor, -c.Digits)
+	}
 	return decimal.NewFromInt(gpuSeconds).Mul(perGPUHour).DivRound(secondsPerHour, c.Digits)
+}
+
+// smallCost is Cost in minor units, where that needs no big numbers. A statement has thousands to work out.
+func (c Currency) smallCost(gpuSeconds int64, perGPUHour decimal.Decimal) (minor int64, fits bool) {
+	const mostDigits, mostSeconds = 9, 1 << 32
+	shift := int(perGPUHour.Exponent() + c.Digits)
+	if gpuSeconds < 0 || gpuSeconds > mostSeconds || perGPUHour.IsNegative() || shift < -mostDigits || perGPUHour.NumDigits()+max(shift, 0) > mostDigits {
+		return 0, false
+	}
+	dividend, divisor := gpuSeconds*perGPUHour.CoefficientInt64(), int64(3600)
+	for ; shift > 0; shift-- {
+		dividend *= 10
+	}
+	for ; shift < 0; shift++ {
+		divisor *= 10
+	}
+	return (dividend + divisor/2) / divisor, true
 }
 
 // GPUHours rounds to four places, so add seconds up before calling it.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -191,26 +192,50 @@ func sum(lines []ledger.Line) (total ledger.Total) {
 	return total
 }
 
+// kind is all that lines are grouped by, but for their booking.
+type kind struct{ project, payer, pool, class string }
+
 func (s *Statement) group() {
-	s.ByProject = groupBy(s.Lines, func(l ledger.Line) Group { return Group{Name: l.Project} })
-	s.ByPerson = groupBy(s.Lines, func(l ledger.Line) Group { return Group{Name: l.Payer} })
-	s.ByPool = groupBy(s.Lines, func(l ledger.Line) Group { return Group{Name: l.Pool} })
-	s.ByClass = groupBy(s.Lines, func(l ledger.Line) Group { return Group{Name: l.Class} })
-	s.ByBooking = groupBy(s.Lines, func(l ledger.Line) Group {
-		l.DisputeID, l.Corrects = 0, nil
-		return Group{Name: l.Description(), BookingID: l.BookingID}
-	})
+	// Adding decimals is slow, and there are far fewer kinds than lines.
+	kinds := byKind(s.Lines)
+	s.ByProject = regroup(kinds, func(k kind) string { return k.project })
+	s.ByPerson = regroup(kinds, func(k kind) string { return k.payer })
+	s.ByPool = regroup(kinds, func(k kind) string { return k.pool })
+	s.ByClass = regroup(kinds, func(k kind) string { return k.class })
+	s.ByBooking = byBooking(s.Lines)
 }
 
-func groupBy(lines []ledger.Line, of func(ledger.Line) Group) []Group {
-	var groups []Group
-	places := map[string]int{}
+func byKind(lines []ledger.Line) map[kind]ledger.Total {
+	totals := map[kind]ledger.Total{}
 	for _, line := range lines {
-		group := of(line)
-		if _, seen := places[group.Name]; !seen {
-			places[group.Name], groups = len(groups), append(groups, group)
+		k := kind{line.Project, line.Payer, line.Pool, line.Class}
+		total := totals[k]
+		total.Add(line)
+		totals[k] = total
+	}
+	return totals
+}
+
+func regroup(totals map[kind]ledger.Total, nameOf func(kind) string) []Group {
+	groups := map[string]Group{}
+	for k, total := range totals {
+		group := groups[nameOf(k)]
+		group.Name = nameOf(k)
+		group.AddTotal(total)
+		groups[group.Name] = group
+	}
+	return slices.SortedFunc(maps.Values(groups), compareGroups)
+}
+
+func byBooking(lines []ledger.Line) []Group {
+	groups, places := make([]Group, 0, len(lines)), make(map[string]int, len(lines))
+	for _, line := range lines {
+		line.DisputeID, line.Corrects = 0, nil
+		name := line.Description()
+		if _, seen := places[name]; !seen {
+			places[name], groups = len(groups), append(groups, Group{Name: name, BookingID: line.BookingID})
 		}
-		groups[places[group.Name]].Add(line)
+		groups[places[name]].Add(line)
 	}
 	slices.SortFunc(groups, compareGroups)
 	return groups

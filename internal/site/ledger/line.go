@@ -237,10 +237,21 @@ type Total struct {
 // Add adds a line.
 func (t *Total) Add(line Line) {
 	t.GPUSeconds, t.BusySeconds, t.IdleSeconds = t.GPUSeconds+line.GPUSeconds, t.BusySeconds+line.BusySeconds, t.IdleSeconds+line.IdleSeconds
-	t.Amount, t.BusyAmount, t.IdleAmount = t.Amount.Add(line.Amount), t.BusyAmount.Add(line.BusyAmount), t.IdleAmount.Add(line.IdleAmount)
+	t.Amount, t.BusyAmount, t.IdleAmount = plus(t.Amount, line.Amount), plus(t.BusyAmount, line.BusyAmount), plus(t.IdleAmount, line.IdleAmount)
 	if line.UnitPrice == nil {
 		t.UnpricedSeconds += line.GPUSeconds
 	}
+}
+
+// plus spares the rescaling that adding to a zero takes.
+func plus(a, b decimal.Decimal) decimal.Decimal {
+	switch {
+	case a.IsZero():
+		return b
+	case b.IsZero():
+		return a
+	}
+	return a.Add(b)
 }
 
 // AddTotal adds another sum.
