@@ -51,7 +51,9 @@ INSERT INTO closed_months (month, from_at, to_at, timezone, currency, closed_at,
 INSERT INTO closed_lines
 SELECT l.month, l.corrects, l.team_id, l.team, l.cost_center, l.project, l.payer_id, l.payer, l.booking_id, l.booking_name, l.class,
        l.pool_id, l.pool, l.imported, l.unit_price, l.gpu_seconds, l.busy_seconds, l.idle_seconds, l.dispute_id, l.credit
-FROM live_lines l WHERE l.month = @month::date;
+FROM live_lines l WHERE l.month = @month::date
+-- A statement then reads a few pages, and not one for each line.
+ORDER BY l.team_id;
 
 -- name: HasPriced :one
 SELECT EXISTS (SELECT FROM charges WHERE unit_price > 0);
@@ -102,3 +104,13 @@ WITH found AS (
     RETURNING pool_id, day
 )
 INSERT INTO dirty_days (pool_id, day) SELECT DISTINCT pool_id, day FROM found ON CONFLICT DO NOTHING;
+
+-- name: Spendings :many
+SELECT project, payer, pool, sum(gpu_seconds)::bigint AS gpu_seconds,
+       (coalesce(sum(cost(gpu_seconds, unit_price, @digits::integer)), 0) - sum(credit))::pg_catalog.numeric AS amount
+FROM (
+    SELECT c.project, c.payer, c.pool, c.gpu_seconds, c.unit_price, c.credit FROM closed_lines c WHERE @closed::boolean AND c.month = @month::date AND c.team_id = @team_id::bigint
+    UNION ALL
+    SELECT l.project, l.payer, l.pool, l.gpu_seconds, l.unit_price, l.credit FROM live_lines l WHERE NOT @closed::boolean AND l.month = @month::date AND l.team_id = @team_id::bigint
+) lines
+GROUP BY 1, 2, 3 ORDER BY 1, 2, 3;

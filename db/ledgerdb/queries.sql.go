@@ -282,8 +282,10 @@ INSERT INTO closed_lines
 SELECT l.month, l.corrects, l.team_id, l.team, l.cost_center, l.project, l.payer_id, l.payer, l.booking_id, l.booking_name, l.class,
        l.pool_id, l.pool, l.imported, l.unit_price, l.gpu_seconds, l.busy_seconds, l.idle_seconds, l.dispute_id, l.credit
 FROM live_lines l WHERE l.month = $1::date
+ORDER BY l.team_id
 `
 
+// A statement then reads a few pages, and not one for each line.
 func (q *Queries) FreezeLines(ctx context.Context, month time.Time) error {
 	_, err := q.db.Exec(ctx, freezeLines, month)
 	return err
@@ -553,6 +555,63 @@ func (q *Queries) Posted(ctx context.Context, poolID int64, day time.Time) ([]Po
 			&i.IdleSeconds,
 			&i.Charges,
 			&i.LastPosted,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const spendings = `-- name: Spendings :many
+SELECT project, payer, pool, sum(gpu_seconds)::bigint AS gpu_seconds,
+       (coalesce(sum(cost(gpu_seconds, unit_price, $1::integer)), 0) - sum(credit))::pg_catalog.numeric AS amount
+FROM (
+    SELECT c.project, c.payer, c.pool, c.gpu_seconds, c.unit_price, c.credit FROM closed_lines c WHERE $2::boolean AND c.month = $3::date AND c.team_id = $4::bigint
+    UNION ALL
+    SELECT l.project, l.payer, l.pool, l.gpu_seconds, l.unit_price, l.credit FROM live_lines l WHERE NOT $2::boolean AND l.month = $3::date AND l.team_id = $4::bigint
+) lines
+GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
+`
+
+type SpendingsParams struct {
+	Digits int
+	Closed bool
+	Month  time.Time
+	TeamID int64
+}
+
+type SpendingsRow struct {
+	Project    string
+	Payer      string
+	Pool       string
+	GPUSeconds int64
+	Amount     decimal.Decimal
+}
+
+func (q *Queries) Spendings(ctx context.Context, arg SpendingsParams) ([]SpendingsRow, error) {
+	rows, err := q.db.Query(ctx, spendings,
+		arg.Digits,
+		arg.Closed,
+		arg.Month,
+		arg.TeamID,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SpendingsRow
+	for rows.Next() {
+		var i SpendingsRow
+		if err := rows.Scan(
+			&i.Project,
+			&i.Payer,
+			&i.Pool,
+			&i.GPUSeconds,
+			&i.Amount,
 		); err != nil {
 			return nil, err
 		}

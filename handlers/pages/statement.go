@@ -44,10 +44,20 @@ func (p *portal) showStatement(v *visit, form ui.Form) (err error) {
 
 // largestLines returns those that the query chooses, the largest first.
 func largestLines(all []ledger.Line, query url.Values) []ledger.Line {
-	lines := slices.DeleteFunc(slices.Clone(all), func(l ledger.Line) bool { return !views.Chooses(query, l) })
-	slices.SortStableFunc(lines, func(a, b ledger.Line) int {
-		return cmp.Or(b.Amount.Cmp(a.Amount), cmp.Compare(b.GPUSeconds, a.GPUSeconds))
+	// Lines are large, so their places are sorted.
+	var places []int
+	for i, line := range all {
+		if views.Chooses(query, line) {
+			places = append(places, i)
+		}
+	}
+	slices.SortFunc(places, func(a, b int) int {
+		return cmp.Or(all[b].Amount.Cmp(all[a].Amount), cmp.Compare(all[b].GPUSeconds, all[a].GPUSeconds), cmp.Compare(a, b))
 	})
+	lines := make([]ledger.Line, len(places))
+	for i, place := range places {
+		lines[i] = all[place]
+	}
 	return lines
 }
 

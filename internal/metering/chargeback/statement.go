@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/shopspring/decimal"
 
 	"github.com/berth-gpu/berth/db/chargebackdb"
@@ -92,14 +93,11 @@ func (c *Chargeback) Statement(ctx context.Context, actor access.Actor, teamName
 	if err != nil {
 		return Statement{}, err
 	}
-	lines, err := books.Lines(ctx, c.db, actor, ledger.Selection{First: month.Add(-1), Last: month, TeamID: team.ID})
-	if err != nil {
-		return Statement{}, err
+	var s Statement
+	if err := c.db.Survey(ctx, func(tx pgx.Tx) error { return s.load(ctx, tx, books, actor, month, team.ID) }); err != nil {
+		return s, err
 	}
-	previous := slices.DeleteFunc(slices.Clone(lines), func(l ledger.Line) bool { return l.Month == month })
-	s := Statement{Lines: lines[len(previous):], Previous: sum(previous)}
 	s.group()
-	s.Drivers = drivers(previous, s.Lines)
 	if s.Disputes, err = listDisputes(ctx, c.db, actor, chargebackdb.ListDisputesParams{Month: new(month.First()), TeamIDs: []int64{team.ID}}); err != nil {
 		return s, err
 	}
@@ -114,6 +112,24 @@ func (c *Chargeback) Statement(ctx context.Context, actor access.Actor, teamName
 	s.Standing = standing(books, month, c.db.Now(), own, rows, s.Disputes)
 	s.EnergyKWh, err = c.energy(ctx, s.Standing, rows)
 	return s, err
+}
+
+// load reads the lines, and sets them against the month before.
+func (s *Statement) load(ctx context.Context, tx pgx.Tx, books ledger.Books, actor access.Actor, month period.Month, teamID int64) (err error) {
+	if s.Lines, err = books.Lines(ctx, tx, actor, ledger.Selection{First: month, Last: month, TeamID: teamID}); err != nil {
+		return err
+	}
+	before := month.Add(-1)
+	subtotals, err := books.Subtotals(ctx, tx, actor, ledger.Selection{First: before, Last: before, TeamID: teamID})
+	if err != nil {
+		return err
+	}
+	for _, subtotal := range subtotals {
+		s.Previous.AddTotal(subtotal.Total)
+	}
+	previous, err := books.Spendings(ctx, tx, actor, before, teamID)
+	s.Drivers = drivers(previous, s.Lines)
+	return err
 }
 
 func lookUp(ctx context.Context, q chargebackdb.DBTX, actor access.Actor, teamName, monthText string) (team org.Team, month period.Month, err error) {
@@ -245,19 +261,22 @@ func compareGroups(a, b Group) int {
 	return cmp.Or(b.Amount.Cmp(a.Amount), cmp.Compare(b.GPUSeconds, a.GPUSeconds), strings.Compare(a.Name, b.Name))
 }
 
-func drivers(previous, present []ledger.Line) []Driver {
+func drivers(previous []ledger.Spending, present []ledger.Line) []Driver {
 	var all []Driver
 	places := map[[3]string]int{}
-	for i, line := range slices.Concat(previous, present) {
-		key := [3]string{line.Project, line.Payer, line.Pool}
+	add := func(project, payer, pool string, amount decimal.Decimal, gpuSeconds int64) {
+		key := [3]string{project, payer, pool}
 		if _, seen := places[key]; !seen {
-			places[key], all = len(all), append(all, Driver{Project: line.Project, Person: line.Payer, Pool: line.Pool})
-		}
-		if i < len(previous) {
-			line.Amount, line.GPUSeconds = line.Amount.Neg(), -line.GPUSeconds
+			places[key], all = len(all), append(all, Driver{Project: project, Person: payer, Pool: pool})
 		}
 		d := &all[places[key]]
-		d.Amount, d.GPUSeconds = d.Amount.Add(line.Amount), d.GPUSeconds+line.GPUSeconds
+		d.Amount, d.GPUSeconds = d.Amount.Add(amount), d.GPUSeconds+gpuSeconds
+	}
+	for _, line := range present {
+		add(line.Project, line.Payer, line.Pool, line.Amount, line.GPUSeconds)
+	}
+	for _, spent := range previous {
+		add(spent.Project, spent.Payer, spent.Pool, spent.Amount.Neg(), -spent.GPUSeconds)
 	}
 	all = slices.DeleteFunc(all, func(d Driver) bool { return d.Amount.IsZero() })
 	slices.SortStableFunc(all, func(a, b Driver) int { return b.Amount.Abs().Cmp(a.Amount.Abs()) })

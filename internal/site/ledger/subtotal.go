@@ -55,6 +55,23 @@ func (b Books) Subtotals(ctx context.Context, db ledgerdb.DBTX, actor access.Act
 	return subtotals, nil
 }
 
+// Spending is the sum of one payer's lines in one project and pool.
+type Spending = ledgerdb.SpendingsRow
+
+// Spendings add up a team's month without loading its lines. There are none for an actor who may not see its money.
+func (b Books) Spendings(ctx context.Context, db ledgerdb.DBTX, actor access.Actor, month period.Month, teamID int64) ([]Spending, error) {
+	if !actor.Sees(teamID) {
+		return nil, nil
+	}
+	spendings, err := ledgerdb.New(db).Spendings(ctx, ledgerdb.SpendingsParams{
+		Month: month.First(), Closed: b.Closed(month) != nil, TeamID: teamID, Digits: int(b.Currency(month).Digits),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("add up what each payer spent: %w", err)
+	}
+	return spendings, nil
+}
+
 func freezeSubtotals(ctx context.Context, q *ledgerdb.Queries, month period.Month) error {
 	live, err := q.LiveSubtotals(ctx, []time.Time{month.First()}, true, nil)
 	if err != nil {
