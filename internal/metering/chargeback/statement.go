@@ -272,11 +272,11 @@ func drivers(previous []ledger.Spending, present []ledger.Line) []Driver {
 		d := &all[places[key]]
 		d.Amount, d.GPUSeconds = d.Amount.Add(amount), d.GPUSeconds+gpuSeconds
 	}
-	for _, line := range present {
-		add(line.Project, line.Payer, line.Pool, line.Amount, line.GPUSeconds)
-	}
 	for _, spent := range previous {
 		add(spent.Project, spent.Payer, spent.Pool, spent.Amount.Neg(), -spent.GPUSeconds)
+	}
+	for _, line := range present {
+		add(line.Project, line.Payer, line.Pool, line.Amount, line.GPUSeconds)
 	}
 	all = slices.DeleteFunc(all, func(d Driver) bool { return d.Amount.IsZero() })
 	slices.SortStableFunc(all, func(a, b Driver) int { return b.Amount.Abs().Cmp(a.Amount.Abs()) })
