@@ -19,8 +19,9 @@ SELECT floor(date_part('epoch', h.hour - @origin::timestamptz) / @step::float8):
        coalesce(sum(h.iowait_percent::float8 * h.seconds), 0)::float8 AS iowait_percent, coalesce(sum(h.seconds) FILTER (WHERE h.iowait_percent IS NOT NULL), 0)::bigint AS iowait_s,
        -- Negative: not known.
        coalesce(max(h.memory_used_mib), -1)::bigint AS memory_used_mib, coalesce(max(h.temperature_c), -1)::real AS temperature_c
-FROM (SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@from_ats::timestamptz[]) AS from_at, unnest(@to_ats::timestamptz[]) AS to_at) w
-JOIN hours h ON h.gpu_id = w.gpu_id AND h.hour >= w.from_at AND h.hour < w.to_at
+FROM (SELECT unnest(@gpu_ids::bigint[]) AS gpu_id, unnest(@from_ats::timestamptz[]) AS from_at, unnest(@to_ats::timestamptz[]) AS to_at) w,
+LATERAL (SELECT * FROM all_hours
+         WHERE gpu_id = w.gpu_id AND pack_from > w.from_at - interval '24 hours' AND pack_from < w.to_at AND hour >= w.from_at AND hour < w.to_at OFFSET 0) h
 GROUP BY 1;
 
 -- name: HostPoints :many

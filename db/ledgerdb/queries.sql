@@ -3,11 +3,19 @@ INSERT INTO charges (source_key, posted_at, day, month, corrects, team_id, proje
                      unit_price, gpu_seconds, busy_seconds, idle_seconds, dispute_id, credit)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18);
 
+-- name: InsertAccruals :copyfrom
+INSERT INTO accruals (source_key, posted_at, day, month, corrects, team_id, project, payer_id, unix_user, booking_id, pool_id, imported,
+                      unit_price, gpu_seconds, busy_seconds, idle_seconds, dispute_id, credit)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18);
+
+-- name: TakeAccruals :many
+DELETE FROM accruals WHERE source_key = ANY (@source_keys::text[]) RETURNING source_key, gpu_seconds, busy_seconds, idle_seconds;
+
 -- name: Posted :many
 SELECT coalesce(team_id, 0)::bigint AS team_id, project, coalesce(payer_id, 0)::bigint AS payer_id, unix_user,
        coalesce(booking_id, 0)::bigint AS booking_id, imported, unit_price,
        sum(gpu_seconds)::bigint AS gpu_seconds, sum(busy_seconds)::bigint AS busy_seconds, sum(idle_seconds)::bigint AS idle_seconds,
-       count(*) AS charges, max(posted_at)::timestamptz AS last_posted
+       count(*) AS charges, bool_or(id = 0)::boolean AS accruing, max(posted_at)::timestamptz AS last_posted
 FROM charges WHERE pool_id = $1 AND day = $2 AND dispute_id IS NULL
 GROUP BY charges.team_id, project, charges.payer_id, unix_user, charges.booking_id, imported, unit_price;
 
@@ -20,8 +28,9 @@ INSERT INTO dirty_days (pool_id, day)
 SELECT DISTINCT pool_id, day + shift FROM (SELECT DISTINCT pool_id, day FROM charges WHERE @pool_id::bigint IN (0, pool_id)) charged, generate_series(-1, 1) AS shift
 ON CONFLICT DO NOTHING;
 
+-- Time can stop growing without any change to its spans, so a day with accruals is always looked at.
 -- name: DirtyDays :many
-SELECT * FROM dirty_days ORDER BY day, pool_id;
+SELECT pool_id, day FROM dirty_days UNION SELECT pool_id, day FROM accruals ORDER BY day, pool_id;
 
 -- name: UnmarkDay :exec
 DELETE FROM dirty_days WHERE pool_id = $1 AND day = $2;

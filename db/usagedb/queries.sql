@@ -129,6 +129,26 @@ ON CONFLICT (gpu_id, hour) DO UPDATE SET seconds = excluded.seconds, utilization
     iowait_percent = excluded.iowait_percent, energy_j = excluded.energy_j, temperature_c = excluded.temperature_c,
     memory_used_mib = excluded.memory_used_mib;
 
+-- A join with gpus, here and below, lets the key find the old rows.
+-- name: OldestHour :one
+SELECT coalesce(min(oldest.hour), @before::timestamptz)::timestamptz
+FROM gpus g, LATERAL (SELECT hour FROM hours WHERE gpu_id = g.id AND hour < @before::timestamptz ORDER BY hour LIMIT 1) oldest;
+
+-- name: PackHours :exec
+WITH taken AS (
+    DELETE FROM hours h USING gpus g WHERE h.gpu_id = g.id AND h.hour >= sqlc.arg(day)::timestamptz AND h.hour < sqlc.arg(day)::timestamptz + interval '24 hours'
+    RETURNING h.gpu_id, h.hour, h.seconds, h.utilization, h.sm_activity, h.iowait_percent, h.energy_j, h.temperature_c, h.memory_used_mib
+), slots AS (
+    SELECT summed.gpu_id, generate_series(sqlc.arg(day)::timestamptz, sqlc.arg(day)::timestamptz + interval '23 hours', interval '1 hour') AS hour
+    FROM (SELECT DISTINCT gpu_id FROM taken) summed
+)
+INSERT INTO packed_hours
+SELECT slots.gpu_id, sqlc.arg(day)::timestamptz, array_agg(seconds::smallint ORDER BY slots.hour), array_agg(utilization ORDER BY slots.hour),
+       array_agg(sm_activity ORDER BY slots.hour), array_agg(iowait_percent ORDER BY slots.hour), array_agg(energy_j ORDER BY slots.hour),
+       array_agg(temperature_c ORDER BY slots.hour), array_agg(memory_used_mib::real ORDER BY slots.hour)
+FROM slots LEFT JOIN taken ON taken.gpu_id = slots.gpu_id AND taken.hour = slots.hour
+GROUP BY slots.gpu_id;
+
 -- name: KeptFrom :one
 SELECT from_at FROM readings_kept;
 

@@ -5,8 +5,7 @@
 -- of it. So past bookings are smaller than today's, and hold three quarters of the fleet. A quarter
 -- of them waited, and two fifths left their GPUs idle at the end.
 --
--- Left out: readings; hourly sums before the last week; borrowing, faults, findings and messages;
--- and the charges posted every quarter of an hour while a booking runs, for which one a day stands.
+-- Left out: readings; hourly sums before the last week; borrowing, faults, findings and messages.
 
 -- step: bookings
 SELECT setseed(0.9);

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"runtime"
 	"runtime/metrics"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,6 +25,7 @@ import (
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 	"github.com/berth-gpu/berth/internal/site/auth"
 	"github.com/berth-gpu/berth/internal/site/notify"
+	"github.com/berth-gpu/berth/internal/site/usage"
 )
 
 const (
@@ -30,15 +34,16 @@ const (
 	warmUp = 2 * time.Hour
 )
 
-// stores are the tables that reports fill. Those of the last do not grow with time.
-var stores = []struct {
-	name, target string
-	parts        [][]string
-}{
-	{"Detail", "under 100 kB", [][]string{{"readings"}, {"packed_host_readings"}, {"sightings", "process_claims"}}},
-	{"Kept for good", "under 5 kB", [][]string{{"spans"}, {"hours"}, {"charges"}, {"findings"}, {"audit_events"}}},
-	{"Passing through: in all, not for each day, and more if each report has a call of its own", "", [][]string{{"fresh_readings", "fresh_host_readings", "open_spans", "dirty_gpus", "dirty_hours"}}},
-}
+// Every table that is not named here counts as kept for good.
+var (
+	// detail is pruned, or packed, some time after keep_readings.
+	detail = []string{"readings", "packed_host_readings", "hours", "sightings", "process_claims"}
+	// passing has what goes on or waits just now, and does not grow with time.
+	passing = []string{"fresh_readings", "fresh_host_readings", "open_spans", "accruals", "dirty_gpus", "dirty_hours", "dirty_days"}
+)
+
+// sizes has the bytes of each table, with its indexes.
+type sizes map[string]float64
 
 // sample is a small site on a clock of its own, in a database of its own.
 type sample struct {
@@ -67,23 +72,18 @@ func measureStorage(ctx context.Context, h *harness) (err error) {
 	}
 	defer func() {
 		pool.Close()
-		_, dropErr := h.db.Exec(context.WithoutCancel(ctx), "DROP DATABASE "+name)
+		_, dropErr := h.db.Exec(context.WithoutCancel(ctx), "SELECT 'DROP DATABASE'")
 		err = errors.Join(err, dropErr)
 	}()
 	s, err := newSample(ctx, pool, min(h.GPUs, sampleGPUs))
 	if err != nil {
 		return err
 	}
-	var sizes [2]map[string]float64
-	for i, length := range []time.Duration{warmUp, 24 * time.Hour} {
-		if err := s.play(ctx, length); err != nil {
-			return err
-		}
-		if err := pool.QueryRow(ctx, "SELECT json_object_agg(relname, pg_total_relation_size(relid)) FROM pg_stat_user_tables").Scan(&sizes[i]); err != nil {
-			return err
-		}
+	before, after, err := s.playDay(ctx)
+	if err != nil {
+		return err
 	}
-	h.printStorage(s.GPUs, sizes[0], sizes[1])
+	h.printStorage(s.GPUs, before, after)
 	peak, err := s.rebuildAll(ctx)
 	if err != nil {
 		return err
@@ -92,22 +92,55 @@ func measureStorage(ctx context.Context, h *harness) (err error) {
 	return nil
 }
 
-func (h *harness) printStorage(gpus int, before, after map[string]float64) {
-	h.table("Storage", "What", "For each GPU and day", "Of which", "Target")
-	for _, store := range stores {
+func (s sample) playDay(ctx context.Context) (before, after sizes, err error) {
+	var played, packed [2]sizes
+	const measure = "SELECT json_object_agg(relname, pg_total_relation_size(relid)) FROM pg_stat_user_tables"
+	for i, length := range []time.Duration{warmUp, 24 * time.Hour} {
+		if err := s.play(ctx, length); err != nil {
+			return nil, nil, err
+		}
+		if err := s.db.QueryRow(ctx, measure).Scan(&played[i]); err != nil {
+			return nil, nil, err
+		}
+	}
+	// The hourly sums are packed as they would be weeks later: first those of the warm-up, then the day's.
+	for i := range packed {
+		if err := s.db.Do(ctx, s.admin, "reading.pack", func(tx *change.Tx) error {
+			_, err := usage.PackOldestDay(ctx, tx, s.now.Truncate(24*time.Hour))
+			return err
+		}); err != nil {
+			return nil, nil, err
+		}
+		if err := s.db.QueryRow(ctx, measure).Scan(&packed[i]); err != nil {
+			return nil, nil, err
+		}
+		played[i]["packed_hours"] = packed[i]["packed_hours"]
+	}
+	return played[0], played[1], nil
+}
+
+func (h *harness) printStorage(gpus int, before, after sizes) {
+	grown := maps.Clone(after)
+	for table := range grown {
+		if !slices.Contains(passing, table) {
+			grown[table] -= before[table]
+		}
+	}
+	tables := slices.SortedFunc(maps.Keys(grown), func(a, b string) int { return cmp.Or(cmp.Compare(grown[b], grown[a]), cmp.Compare(a, b)) })
+	row := func(name, target string, counts func(table string) bool) {
 		var total float64
 		var parts []string
-		for _, tables := range store.parts {
-			var kB float64
-			for _, table := range tables {
-				if kB += after[table] / 1000 / float64(gpus); store.target != "" {
-					kB -= before[table] / 1000 / float64(gpus)
-				}
+		for _, table := range tables {
+			if kB := grown[table] / 1000 / float64(gpus); counts(table) && kB != 0 {
+				total, parts = total+kB, append(parts, fmt.Sprintf("`%s` %.2f", table, kB))
 			}
-			total, parts = total+kB, append(parts, fmt.Sprintf("`%s` %.1f", strings.Join(tables, "`, `"), kB))
 		}
-		h.row(store.name, fmt.Sprintf("%.1f kB", total), strings.Join(parts, "; "), store.target)
+		h.row(name, fmt.Sprintf("%.1f kB", total), strings.Join(parts, "; "), target)
 	}
+	h.table("Storage", "What", "For each GPU and day", "Of which", "Target")
+	row("Detail", "under 100 kB", func(table string) bool { return slices.Contains(detail, table) })
+	row("Kept for good: every other table", "under 5 kB", func(table string) bool { return !slices.Contains(detail, table) && !slices.Contains(passing, table) })
+	row("Passing through: in all, not for each day, and more if each report has a call of its own", "", func(table string) bool { return slices.Contains(passing, table) })
 	fmt.Fprintf(h.out, "\nThe growth of `pg_total_relation_size` over a simulated day, on a site of %d GPUs with a queue. The portal's own operations took in a report "+
 		"for every %s, in calls of %s, after each of which the sweeps and a plain `VACUUM` ran.\n", gpus, reportEvery, ops.SweepHours.Every)
 }
@@ -116,8 +149,8 @@ func newSample(ctx context.Context, pool *pgxpool.Pool, gpus int) (s sample, err
 	if err := db.Migrate(ctx, pool); err != nil {
 		return s, err
 	}
-	// Ten minutes past, the hour before has been packed.
-	began := time.Now().UTC().Truncate(time.Hour).Add(10 * time.Minute)
+	// The day that is measured begins ten minutes past midnight, when the hour before has been packed.
+	began := time.Now().UTC().Truncate(24 * time.Hour).Add(10*time.Minute - warmUp)
 	s.builder = &builder{site: site{GPUs: gpus, BuiltAt: began, AdminToken: newSecret()}, now: began, founded: began, progress: io.Discard}
 	if s.db, err = change.New(pool, func() time.Time { return s.now }); err != nil {
 		return s, err
@@ -157,14 +190,15 @@ func (s sample) play(ctx context.Context, length time.Duration) error {
 			a.Observe(answer)
 		}
 		for _, sweep := range []func(context.Context, access.Actor) error{
-			s.Spans.Rebuild, s.Findings.Review, s.Chargeback.Post, s.Spans.SumHours, s.Spans.PackReadings,
+			s.Spans.Rebuild, s.Findings.Review, s.Chargeback.Post, s.Spans.SumHours, s.Spans.PackReadings, s.Insight.SumSpans, s.Capacity.SumDemand,
 		} {
 			if err := sweep(ctx, access.AsSystem()); err != nil {
 				return err
 			}
 		}
 		// It stands in for autovacuum, which goes by the real clock.
-		if _, err := s.db.Exec(ctx, "VACUUM (INDEX_CLEANUP ON) fresh_readings, fresh_host_readings, dirty_gpus, dirty_hours, spans, hours"); err != nil {
+		if _, err := s.db.Exec(ctx, "VACUUM (INDEX_CLEANUP ON) fresh_readings, fresh_host_readings, dirty_gpus, dirty_hours, spans, hours, "+
+			"accruals, line_sums, subtotals, span_hours, nodes, gpus, plans, promises, bookings"); err != nil {
 			return err
 		}
 	}

@@ -115,7 +115,7 @@ func (s *Spans) PackReadings(ctx context.Context, actor access.Actor) error {
 	return err
 }
 
-// Prune drops the readings that are no longer kept, once all that follows from them is stored.
+// Prune drops the readings that are no longer kept, once all that follows from them is stored, and packs old hourly sums.
 func (s *Spans) Prune(ctx context.Context, actor access.Actor) error {
 	if err := s.Rebuild(ctx, actor); err != nil {
 		return err
@@ -126,9 +126,19 @@ func (s *Spans) Prune(ctx context.Context, actor access.Actor) error {
 	if err := s.PackReadings(ctx, actor); err != nil {
 		return err
 	}
-	return s.locked(ctx, actor, "reading.prune", func(tx *change.Tx, settings org.Settings) error {
+	if err := s.locked(ctx, actor, "reading.prune", func(tx *change.Tx, settings org.Settings) error {
 		return usage.Prune(ctx, tx, tx.Now().Add(-settings.KeepReadings))
-	})
+	}); err != nil {
+		return err
+	}
+	before, err := usage.PackableBefore(ctx, s.db)
+	for more := true; more && err == nil; {
+		err = s.locked(ctx, actor, "reading.pack", func(tx *change.Tx, _ org.Settings) (err error) {
+			more, err = usage.PackOldestDay(ctx, tx, before)
+			return err
+		})
+	}
+	return err
 }
 
 // Reattribute has the time of some Unix users in the open months judged and charged again, now that

@@ -1,14 +1,12 @@
 // Package ledger keeps the charges. It only grows: what was posted wrongly is
-// put right by a further entry.
+// put right by a further entry. Time that is still running is posted as an
+// accrual, which grows with it, and becomes a charge when it ends.
 package ledger
 
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -20,7 +18,7 @@ import (
 )
 
 // PostEvery is how long time that is still running may go unposted. Posting it
-// at every sweep would only make the ledger long. It is posted sooner whenever
+// at every sweep would only make work. It is posted sooner whenever
 // it has doubled, so that a new booking's cost is never far behind.
 const PostEvery = 15 * time.Minute
 
@@ -59,77 +57,6 @@ func (d Due) key(day Day) string {
 		price = d.UnitPrice.String()
 	}
 	return fmt.Sprintf("%d/%s/%d/%d/%d/%s/%q/%q/%t", day.PoolID, day.Date.Format(time.DateOnly), d.TeamID, d.PayerID, d.BookingID, price, d.Project, d.UnixUser, d.Imported)
-}
-
-// balance is what is due less what has been posted.
-type balance struct {
-	Due
-	posted, charges int64
-	lastPosted      time.Time
-}
-
-// Settle posts the difference between what is due for a day and what has been
-// posted for it, so doing it twice posts nothing more. The caller holds LockCharges.
-func (b Books) Settle(ctx context.Context, tx *change.Tx, day Day, dues []Due) error {
-	q := ledgerdb.New(tx)
-	balances, err := balancesOf(ctx, q, day, dues)
-	if err != nil {
-		return err
-	}
-	month, corrects := b.billing(day.Date, tx.Now())
-	var charges []ledgerdb.InsertChargesParams
-	settled := true
-	for _, key := range slices.Sorted(maps.Keys(balances)) {
-		switch owed := balances[key]; {
-		// How the time of a closed month divides into busy and idle is not worth a correction.
-		case owed.Time == Time{} || owed.GPUSeconds == 0 && corrects != nil:
-		case owed.Running && owed.GPUSeconds >= 0 && owed.GPUSeconds < owed.posted && tx.Now().Sub(owed.lastPosted) < PostEvery:
-			settled = false
-		default:
-			charges = append(charges, ledgerdb.InsertChargesParams{
-				SourceKey: sourceKey(key, owed.charges+1), PostedAt: tx.Now(),
-				Day: day.Date, Month: month, Corrects: corrects, PoolID: day.PoolID, TeamID: change.NullID(owed.TeamID), Project: owed.Project,
-				PayerID: change.NullID(owed.PayerID), UnixUser: owed.UnixUser, BookingID: change.NullID(owed.BookingID), Imported: owed.Imported,
-				UnitPrice: owed.UnitPrice, GPUSeconds: owed.GPUSeconds, BusySeconds: owed.BusySeconds, IdleSeconds: owed.IdleSeconds,
-			})
-		}
-	}
-	if _, err := q.InsertCharges(ctx, charges); err != nil {
-		return fmt.Errorf("post charges: %w", err)
-	}
-	if !settled {
-		return nil
-	}
-	return q.UnmarkDay(ctx, day.PoolID, day.Date)
-}
-
-// sourceKey names the nth charge for a due. It is short, because it is kept for good, twice.
-func sourceKey(key string, n int64) string {
-	digest := sha256.Sum256([]byte(key))
-	return fmt.Sprintf("%s/%d", base64.RawURLEncoding.EncodeToString(digest[:15]), n)
-}
-
-func balancesOf(ctx context.Context, q *ledgerdb.Queries, day Day, dues []Due) (map[string]balance, error) {
-	posted, err := q.Posted(ctx, day.PoolID, day.Date)
-	if err != nil {
-		return nil, fmt.Errorf("load posted charges: %w", err)
-	}
-	balances := map[string]balance{}
-	for _, row := range posted {
-		due := Due{
-			TeamID: row.TeamID, PayerID: row.PayerID, UnixUser: row.UnixUser, BookingID: row.BookingID, Project: row.Project, Imported: row.Imported,
-			UnitPrice: row.UnitPrice, Time: Time{}.plus(-1, Time{row.GPUSeconds, row.BusySeconds, row.IdleSeconds}),
-		}
-		balances[due.key(day)] = balance{due, row.GPUSeconds, row.Charges, row.LastPosted}
-	}
-	for _, due := range dues {
-		key := due.key(day)
-		owed := balances[key]
-		due.Time, due.Running = owed.plus(+1, due.Time), due.Running || owed.Running
-		owed.Due = due
-		balances[key] = owed
-	}
-	return balances, nil
 }
 
 // Credit takes an amount off a line, in answer to a dispute. If the line's month
@@ -183,7 +110,7 @@ func MarkCharged(ctx context.Context, tx *change.Tx, poolID int64) error {
 	return ledgerdb.New(tx).MarkCharged(ctx, poolID)
 }
 
-// DirtyDays lists the marked days, oldest first.
+// DirtyDays lists the days that are marked or have accruals, oldest first.
 func DirtyDays(ctx context.Context, q ledgerdb.DBTX) ([]Day, error) {
 	rows, err := ledgerdb.New(q).DirtyDays(ctx)
 	if err != nil {

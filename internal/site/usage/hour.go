@@ -151,3 +151,27 @@ func higher[T cmp.Ordered](a, b *T) *T {
 	}
 	return a
 }
+
+// looseFor is how long hourly sums stay a row each after the last reading of theirs has gone. Until then
+// the table of hours alone will do, as it does for a day's energy and for the last week of a service.
+const looseFor = 8 * 24 * time.Hour
+
+// PackableBefore is the midnight in UTC before which hourly sums can no longer change, and may be packed.
+func PackableBefore(ctx context.Context, db usagedb.DBTX) (time.Time, error) {
+	keptFrom, err := KeptFrom(ctx, db)
+	return keptFrom.Add(-looseFor).Truncate(24 * time.Hour), err
+}
+
+// PackOldestDay makes one row of each GPU's hourly sums for the oldest day before a midnight in UTC.
+// It reports whether there was such a day. The caller holds LockSpans.
+func PackOldestDay(ctx context.Context, tx *change.Tx, before time.Time) (bool, error) {
+	q := usagedb.New(tx)
+	oldest, err := q.OldestHour(ctx, before)
+	if err == nil && oldest.Before(before) {
+		err = q.PackHours(ctx, oldest.Truncate(24*time.Hour))
+	}
+	if err != nil {
+		return false, fmt.Errorf("pack hourly sums: %w", err)
+	}
+	return oldest.Before(before), nil
+}
