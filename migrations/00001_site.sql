@@ -37,10 +37,15 @@ CREATE TABLE audit_events (
     after      jsonb,
     request_id text   NOT NULL
 );
-CREATE INDEX ON audit_events (subject, id);
+CREATE INDEX ON audit_events (subject text_pattern_ops, id);
 CREATE INDEX ON audit_events (request_id) WHERE request_id <> '';
 CREATE INDEX ON audit_events (id) WHERE denied;
-CREATE INDEX ON audit_events USING brin (at);
+-- Their values repeat, so these stay small.
+CREATE INDEX ON audit_events (at);
+CREATE INDEX ON audit_events (action text_pattern_ops);
+-- These leave out the commonest values, which a look at the newest events soon finds.
+CREATE INDEX ON audit_events (lower(actor_name), id) WHERE lower(actor_name) <> 'berth';
+CREATE INDEX ON audit_events (actor_kind, id) WHERE actor_kind NOT IN ('person', 'service_account', 'system');
 
 -- +goose StatementBegin
 CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -369,6 +374,7 @@ CREATE TABLE messages (
     read_at      timestamptz
 );
 CREATE INDEX ON messages (principal_id, id);
+CREATE INDEX messages_unread ON messages (principal_id) WHERE read_at IS NULL;
 
 CREATE TABLE classes (
     id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

@@ -28,9 +28,16 @@ LEFT JOIN principals o ON o.id = b.owner_id
 LEFT JOIN principals who ON who.id = findings.principal_id
 WHERE (sqlc.narg(open)::boolean IS NULL OR (closed_at IS NULL) = sqlc.narg(open))
   AND @kind::text IN ('', findings.kind) AND @id::bigint IN (0, findings.id) AND @node::text IN ('', lower(n.name))
-  AND (@booking_id::bigint = 0 OR findings.booking_id = @booking_id)
+  AND (@booking_id::bigint = 0 OR findings.booking_id = @booking_id) AND (@ids::bigint[] IS NULL OR findings.id = ANY (@ids::bigint[]))
   AND (@before_id::bigint = 0 OR findings.id < @before_id)
 ORDER BY findings.id DESC LIMIT @row_limit::bigint;
+
+-- One about a whole node concerns each pool that has a GPU there.
+-- name: OpenInPool :many
+SELECT f.id, f.kind, f.node_id, f.gpu_id FROM findings f
+WHERE f.closed_at IS NULL AND (@pool_id::bigint = 0 OR EXISTS (
+    SELECT FROM gpus g WHERE g.node_id = f.node_id AND g.id = coalesce(f.gpu_id, g.id) AND g.pool_id = @pool_id AND g.retired_at IS NULL))
+ORDER BY f.id DESC;
 
 -- For each booking: the least that any GPU of its run has been idle since it was last busy or occupied.
 -- Time without a report neither counts nor resets the count.
@@ -75,9 +82,19 @@ ON CONFLICT (booking_id) DO UPDATE SET seconds = excluded.seconds WHERE made_up.
 SELECT b.name, b.owner_id, b.team_id, o.name AS owner, o.kind AS owner_kind, b.timezone
 FROM bookings b JOIN principals o ON o.id = b.owner_id WHERE b.id = $1;
 
+-- Only the strangers' spans are read.
 -- name: UnmappedUsers :many
-SELECT u.name::text AS unix_user, sum(extract(epoch FROM s.to_at - greatest(s.from_at, @since::timestamptz)))::bigint AS gpu_seconds,
-       max(s.to_at)::timestamptz AS last_seen
-FROM spans s, unnest(s.users) AS u (name)
-WHERE s.to_at > @since AND u.name <> '' AND NOT EXISTS (SELECT FROM unix_users known WHERE known.name = u.name)
-GROUP BY u.name ORDER BY 2 DESC, 1;
+WITH strangers AS MATERIALIZED (
+    SELECT seen.users, u.name, seen.open
+    FROM (SELECT users, false AS open FROM user_sets UNION ALL SELECT DISTINCT users, true FROM open_spans) seen, unnest(seen.users) AS u (name)
+    WHERE u.name <> '' AND NOT EXISTS (SELECT FROM unix_users known WHERE known.name = u.name)
+), theirs AS (
+    SELECT strangers.name, s.from_at, s.to_at FROM strangers,
+    LATERAL (SELECT from_at, to_at FROM ONLY spans WHERE users = strangers.users AND users <> '{}' OFFSET 0) s WHERE NOT strangers.open
+    UNION ALL
+    SELECT strangers.name, s.from_at, s.to_at FROM strangers JOIN open_spans s ON s.users = strangers.users WHERE strangers.open
+)
+SELECT name::text AS unix_user, sum(date_part('epoch', to_at - greatest(from_at, @since::timestamptz)))::bigint AS gpu_seconds,
+       max(to_at)::timestamptz AS last_seen
+FROM theirs WHERE to_at > @since::timestamptz
+GROUP BY name ORDER BY 2 DESC, 1;

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/berth-gpu/berth/db/insightdb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
-	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/policy"
@@ -103,7 +104,7 @@ func (i *Insight) ReviewQuotas(ctx context.Context, actor access.Actor) ([]PoolR
 	now := i.db.Now()
 	first := period.DateOf(now, settings.Zone).AddDate(0, 0, 1-ReviewDays)
 	past := pasts{zone: settings.Zone, of: map[shareKey]*teamPast{}}
-	if err := past.load(ctx, insightdb.New(i.db), first, now); err != nil {
+	if err := i.db.Snapshot(ctx, func(tx pgx.Tx) error { return past.load(ctx, insightdb.New(tx), first, now) }); err != nil {
 		return nil, err
 	}
 	pools := make([]PoolReview, len(allotments))
@@ -124,13 +125,10 @@ type pasts struct {
 }
 
 type teamPast struct {
-	sums   Review
-	waited time.Duration
+	sums          Review
+	waitedSeconds int64
 	// days is keyed by the date's Unix time.
 	days map[int64]dayNeed
-	// held and borrowed are as of since, while the changes are read.
-	held, borrowed int
-	since          time.Time
 }
 
 type dayNeed struct{ held, charged, short int }
@@ -149,21 +147,20 @@ func (t *teamPast) raise(date time.Time, to dayNeed) {
 	t.days[date.Unix()] = dayNeed{max(was.held, to.held), max(was.charged, to.charged), max(was.short, to.short)}
 }
 
+func (p pasts) add(day teamDay) {
+	t := p.share(day.PoolID, day.TeamID)
+	t.raise(day.Day, dayNeed{held: day.Held, short: day.Short})
+	t.sums.BorrowedSeconds, t.waitedSeconds = t.sums.BorrowedSeconds+day.BorrowedS, t.waitedSeconds+day.WaitedS
+	t.sums.Refused, t.sums.Waited, t.sums.ByQuota = t.sums.Refused+day.Refused, t.sums.Waited+day.Waited, t.sums.ByQuota+day.ByQuota
+}
+
 func (p pasts) load(ctx context.Context, q *insightdb.Queries, firstDate, now time.Time) error {
-	from := period.Midnight(firstDate, p.zone)
-	changes, err := q.HeldChanges(ctx, from, now)
+	summedTo, err := p.loadSummed(ctx, q, firstDate, now)
 	if err != nil {
-		return fmt.Errorf("load what the teams held: %w", err)
+		return fmt.Errorf("load the teams' past days: %w", err)
 	}
-	for _, row := range changes {
-		t := p.share(row.PoolID, row.TeamID)
-		if during := (period.Interval{From: t.since, To: row.At}); t.held > 0 {
-			t.sums.BorrowedSeconds += int64(t.borrowed) * during.Seconds()
-			for date := range period.Days(during, p.zone) {
-				t.raise(date, dayNeed{held: t.held})
-			}
-		}
-		t.held, t.borrowed, t.since = t.held+row.GPUs, t.borrowed+row.Borrowed, row.At
+	if err := p.loadRest(ctx, q, summedTo, now); err != nil {
+		return fmt.Errorf("load what the teams held and waited for: %w", err)
 	}
 	days, err := q.ChargedDays(ctx, firstDate)
 	if err != nil {
@@ -174,35 +171,53 @@ func (p pasts) load(ctx context.Context, q *insightdb.Queries, firstDate, now ti
 		t.sums.UsedSeconds += row.GPUSeconds
 		t.raise(row.Day, dayNeed{charged: int((row.GPUSeconds + length - 1) / max(length, 1))})
 	}
-	unmet, err := q.Unmet(ctx, now, from)
-	if err != nil {
-		return fmt.Errorf("load the teams' waits: %w", err)
-	}
-	for _, row := range unmet {
-		p.share(row.PoolID, row.TeamID).addUnmet(row, p.zone)
-	}
 	return nil
 }
 
-func (t *teamPast) addUnmet(row insightdb.UnmetRow, zone *time.Location) {
-	switch {
-	case planner.Cause(row.Cause) == planner.Choice:
-		return // It starts when its owner wanted.
-	case row.Refused:
-		t.sums.Refused++
-	default:
-		t.sums.Waited++
-		t.waited += max(0, row.WaitedUntil.Sub(row.At))
+// loadSummed adds what SumPeaks has stored, and says where that ends.
+func (p pasts) loadSummed(ctx context.Context, q *insightdb.Queries, firstDate, now time.Time) (until time.Time, err error) {
+	from := period.Midnight(firstDate, p.zone)
+	summed, err := q.PeaksSummed(ctx)
+	if err != nil || summed.Timezone != p.zone.String() || !summed.Until.After(from) {
+		return from, err
 	}
-	if planner.Cause(row.Cause) == planner.Quota {
-		t.sums.ByQuota++
-		t.raise(period.DateOf(row.At, zone), dayNeed{short: row.Short})
+	days, err := q.TeamPeaks(ctx, firstDate)
+	if err != nil {
+		return from, err
 	}
+	for _, day := range days {
+		p.add(teamDay(day))
+	}
+	waits, err := q.OpenWaits(ctx, now, from)
+	for _, row := range waits {
+		p.share(row.PoolID, row.TeamID).waitedSeconds += row.WaitedS
+	}
+	return summed.Until, err
+}
+
+func (p pasts) loadRest(ctx context.Context, q *insightdb.Queries, from, now time.Time) error {
+	changes, err := q.HeldChanges(ctx, from, now)
+	if err != nil {
+		return err
+	}
+	// This second's requests count too.
+	unmet, err := q.Unmet(ctx, from, now.Add(time.Second))
+	days := newTeamDays(p.zone)
+	days.addHeld(changes)
+	for _, row := range unmet {
+		if stillWaits := days.addUnmet(row); stillWaits {
+			days.at(row.PoolID, row.TeamID, row.At).addWait(row.At, now)
+		}
+	}
+	for _, day := range days.of {
+		p.add(*day)
+	}
+	return err
 }
 
 func (t *teamPast) review(part policy.Part, poolGPUs int) Review {
 	r := t.sums
-	r.Part, r.MeanWait = part, t.waited/time.Duration(max(r.Waited, 1))
+	r.Part, r.MeanWait = part, time.Duration(t.waitedSeconds/int64(max(r.Waited, 1)))*time.Second
 	var needs []int
 	for _, day := range t.days {
 		if need := max(day.held+day.short, day.charged); need > 0 {
