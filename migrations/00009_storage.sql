@@ -23,7 +23,18 @@ BEGIN
         idle_seconds = l.idle_seconds + excluded.idle_seconds, credit = l.credit + excluded.credit;
     RETURN NULL;
 END $$;
+
+CREATE OR REPLACE FUNCTION add_to_charged_days() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO charged_days AS d
+    SELECT day, pool_id, team_id, CASE TG_OP WHEN 'DELETE' THEN -1 ELSE 1 END * sum(gpu_seconds)
+    FROM posted WHERE team_id IS NOT NULL GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
+    ON CONFLICT (day, pool_id, team_id) DO UPDATE SET gpu_seconds = d.gpu_seconds + excluded.gpu_seconds;
+    RETURN NULL;
+END $$;
 -- +goose StatementEnd
+CREATE TRIGGER add_up_days AFTER INSERT ON accruals REFERENCING NEW TABLE AS posted FOR EACH STATEMENT EXECUTE FUNCTION add_to_charged_days();
+CREATE TRIGGER take_out_days AFTER DELETE ON accruals REFERENCING OLD TABLE AS posted FOR EACH STATEMENT EXECUTE FUNCTION add_to_charged_days();
 CREATE TRIGGER add_up AFTER INSERT ON accruals REFERENCING NEW TABLE AS posted FOR EACH STATEMENT EXECUTE FUNCTION charges_posted();
 CREATE TRIGGER take_out AFTER DELETE ON accruals REFERENCING OLD TABLE AS posted FOR EACH STATEMENT EXECUTE FUNCTION charges_posted();
 CREATE TRIGGER never_changes BEFORE UPDATE OR TRUNCATE ON accruals FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();

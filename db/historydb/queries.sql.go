@@ -320,8 +320,9 @@ SELECT floor(date_part('epoch', h.hour - $1::timestamptz) / $2::float8)::integer
        coalesce(sum(h.iowait_percent::float8 * h.seconds), 0)::float8 AS iowait_percent, coalesce(sum(h.seconds) FILTER (WHERE h.iowait_percent IS NOT NULL), 0)::bigint AS iowait_s,
        -- Negative: not known.
        coalesce(max(h.memory_used_mib), -1)::bigint AS memory_used_mib, coalesce(max(h.temperature_c), -1)::real AS temperature_c
-FROM (SELECT unnest($3::bigint[]) AS gpu_id, unnest($4::timestamptz[]) AS from_at, unnest($5::timestamptz[]) AS to_at) w
-JOIN hours h ON h.gpu_id = w.gpu_id AND h.hour >= w.from_at AND h.hour < w.to_at
+FROM (SELECT unnest($3::bigint[]) AS gpu_id, unnest($4::timestamptz[]) AS from_at, unnest($5::timestamptz[]) AS to_at) w,
+LATERAL (SELECT gpu_id, pack_from, hour, seconds, utilization, sm_activity, iowait_percent, energy_j, temperature_c, memory_used_mib FROM all_hours
+         WHERE gpu_id = w.gpu_id AND pack_from > w.from_at - interval '24 hours' AND pack_from < w.to_at AND hour >= w.from_at AND hour < w.to_at OFFSET 0) h
 GROUP BY 1
 `
 

@@ -50,6 +50,55 @@ func (q *Queries) FreezeSubtotals(ctx context.Context, arg []FreezeSubtotalsPara
 	return q.db.CopyFrom(ctx, []string{"closed_subtotals"}, []string{"month", "team_id", "team", "cost_center", "pool_id", "gpu_seconds", "unpriced_seconds", "busy_seconds", "idle_seconds", "amount", "busy_amount", "idle_amount"}, &iteratorForFreezeSubtotals{rows: arg})
 }
 
+// iteratorForInsertAccruals implements pgx.CopyFromSource.
+type iteratorForInsertAccruals struct {
+	rows                 []InsertAccrualsParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForInsertAccruals) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForInsertAccruals) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].SourceKey,
+		r.rows[0].PostedAt,
+		r.rows[0].Day,
+		r.rows[0].Month,
+		r.rows[0].Corrects,
+		r.rows[0].TeamID,
+		r.rows[0].Project,
+		r.rows[0].PayerID,
+		r.rows[0].UnixUser,
+		r.rows[0].BookingID,
+		r.rows[0].PoolID,
+		r.rows[0].Imported,
+		r.rows[0].UnitPrice,
+		r.rows[0].GPUSeconds,
+		r.rows[0].BusySeconds,
+		r.rows[0].IdleSeconds,
+		r.rows[0].DisputeID,
+		r.rows[0].Credit,
+	}, nil
+}
+
+func (r iteratorForInsertAccruals) Err() error {
+	return nil
+}
+
+func (q *Queries) InsertAccruals(ctx context.Context, arg []InsertAccrualsParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"accruals"}, []string{"source_key", "posted_at", "day", "month", "corrects", "team_id", "project", "payer_id", "unix_user", "booking_id", "pool_id", "imported", "unit_price", "gpu_seconds", "busy_seconds", "idle_seconds", "dispute_id", "credit"}, &iteratorForInsertAccruals{rows: arg})
+}
+
 // iteratorForInsertCharges implements pgx.CopyFromSource.
 type iteratorForInsertCharges struct {
 	rows                 []InsertChargesParams

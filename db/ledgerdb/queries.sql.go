@@ -225,9 +225,10 @@ func (q *Queries) DayPayers(ctx context.Context, poolID int64, day time.Time) ([
 }
 
 const dirtyDays = `-- name: DirtyDays :many
-SELECT pool_id, day FROM dirty_days ORDER BY day, pool_id
+SELECT pool_id, day FROM dirty_days UNION SELECT pool_id, day FROM accruals ORDER BY day, pool_id
 `
 
+// Time can stop growing without any change to its spans, so a day with accruals is always looked at.
 func (q *Queries) DirtyDays(ctx context.Context) ([]DirtyDay, error) {
 	rows, err := q.db.Query(ctx, dirtyDays)
 	if err != nil {
@@ -313,6 +314,27 @@ func (q *Queries) HasPriced(ctx context.Context) (bool, error) {
 	var exists bool
 	err := row.Scan(&exists)
 	return exists, err
+}
+
+type InsertAccrualsParams struct {
+	SourceKey   string
+	PostedAt    time.Time
+	Day         time.Time
+	Month       time.Time
+	Corrects    *time.Time
+	TeamID      *int64
+	Project     string
+	PayerID     *int64
+	UnixUser    string
+	BookingID   *int64
+	PoolID      int64
+	Imported    bool
+	UnitPrice   *decimal.Decimal
+	GPUSeconds  int64
+	BusySeconds int64
+	IdleSeconds int64
+	DisputeID   *int64
+	Credit      decimal.Decimal
 }
 
 type InsertChargesParams struct {
@@ -511,7 +533,7 @@ const posted = `-- name: Posted :many
 SELECT coalesce(team_id, 0)::bigint AS team_id, project, coalesce(payer_id, 0)::bigint AS payer_id, unix_user,
        coalesce(booking_id, 0)::bigint AS booking_id, imported, unit_price,
        sum(gpu_seconds)::bigint AS gpu_seconds, sum(busy_seconds)::bigint AS busy_seconds, sum(idle_seconds)::bigint AS idle_seconds,
-       count(*) AS charges, max(posted_at)::timestamptz AS last_posted
+       count(*) AS charges, bool_or(id = 0)::boolean AS accruing, max(posted_at)::timestamptz AS last_posted
 FROM charges WHERE pool_id = $1 AND day = $2 AND dispute_id IS NULL
 GROUP BY charges.team_id, project, charges.payer_id, unix_user, charges.booking_id, imported, unit_price
 `
@@ -528,6 +550,7 @@ type PostedRow struct {
 	BusySeconds int64
 	IdleSeconds int64
 	Charges     int64
+	Accruing    bool
 	LastPosted  time.Time
 }
 
@@ -552,7 +575,44 @@ func (q *Queries) Posted(ctx context.Context, poolID int64, day time.Time) ([]Po
 			&i.BusySeconds,
 			&i.IdleSeconds,
 			&i.Charges,
+			&i.Accruing,
 			&i.LastPosted,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const takeAccruals = `-- name: TakeAccruals :many
+DELETE FROM accruals WHERE source_key = ANY ($1::text[]) RETURNING source_key, gpu_seconds, busy_seconds, idle_seconds
+`
+
+type TakeAccrualsRow struct {
+	SourceKey   string
+	GPUSeconds  int64
+	BusySeconds int64
+	IdleSeconds int64
+}
+
+func (q *Queries) TakeAccruals(ctx context.Context, sourceKeys []string) ([]TakeAccrualsRow, error) {
+	rows, err := q.db.Query(ctx, takeAccruals, sourceKeys)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TakeAccrualsRow
+	for rows.Next() {
+		var i TakeAccrualsRow
+		if err := rows.Scan(
+			&i.SourceKey,
+			&i.GPUSeconds,
+			&i.BusySeconds,
+			&i.IdleSeconds,
 		); err != nil {
 			return nil, err
 		}

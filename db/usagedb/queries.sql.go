@@ -309,6 +309,19 @@ func (q *Queries) NoteSightings(ctx context.Context, gPUIDs []int64, processes [
 	return err
 }
 
+const oldestHour = `-- name: OldestHour :one
+SELECT coalesce(min(oldest.hour), $1::timestamptz)::timestamptz
+FROM gpus g, LATERAL (SELECT hour FROM hours WHERE gpu_id = g.id AND hour < $1::timestamptz ORDER BY hour LIMIT 1) oldest
+`
+
+// A join with gpus, here and below, lets the key find the old rows.
+func (q *Queries) OldestHour(ctx context.Context, before time.Time) (time.Time, error) {
+	row := q.db.QueryRow(ctx, oldestHour, before)
+	var column_1 time.Time
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const packHostReadings = `-- name: PackHostReadings :exec
 WITH taken AS (
     DELETE FROM fresh_host_readings WHERE node_id = ANY ($1::bigint[]) AND to_at <= $2::timestamptz RETURNING node_id, from_at, to_at, cpu_percent, memory_percent, iowait_percent, disk_read_bps, disk_write_bps, net_receive_bps, net_send_bps
@@ -324,6 +337,27 @@ FROM placed GROUP BY node_id, pack_to
 
 func (q *Queries) PackHostReadings(ctx context.Context, nodeIDs []int64, until time.Time) error {
 	_, err := q.db.Exec(ctx, packHostReadings, nodeIDs, until)
+	return err
+}
+
+const packHours = `-- name: PackHours :exec
+WITH taken AS (
+    DELETE FROM hours h USING gpus g WHERE h.gpu_id = g.id AND h.hour >= $1::timestamptz AND h.hour < $1::timestamptz + interval '24 hours'
+    RETURNING h.gpu_id, h.hour, h.seconds, h.utilization, h.sm_activity, h.iowait_percent, h.energy_j, h.temperature_c, h.memory_used_mib
+), slots AS (
+    SELECT summed.gpu_id, generate_series($1::timestamptz, $1::timestamptz + interval '23 hours', interval '1 hour') AS hour
+    FROM (SELECT DISTINCT gpu_id FROM taken) summed
+)
+INSERT INTO packed_hours
+SELECT slots.gpu_id, $1::timestamptz, array_agg(seconds::smallint ORDER BY slots.hour), array_agg(utilization ORDER BY slots.hour),
+       array_agg(sm_activity ORDER BY slots.hour), array_agg(iowait_percent ORDER BY slots.hour), array_agg(energy_j ORDER BY slots.hour),
+       array_agg(temperature_c ORDER BY slots.hour), array_agg(memory_used_mib::real ORDER BY slots.hour)
+FROM slots LEFT JOIN taken ON taken.gpu_id = slots.gpu_id AND taken.hour = slots.hour
+GROUP BY slots.gpu_id
+`
+
+func (q *Queries) PackHours(ctx context.Context, day time.Time) error {
+	_, err := q.db.Exec(ctx, packHours, day)
 	return err
 }
 

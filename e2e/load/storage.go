@@ -190,7 +190,7 @@ func (s sample) play(ctx context.Context, length time.Duration) error {
 			a.Observe(answer)
 		}
 		for _, sweep := range []func(context.Context, access.Actor) error{
-			s.Spans.Rebuild, s.Findings.Review, s.Chargeback.Post, s.Spans.SumHours, s.Spans.PackReadings, s.Insight.SumSpans, s.Capacity.SumDemand,
+			s.Spans.Rebuild, s.Findings.Review, s.Chargeback.Post, s.Spans.SumHours, s.Spans.PackReadings, s.Insight.SumSpans, s.Insight.SumPeaks, s.Capacity.SumDemand,
 		} {
 			if err := sweep(ctx, access.AsSystem()); err != nil {
 				return err
@@ -198,7 +198,7 @@ func (s sample) play(ctx context.Context, length time.Duration) error {
 		}
 		// It stands in for autovacuum, which goes by the real clock.
 		if _, err := s.db.Exec(ctx, "VACUUM (INDEX_CLEANUP ON) fresh_readings, fresh_host_readings, dirty_gpus, dirty_hours, spans, hours, "+
-			"accruals, line_sums, subtotals, span_hours, nodes, gpus, plans, promises, bookings"); err != nil {
+			"accruals, line_sums, subtotals, charged_days, span_hours, nodes, gpus, plans, promises, bookings"); err != nil {
 			return err
 		}
 	}
