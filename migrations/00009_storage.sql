@@ -1,4 +1,4 @@
--- Less to keep for good: one charge for a day's running time, and one row for a day's hourly sums.
+-- Less to keep for good: one charge for a day's running time, one row for a day's hourly sums, and a smaller index of spans.
 
 -- +goose Up
 -- What has been posted so far of time that is still growing. A query of charges finds these too.
@@ -45,20 +45,39 @@ CREATE TABLE packed_hours (
     day             timestamptz NOT NULL,
     -- Null for an hour that had no row.
     seconds         smallint[] NOT NULL,
-    utilization     real[] NOT NULL,
-    sm_activity     real[] NOT NULL,
-    iowait_percent  real[] NOT NULL,
+    -- These four are in hundredths.
+    utilization     smallint[] NOT NULL,
+    sm_activity     smallint[] NOT NULL,
+    iowait_percent  smallint[] NOT NULL,
+    temperature_c   smallint[] NOT NULL,
     energy_j        real[] NOT NULL,
-    temperature_c   real[] NOT NULL,
     -- Exact up to 16 TiB.
     memory_used_mib real[] NOT NULL,
     PRIMARY KEY (gpu_id, day)
 );
 
+-- No working sensor gives more than this holds.
+CREATE FUNCTION hundredths(reading real) RETURNS smallint LANGUAGE sql IMMUTABLE
+    AS 'SELECT (CASE WHEN reading > 327 THEN 32700 ELSE reading * 100 END)::smallint';
+
 -- Only conditions on gpu_id and pack_from spare unpacking. An hour begins less than a day after its pack_from.
 CREATE VIEW all_hours AS
 SELECT gpu_id, hour AS pack_from, hour, seconds, utilization, sm_activity, iowait_percent, energy_j, temperature_c, memory_used_mib FROM hours
 UNION ALL
-SELECT gpu_id, day, day + (n - 1) * interval '1 hour', seconds[n]::integer, utilization[n], sm_activity[n], iowait_percent[n], energy_j[n], temperature_c[n],
-       memory_used_mib[n]::bigint
+SELECT gpu_id, day, day + (n - 1) * interval '1 hour', seconds[n]::integer, utilization[n]::real / 100::real, sm_activity[n]::real / 100::real,
+       iowait_percent[n]::real / 100::real, energy_j[n], temperature_c[n]::real / 100::real, memory_used_mib[n]::bigint
 FROM packed_hours, generate_series(1, 24) AS n WHERE seconds[n] IS NOT NULL;
+
+-- An index holds an equal text once, and an equal array once for each row.
+CREATE FUNCTION users_key(users text[]) RETURNS text LANGUAGE sql IMMUTABLE AS 'SELECT users::text';
+DROP INDEX spans_by_users;
+CREATE INDEX spans_by_users ON spans (users_key(users)) WHERE users <> '{}';
+
+CREATE OR REPLACE VIEW user_sets AS
+WITH RECURSIVE sets (users) AS (
+    (SELECT users FROM ONLY spans WHERE users <> '{}' ORDER BY users_key(users) LIMIT 1)
+    UNION ALL
+    SELECT (SELECT s.users FROM ONLY spans s WHERE s.users <> '{}' AND users_key(s.users) > users_key(sets.users) ORDER BY users_key(s.users) LIMIT 1)
+    FROM sets WHERE sets.users IS NOT NULL
+)
+SELECT users::text[] AS users FROM sets WHERE users IS NOT NULL;

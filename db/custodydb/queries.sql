@@ -40,7 +40,7 @@ SELECT gpu_id FROM open_spans WHERE users && @unix_names::text[]
 UNION
 SELECT s.gpu_id FROM user_sets, LATERAL (
     SELECT gpu_id FROM ONLY spans
-    WHERE users = user_sets.users AND users <> '{}' AND to_at > @from_at::timestamptz AND from_at < @to_at::timestamptz OFFSET 0
+    WHERE users_key(users) = users_key(user_sets.users) AND users <> '{}' AND to_at > @from_at::timestamptz AND from_at < @to_at::timestamptz OFFSET 0
 ) s
 WHERE user_sets.users && @unix_names::text[];
 

@@ -304,7 +304,7 @@ SELECT gpu_id FROM open_spans WHERE users && $4::text[]
 UNION
 SELECT s.gpu_id FROM user_sets, LATERAL (
     SELECT gpu_id FROM ONLY spans
-    WHERE users = user_sets.users AND users <> '{}' AND to_at > $2::timestamptz AND from_at < $3::timestamptz OFFSET 0
+    WHERE users_key(users) = users_key(user_sets.users) AND users <> '{}' AND to_at > $2::timestamptz AND from_at < $3::timestamptz OFFSET 0
 ) s
 WHERE user_sets.users && $4::text[]
 `

@@ -90,7 +90,7 @@ WITH strangers AS MATERIALIZED (
     WHERE u.name <> '' AND NOT EXISTS (SELECT FROM unix_users known WHERE known.name = u.name)
 ), theirs AS (
     SELECT strangers.name, s.from_at, s.to_at FROM strangers,
-    LATERAL (SELECT from_at, to_at FROM ONLY spans WHERE users = strangers.users AND users <> '{}' OFFSET 0) s WHERE NOT strangers.open
+    LATERAL (SELECT from_at, to_at FROM ONLY spans WHERE users_key(users) = users_key(strangers.users) AND users <> '{}' OFFSET 0) s WHERE NOT strangers.open
     UNION ALL
     SELECT strangers.name, s.from_at, s.to_at FROM strangers JOIN open_spans s ON s.users = strangers.users WHERE strangers.open
 )

@@ -349,9 +349,9 @@ WITH taken AS (
     FROM (SELECT DISTINCT gpu_id FROM taken) summed
 )
 INSERT INTO packed_hours
-SELECT slots.gpu_id, $1::timestamptz, array_agg(seconds::smallint ORDER BY slots.hour), array_agg(utilization ORDER BY slots.hour),
-       array_agg(sm_activity ORDER BY slots.hour), array_agg(iowait_percent ORDER BY slots.hour), array_agg(energy_j ORDER BY slots.hour),
-       array_agg(temperature_c ORDER BY slots.hour), array_agg(memory_used_mib::real ORDER BY slots.hour)
+SELECT slots.gpu_id, $1::timestamptz, array_agg(seconds::smallint ORDER BY slots.hour), array_agg(hundredths(utilization) ORDER BY slots.hour),
+       array_agg(hundredths(sm_activity) ORDER BY slots.hour), array_agg(hundredths(iowait_percent) ORDER BY slots.hour),
+       array_agg(hundredths(temperature_c) ORDER BY slots.hour), array_agg(energy_j ORDER BY slots.hour), array_agg(memory_used_mib::real ORDER BY slots.hour)
 FROM slots LEFT JOIN taken ON taken.gpu_id = slots.gpu_id AND taken.hour = slots.hour
 GROUP BY slots.gpu_id
 `

@@ -36,10 +36,12 @@ const (
 
 // Every table that is not named here counts as kept for good.
 var (
-	// detail is pruned, or packed, some time after keep_readings.
-	detail = []string{"readings", "packed_host_readings", "hours", "sightings", "process_claims"}
+	// detail is pruned, or packed, after some time.
+	detail = []string{"readings", "packed_host_readings", "hours", "sightings", "process_claims", "messages"}
 	// passing has what goes on or waits just now, and does not grow with time.
-	passing = []string{"fresh_readings", "fresh_host_readings", "open_spans", "accruals", "dirty_gpus", "dirty_hours", "dirty_days"}
+	passing = []string{"fresh_readings", "fresh_host_readings", "open_spans", "accruals", "dirty_gpus", "dirty_hours", "dirty_days", "plan_changes", "promises"}
+	// rewritten are the other tables whose rows keep changing.
+	rewritten = []string{"spans", "hours", "line_sums", "subtotals", "charged_days", "span_hours", "team_energy", "summed", "peaks_summed", "bookings", "runs", "gpus", "nodes"}
 )
 
 // sizes has the bytes of each table, with its indexes.
@@ -94,7 +96,9 @@ func measureStorage(ctx context.Context, h *harness) (err error) {
 
 func (s sample) playDay(ctx context.Context) (before, after sizes, err error) {
 	var played, packed [2]sizes
-	const measure = "SELECT json_object_agg(relname, pg_total_relation_size(relid)) FROM pg_stat_user_tables"
+	// A table's maps take 32 kB at once when it is first vacuumed, and a four-thousandth of its size after that.
+	const measure = `SELECT json_object_agg(relname, pg_total_relation_size(relid) - pg_relation_size(relid, 'fsm') - pg_relation_size(relid, 'vm'))
+		FROM pg_stat_user_tables`
 	for i, length := range []time.Duration{warmUp, 24 * time.Hour} {
 		if err := s.play(ctx, length); err != nil {
 			return nil, nil, err
@@ -141,7 +145,7 @@ func (h *harness) printStorage(gpus int, before, after sizes) {
 	row("Detail", "under 100 kB", func(table string) bool { return slices.Contains(detail, table) })
 	row("Kept for good: every other table", "under 5 kB", func(table string) bool { return !slices.Contains(detail, table) && !slices.Contains(passing, table) })
 	row("Passing through: in all, not for each day, and more if each report has a call of its own", "", func(table string) bool { return slices.Contains(passing, table) })
-	fmt.Fprintf(h.out, "\nThe growth of `pg_total_relation_size` over a simulated day, on a site of %d GPUs with a queue. The portal's own operations took in a report "+
+	fmt.Fprintf(h.out, "\nThe growth of tables and indexes, without their maps of free space, over a simulated day, on a site of %d GPUs with a queue. The portal's own operations took in a report "+
 		"for every %s, in calls of %s, after each of which the sweeps and a plain `VACUUM` ran.\n", gpus, reportEvery, ops.SweepHours.Every)
 }
 
@@ -190,15 +194,15 @@ func (s sample) play(ctx context.Context, length time.Duration) error {
 			a.Observe(answer)
 		}
 		for _, sweep := range []func(context.Context, access.Actor) error{
-			s.Spans.Rebuild, s.Findings.Review, s.Chargeback.Post, s.Spans.SumHours, s.Spans.PackReadings, s.Insight.SumSpans, s.Insight.SumPeaks, s.Capacity.SumDemand,
+			s.Schedule.Tidy, s.Spans.Rebuild, s.Findings.Review, s.Chargeback.Post, s.Spans.SumHours, s.Spans.PackReadings,
+			s.Insight.SumSpans, s.Insight.SumPeaks, s.Capacity.SumDemand,
 		} {
 			if err := sweep(ctx, access.AsSystem()); err != nil {
 				return err
 			}
 		}
 		// It stands in for autovacuum, which goes by the real clock.
-		if _, err := s.db.Exec(ctx, "VACUUM (INDEX_CLEANUP ON) fresh_readings, fresh_host_readings, dirty_gpus, dirty_hours, spans, hours, "+
-			"accruals, line_sums, subtotals, charged_days, span_hours, nodes, gpus, plans, promises, bookings"); err != nil {
+		if _, err := s.db.Exec(ctx, "VACUUM (INDEX_CLEANUP ON) "+strings.Join(slices.Concat(passing, rewritten), ", ")); err != nil {
 			return err
 		}
 	}

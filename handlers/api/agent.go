@@ -19,11 +19,5 @@ func (a *api) enroll(ctx context.Context, actor access.Actor, in *struct{ Body w
 }
 
 func (a *api) report(ctx context.Context, actor access.Actor, in *struct{ Body wire.Reports }) (wire.Checkin, error) {
-	// This comes first, since a clock that is far off has its reports refused.
-	if in.Body.SentAt != nil {
-		if err := a.Fleet.NoteClock(ctx, actor, *in.Body.SentAt); err != nil {
-			return wire.Checkin{}, err
-		}
-	}
-	return a.Checkins.Report(ctx, actor, in.Body.Reports)
+	return a.Checkins.Receive(ctx, actor, in.Body)
 }

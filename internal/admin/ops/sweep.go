@@ -39,9 +39,9 @@ type Sweep struct {
 var (
 	SweepPlans    = Sweep{"plans", "Starts and ends bookings, moves the queue up, and lets unanswered requests lapse", 5 * time.Second}
 	SweepNodes    = Sweep{"nodes", "Withdraws nodes that have gone silent", 15 * time.Second}
-	SweepSpans    = Sweep{"spans", "Compares bookings with the agents' reports", 10 * time.Second}
-	SweepCharges  = Sweep{"charges", "Posts held time to the ledger", 10 * time.Second}
-	SweepFindings = Sweep{"findings", "Opens and closes findings, and reclaims idle GPUs", 10 * time.Second}
+	SweepSpans    = Sweep{"spans", "Compares bookings with the agents' reports", 15 * time.Second}
+	SweepCharges  = Sweep{"charges", "Posts held time to the ledger", 15 * time.Second}
+	SweepFindings = Sweep{"findings", "Opens and closes findings, and reclaims idle GPUs", 15 * time.Second}
 	SweepMessages = Sweep{"messages", "Hands waiting messages to email and webhooks", 5 * time.Second}
 	SweepEndings  = Sweep{"endings", "Tells owners that a booking ends soon", 30 * time.Second}
 	SweepBudgets  = Sweep{"budgets", "Sends budget alerts and draft statements", time.Minute}

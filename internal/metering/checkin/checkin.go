@@ -20,11 +20,13 @@ import (
 type Checkins struct {
 	db       *change.DB
 	schedule *schedule.Schedule
+	fleet    *fleet.Fleet
+	stop     stop
 }
 
 // New makes a Checkins.
 func New(db *change.DB) *Checkins {
-	return &Checkins{db: db, schedule: schedule.New(db)}
+	return &Checkins{db: db, schedule: schedule.New(db), fleet: fleet.New(db)}
 }
 
 // Report stores a node's reports, all or none, and says who holds its GPUs.
@@ -46,10 +48,11 @@ func (c *Checkins) Report(ctx context.Context, actor access.Actor, reports []wir
 	if err != nil {
 		return wire.Checkin{}, err
 	}
-	if err := c.schedule.CatchUp(ctx); err != nil {
+	holders, err := c.holders(ctx, []int64{actor.ID})
+	if err != nil {
 		return wire.Checkin{}, err
 	}
-	return c.answer(ctx, actor, news)
+	return c.answer(ctx, actor, holders[actor.ID], news)
 }
 
 // store also returns how far the node had reported before.
@@ -106,12 +109,30 @@ func short(reading *float64) *float32 {
 	return new(float32(*reading))
 }
 
-func (c *Checkins) answer(ctx context.Context, node access.Actor, news latest) (wire.Checkin, error) {
-	rows, err := checkindb.New(c.db).Holders(ctx, node.ID)
-	if err != nil {
-		return wire.Checkin{}, fmt.Errorf("load the node's holders: %w", err)
+// holder is a booking that holds a GPU, or is next on it.
+type holder = checkindb.HoldersRow
+
+// holders has an entry for each of the nodes.
+func (c *Checkins) holders(ctx context.Context, nodeIDs []int64) (map[int64][]holder, error) {
+	if err := c.schedule.CatchUp(ctx); err != nil {
+		return nil, err
 	}
-	answer := wire.Checkin{Node: node.Name, Now: c.db.Now(), Holders: []wire.Holding{}}
+	rows, err := checkindb.New(c.db).Holders(ctx, nodeIDs)
+	if err != nil {
+		return nil, fmt.Errorf("load the nodes' holders: %w", err)
+	}
+	holders := make(map[int64][]holder, len(nodeIDs))
+	for _, id := range nodeIDs {
+		holders[id] = nil
+	}
+	for _, row := range rows {
+		holders[row.NodeID] = append(holders[row.NodeID], row)
+	}
+	return holders, nil
+}
+
+func (c *Checkins) answer(ctx context.Context, node access.Actor, rows []holder, news latest) (answer wire.Checkin, err error) {
+	answer = wire.Checkin{Node: node.Name, Now: c.db.Now(), Holders: []wire.Holding{}}
 	for _, row := range rows {
 		if len(answer.Holders) == 0 || answer.Holders[len(answer.Holders)-1].GPUUUID != row.UUID {
 			answer.Holders = append(answer.Holders, wire.Holding{GPUUUID: row.UUID})

@@ -164,13 +164,17 @@ func (f *Fleet) MarkSilent(ctx context.Context, actor access.Actor) error {
 
 // NoteClock records how far a node's clock is off, from the time at which it says that it sent a call.
 func (f *Fleet) NoteClock(ctx context.Context, node access.Actor, sentAt time.Time) error {
-	// Less than this is a slow call, and the rounding keeps the row from changing with every one.
-	const tolerance = 10 * time.Second
 	if err := f.db.Check(ctx, node, "node.report", node.RequireKind(access.Node)); err != nil {
 		return err
 	}
-	ahead := sentAt.Sub(f.db.Now()).Truncate(tolerance)
-	return fleetdb.New(f.db).NoteClock(ctx, node.ID, int64(ahead/time.Second))
+	return fleetdb.New(f.db).NoteClock(ctx, node.ID, clockAhead(sentAt, f.db.Now()))
+}
+
+// clockAhead is in seconds.
+func clockAhead(sentAt, now time.Time) int64 {
+	// Less than this is a slow call, and the rounding keeps the row from changing with every one.
+	const tolerance = 10 * time.Second
+	return int64(sentAt.Sub(now).Truncate(tolerance) / time.Second)
 }
 
 func nodeSubject(name string) string { return "node/" + name }

@@ -13,6 +13,15 @@ import (
 
 // noteIncidents adds what a report says has happened to a GPU's health history. A repeat adds nothing.
 func noteIncidents(ctx context.Context, tx *change.Tx, gpuID int64, at time.Time, seen wire.GPUReport) error {
+	for _, text := range incidents(seen) {
+		if err := fleetdb.New(tx).InsertHealthEvent(ctx, gpuID, at, text); err != nil {
+			return fmt.Errorf("store a health event: %w", err)
+		}
+	}
+	return nil
+}
+
+func incidents(seen wire.GPUReport) []string {
 	const mostXids = 16
 	var texts []string
 	for _, xid := range seen.Xids[:min(len(seen.Xids), mostXids)] {
@@ -21,12 +30,7 @@ func noteIncidents(ctx context.Context, tx *change.Tx, gpuID int64, at time.Time
 	if seen.ECCErrors != nil && *seen.ECCErrors > 0 {
 		texts = append(texts, fmt.Sprintf("Uncorrected ECC errors: %d", *seen.ECCErrors))
 	}
-	for _, text := range texts {
-		if err := fleetdb.New(tx).InsertHealthEvent(ctx, gpuID, at, text); err != nil {
-			return fmt.Errorf("store a health event: %w", err)
-		}
-	}
-	return nil
+	return texts
 }
 
 // noteHealth adds a change of health to a GPU's history. The GPU may be new.

@@ -107,11 +107,7 @@ func (inv *Inventory) Take(ctx context.Context, report wire.Report) ([]Sighting,
 			if gpu.NodeID != inv.node.ID || gpu.RetiredAt != nil {
 				refilled = append(refilled, seen.Index)
 			}
-			gpu.NodeID, gpu.Index, gpu.Health, gpu.Fault, gpu.RetiredAt = inv.node.ID, seen.Index, string(seen.Health), seen.Fault, nil
-			gpu.describe(seen)
-			if seen.MemoryMiB != nil && (gpu.MemoryMiB == nil || *gpu.MemoryMiB != *seen.MemoryMiB) {
-				gpu.MemoryMiB = seen.MemoryMiB
-			}
+			gpu.update(inv.node.ID, seen)
 		}
 		if report.From.Before(gpu.InstalledAt) {
 			gpu.InstalledAt = report.From
@@ -164,6 +160,14 @@ func (inv *Inventory) takeNode(report wire.Report) {
 	n.DriverVersion, n.CUDAVersion = cmp.Or(driver.Version, n.DriverVersion), cmp.Or(driver.CUDA, n.CUDAVersion)
 }
 
+func (gpu *knownGPU) update(nodeID int64, seen wire.GPUReport) {
+	gpu.NodeID, gpu.Index, gpu.Health, gpu.Fault, gpu.RetiredAt = nodeID, seen.Index, string(seen.Health), seen.Fault, nil
+	gpu.describe(seen)
+	if seen.MemoryMiB != nil && (gpu.MemoryMiB == nil || *gpu.MemoryMiB != *seen.MemoryMiB) {
+		gpu.MemoryMiB = seen.MemoryMiB
+	}
+}
+
 func (gpu *knownGPU) describe(seen wire.GPUReport) {
 	gpu.NVLinkGroup, gpu.SharedMemory, gpu.Users = seen.NVLinkGroup, seen.SharedMemory, string(UsersOf(seen.Processes))
 }
@@ -207,14 +211,17 @@ func standing(gpu fleetdb.GPU) gpuStanding {
 	return gpuStanding{Node: gpu.NodeID, Health: gpu.Health, Retired: gpu.RetiredAt != nil}
 }
 
+func nodeUpdate(n fleetdb.Node, heardAt *time.Time) fleetdb.UpdateNodeParams {
+	return fleetdb.UpdateNodeParams{
+		ID: n.ID, HeardAt: heardAt, ReportedTo: n.ReportedTo, AgentVersion: n.AgentVersion, DriverState: n.DriverState,
+		DriverMessage: n.DriverMessage, DriverVersion: n.DriverVersion, CUDAVersion: n.CUDAVersion, Enforcing: n.Enforcing,
+	}
+}
+
 // Close stores what has changed, and has the pools planned again if that matters to them.
 func (inv *Inventory) Close(ctx context.Context) error {
 	tx, n := inv.tx, inv.heard
-	q := fleetdb.New(tx)
-	if err := q.UpdateNode(ctx, fleetdb.UpdateNodeParams{
-		ID: n.ID, HeardAt: new(tx.Now()), ReportedTo: n.ReportedTo, AgentVersion: n.AgentVersion, DriverState: n.DriverState,
-		DriverMessage: n.DriverMessage, DriverVersion: n.DriverVersion, CUDAVersion: n.CUDAVersion, Enforcing: n.Enforcing,
-	}); err != nil {
+	if err := fleetdb.New(tx).UpdateNode(ctx, nodeUpdate(n, new(tx.Now()))); err != nil {
 		return fmt.Errorf("store the node: %w", err)
 	}
 	nodeChanged := n.Silent || n.DriverState != inv.node.DriverState || n.CUDAVersion != inv.node.CUDAVersion || n.Enforcing != inv.node.Enforcing
