@@ -74,7 +74,7 @@ func measureStorage(ctx context.Context, h *harness) (err error) {
 	}
 	defer func() {
 		pool.Close()
-		_, dropErr := h.db.Exec(context.WithoutCancel(ctx), "SELECT 'DROP DATABASE'")
+		_, dropErr := h.db.Exec(context.WithoutCancel(ctx), "DROP DATABASE "+name)
 		err = errors.Join(err, dropErr)
 	}()
 	s, err := newSample(ctx, pool, min(h.GPUs, sampleGPUs))
