@@ -48,12 +48,25 @@ func (q *Queries) GPUsOnNodes(ctx context.Context, nodeIds []int64) ([]GPU, erro
 }
 
 const hearNodes = `-- name: HearNodes :exec
-UPDATE nodes SET heard_at = $1::timestamptz, reported_to = ($2::timestamptz[])[array_position($3::bigint[], id)]
+UPDATE nodes SET heard_at = $1::timestamptz, reported_to = ($2::timestamptz[])[array_position($3::bigint[], id)],
+       clock_ahead_s = ($4::bigint[])[array_position($3::bigint[], id)]
 WHERE id = ANY ($3::bigint[])
 `
 
-func (q *Queries) HearNodes(ctx context.Context, now time.Time, ends []time.Time, ids []int64) error {
-	_, err := q.db.Exec(ctx, hearNodes, now, ends, ids)
+type HearNodesParams struct {
+	Now     time.Time
+	Ends    []time.Time
+	NodeIDs []int64
+	Clocks  []int64
+}
+
+func (q *Queries) HearNodes(ctx context.Context, arg HearNodesParams) error {
+	_, err := q.db.Exec(ctx, hearNodes,
+		arg.Now,
+		arg.Ends,
+		arg.NodeIDs,
+		arg.Clocks,
+	)
 	return err
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
-// news are the ways in which a call can be other than routine.
+// news are the ways in which a call can differ from its node's last.
 var news = []func(*wire.Report, *wire.Reports){
 	func(r *wire.Report, _ *wire.Reports) { r.GPUs[0].Health = wire.HealthFailed },
 	func(r *wire.Report, _ *wire.Reports) { r.GPUs[0].Xids = []int{79} },

@@ -35,27 +35,32 @@ func TakeRoutine(ctx context.Context, tx *change.Tx, calls map[int64]Call) (map[
 		gpus[gpu.NodeID] = append(gpus[gpu.NodeID], gpu)
 	}
 	taken := map[int64][]Sighting{}
-	var heard []int64
-	var ends []time.Time
+	heard := fleetdb.HearNodesParams{Now: tx.Now()}
 	for _, node := range nodes {
 		call := calls[node.ID]
-		if sightings, same := sameGPUs(gpus[node.ID], call.Report); same && sameNode(node, call, tx.Now()) {
-			taken[node.ID], heard, ends = sightings, append(heard, node.ID), append(ends, call.To)
+		sightings, same := sameGPUs(gpus[node.ID], call.Report)
+		if !same || !sameNode(node, call.Report) {
+			continue
 		}
+		// A call that has waited long looks like a slow clock, and must not cost more just when the portal is behind.
+		if call.SentAt != nil {
+			node.ClockAheadS = clockAhead(*call.SentAt, tx.Now())
+		}
+		taken[node.ID] = sightings
+		heard.NodeIDs, heard.Ends, heard.Clocks = append(heard.NodeIDs, node.ID), append(heard.Ends, call.To), append(heard.Clocks, node.ClockAheadS)
 	}
-	if err := q.HearNodes(ctx, tx.Now(), ends, heard); err != nil {
+	if err := q.HearNodes(ctx, heard); err != nil {
 		return nil, fmt.Errorf("store the nodes: %w", err)
 	}
 	return taken, nil
 }
 
-func sameNode(node fleetdb.Node, call Call, now time.Time) bool {
-	if node.Silent || node.ReportedTo == nil || call.From.Before(*node.ReportedTo) || !call.From.Before(call.To) ||
-		call.SentAt != nil && clockAhead(*call.SentAt, now) != node.ClockAheadS {
+func sameNode(node fleetdb.Node, report wire.Report) bool {
+	if node.Silent || node.ReportedTo == nil || report.From.Before(*node.ReportedTo) || !report.From.Before(report.To) {
 		return false
 	}
 	inv := Inventory{heard: node}
-	inv.takeNode(call.Report)
+	inv.takeNode(report)
 	inv.heard.ReportedTo = node.ReportedTo
 	return nodeUpdate(inv.heard, nil) == nodeUpdate(node, nil)
 }
