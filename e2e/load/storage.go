@@ -41,7 +41,10 @@ var (
 	// passing has what goes on or waits just now, and does not grow with time.
 	passing = []string{"fresh_readings", "fresh_host_readings", "open_spans", "accruals", "dirty_gpus", "dirty_hours", "dirty_days", "plan_changes", "promises"}
 	// rewritten are the other tables whose rows keep changing.
-	rewritten = []string{"spans", "hours", "line_sums", "subtotals", "charged_days", "span_hours", "team_energy", "summed", "peaks_summed", "bookings", "runs", "gpus", "nodes"}
+	rewritten = []string{
+		"spans", "hours", "line_sums", "subtotals", "charged_days", "span_hours", "team_energy", "summed", "peaks_summed", "bookings", "runs", "gpus", "nodes",
+		"borrowing", "demand_hours",
+	}
 )
 
 // sizes has the bytes of each table, with its indexes.
