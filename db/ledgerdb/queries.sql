@@ -3,11 +3,19 @@ INSERT INTO charges (source_key, posted_at, day, month, corrects, team_id, proje
                      unit_price, gpu_seconds, busy_seconds, idle_seconds, dispute_id, credit)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18);
 
+-- name: InsertAccruals :copyfrom
+INSERT INTO accruals (source_key, posted_at, day, month, corrects, team_id, project, payer_id, unix_user, booking_id, pool_id, imported,
+                      unit_price, gpu_seconds, busy_seconds, idle_seconds, dispute_id, credit)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18);
+
+-- name: TakeAccruals :many
+DELETE FROM accruals WHERE source_key = ANY (@source_keys::text[]) RETURNING source_key, gpu_seconds, busy_seconds, idle_seconds;
+
 -- name: Posted :many
 SELECT coalesce(team_id, 0)::bigint AS team_id, project, coalesce(payer_id, 0)::bigint AS payer_id, unix_user,
        coalesce(booking_id, 0)::bigint AS booking_id, imported, unit_price,
        sum(gpu_seconds)::bigint AS gpu_seconds, sum(busy_seconds)::bigint AS busy_seconds, sum(idle_seconds)::bigint AS idle_seconds,
-       count(*) AS charges, max(posted_at)::timestamptz AS last_posted
+       count(*) AS charges, bool_or(id = 0)::boolean AS accruing, max(posted_at)::timestamptz AS last_posted
 FROM charges WHERE pool_id = $1 AND day = $2 AND dispute_id IS NULL
 GROUP BY charges.team_id, project, charges.payer_id, unix_user, charges.booking_id, imported, unit_price;
 
@@ -20,8 +28,9 @@ INSERT INTO dirty_days (pool_id, day)
 SELECT DISTINCT pool_id, day + shift FROM (SELECT DISTINCT pool_id, day FROM charges WHERE @pool_id::bigint IN (0, pool_id)) charged, generate_series(-1, 1) AS shift
 ON CONFLICT DO NOTHING;
 
+-- Time can stop growing without any change to its spans, so a day with accruals is always looked at.
 -- name: DirtyDays :many
-SELECT * FROM dirty_days ORDER BY day, pool_id;
+SELECT pool_id, day FROM dirty_days UNION SELECT pool_id, day FROM accruals ORDER BY day, pool_id;
 
 -- name: UnmarkDay :exec
 DELETE FROM dirty_days WHERE pool_id = $1 AND day = $2;
@@ -51,7 +60,9 @@ INSERT INTO closed_months (month, from_at, to_at, timezone, currency, closed_at,
 INSERT INTO closed_lines
 SELECT l.month, l.corrects, l.team_id, l.team, l.cost_center, l.project, l.payer_id, l.payer, l.booking_id, l.booking_name, l.class,
        l.pool_id, l.pool, l.imported, l.unit_price, l.gpu_seconds, l.busy_seconds, l.idle_seconds, l.dispute_id, l.credit
-FROM live_lines l WHERE l.month = @month::date;
+FROM live_lines l WHERE l.month = @month::date
+-- A statement then reads a few pages, and not one for each line.
+ORDER BY l.team_id;
 
 -- name: HasPriced :one
 SELECT EXISTS (SELECT FROM charges WHERE unit_price > 0);
@@ -102,3 +113,13 @@ WITH found AS (
     RETURNING pool_id, day
 )
 INSERT INTO dirty_days (pool_id, day) SELECT DISTINCT pool_id, day FROM found ON CONFLICT DO NOTHING;
+
+-- name: Spendings :many
+SELECT project, payer, pool, sum(gpu_seconds)::bigint AS gpu_seconds,
+       (coalesce(sum(cost(gpu_seconds, unit_price, @digits::integer)), 0) - sum(credit))::pg_catalog.numeric AS amount
+FROM (
+    SELECT c.project, c.payer, c.pool, c.gpu_seconds, c.unit_price, c.credit FROM closed_lines c WHERE @closed::boolean AND c.month = @month::date AND c.team_id = @team_id::bigint
+    UNION ALL
+    SELECT l.project, l.payer, l.pool, l.gpu_seconds, l.unit_price, l.credit FROM live_lines l WHERE NOT @closed::boolean AND l.month = @month::date AND l.team_id = @team_id::bigint
+) lines
+GROUP BY 1, 2, 3 ORDER BY 1, 2, 3;

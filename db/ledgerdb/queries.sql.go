@@ -225,9 +225,10 @@ func (q *Queries) DayPayers(ctx context.Context, poolID int64, day time.Time) ([
 }
 
 const dirtyDays = `-- name: DirtyDays :many
-SELECT pool_id, day FROM dirty_days ORDER BY day, pool_id
+SELECT pool_id, day FROM dirty_days UNION SELECT pool_id, day FROM accruals ORDER BY day, pool_id
 `
 
+// Time can stop growing without any change to its spans, so a day with accruals is always looked at.
 func (q *Queries) DirtyDays(ctx context.Context) ([]DirtyDay, error) {
 	rows, err := q.db.Query(ctx, dirtyDays)
 	if err != nil {
@@ -282,8 +283,10 @@ INSERT INTO closed_lines
 SELECT l.month, l.corrects, l.team_id, l.team, l.cost_center, l.project, l.payer_id, l.payer, l.booking_id, l.booking_name, l.class,
        l.pool_id, l.pool, l.imported, l.unit_price, l.gpu_seconds, l.busy_seconds, l.idle_seconds, l.dispute_id, l.credit
 FROM live_lines l WHERE l.month = $1::date
+ORDER BY l.team_id
 `
 
+// A statement then reads a few pages, and not one for each line.
 func (q *Queries) FreezeLines(ctx context.Context, month time.Time) error {
 	_, err := q.db.Exec(ctx, freezeLines, month)
 	return err
@@ -313,6 +316,27 @@ func (q *Queries) HasPriced(ctx context.Context) (bool, error) {
 	var exists bool
 	err := row.Scan(&exists)
 	return exists, err
+}
+
+type InsertAccrualsParams struct {
+	SourceKey   string
+	PostedAt    time.Time
+	Day         time.Time
+	Month       time.Time
+	Corrects    *time.Time
+	TeamID      *int64
+	Project     string
+	PayerID     *int64
+	UnixUser    string
+	BookingID   *int64
+	PoolID      int64
+	Imported    bool
+	UnitPrice   *decimal.Decimal
+	GPUSeconds  int64
+	BusySeconds int64
+	IdleSeconds int64
+	DisputeID   *int64
+	Credit      decimal.Decimal
 }
 
 type InsertChargesParams struct {
@@ -511,7 +535,7 @@ const posted = `-- name: Posted :many
 SELECT coalesce(team_id, 0)::bigint AS team_id, project, coalesce(payer_id, 0)::bigint AS payer_id, unix_user,
        coalesce(booking_id, 0)::bigint AS booking_id, imported, unit_price,
        sum(gpu_seconds)::bigint AS gpu_seconds, sum(busy_seconds)::bigint AS busy_seconds, sum(idle_seconds)::bigint AS idle_seconds,
-       count(*) AS charges, max(posted_at)::timestamptz AS last_posted
+       count(*) AS charges, bool_or(id = 0)::boolean AS accruing, max(posted_at)::timestamptz AS last_posted
 FROM charges WHERE pool_id = $1 AND day = $2 AND dispute_id IS NULL
 GROUP BY charges.team_id, project, charges.payer_id, unix_user, charges.booking_id, imported, unit_price
 `
@@ -528,6 +552,7 @@ type PostedRow struct {
 	BusySeconds int64
 	IdleSeconds int64
 	Charges     int64
+	Accruing    bool
 	LastPosted  time.Time
 }
 
@@ -552,7 +577,101 @@ func (q *Queries) Posted(ctx context.Context, poolID int64, day time.Time) ([]Po
 			&i.BusySeconds,
 			&i.IdleSeconds,
 			&i.Charges,
+			&i.Accruing,
 			&i.LastPosted,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const spendings = `-- name: Spendings :many
+SELECT project, payer, pool, sum(gpu_seconds)::bigint AS gpu_seconds,
+       (coalesce(sum(cost(gpu_seconds, unit_price, $1::integer)), 0) - sum(credit))::pg_catalog.numeric AS amount
+FROM (
+    SELECT c.project, c.payer, c.pool, c.gpu_seconds, c.unit_price, c.credit FROM closed_lines c WHERE $2::boolean AND c.month = $3::date AND c.team_id = $4::bigint
+    UNION ALL
+    SELECT l.project, l.payer, l.pool, l.gpu_seconds, l.unit_price, l.credit FROM live_lines l WHERE NOT $2::boolean AND l.month = $3::date AND l.team_id = $4::bigint
+) lines
+GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
+`
+
+type SpendingsParams struct {
+	Digits int
+	Closed bool
+	Month  time.Time
+	TeamID int64
+}
+
+type SpendingsRow struct {
+	Project    string
+	Payer      string
+	Pool       string
+	GPUSeconds int64
+	Amount     decimal.Decimal
+}
+
+func (q *Queries) Spendings(ctx context.Context, arg SpendingsParams) ([]SpendingsRow, error) {
+	rows, err := q.db.Query(ctx, spendings,
+		arg.Digits,
+		arg.Closed,
+		arg.Month,
+		arg.TeamID,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SpendingsRow
+	for rows.Next() {
+		var i SpendingsRow
+		if err := rows.Scan(
+			&i.Project,
+			&i.Payer,
+			&i.Pool,
+			&i.GPUSeconds,
+			&i.Amount,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const takeAccruals = `-- name: TakeAccruals :many
+DELETE FROM accruals WHERE source_key = ANY ($1::text[]) RETURNING source_key, gpu_seconds, busy_seconds, idle_seconds
+`
+
+type TakeAccrualsRow struct {
+	SourceKey   string
+	GPUSeconds  int64
+	BusySeconds int64
+	IdleSeconds int64
+}
+
+func (q *Queries) TakeAccruals(ctx context.Context, sourceKeys []string) ([]TakeAccrualsRow, error) {
+	rows, err := q.db.Query(ctx, takeAccruals, sourceKeys)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TakeAccrualsRow
+	for rows.Next() {
+		var i TakeAccrualsRow
+		if err := rows.Scan(
+			&i.SourceKey,
+			&i.GPUSeconds,
+			&i.BusySeconds,
+			&i.IdleSeconds,
 		); err != nil {
 			return nil, err
 		}

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/shopspring/decimal"
 
 	"github.com/berth-gpu/berth/db/chargebackdb"
@@ -91,14 +93,11 @@ func (c *Chargeback) Statement(ctx context.Context, actor access.Actor, teamName
 	if err != nil {
 		return Statement{}, err
 	}
-	lines, err := books.Lines(ctx, c.db, actor, ledger.Selection{First: month.Add(-1), Last: month, TeamID: team.ID})
-	if err != nil {
-		return Statement{}, err
+	var s Statement
+	if err := c.db.Survey(ctx, func(tx pgx.Tx) error { return s.load(ctx, tx, books, actor, month, team.ID) }); err != nil {
+		return s, err
 	}
-	previous := slices.DeleteFunc(slices.Clone(lines), func(l ledger.Line) bool { return l.Month == month })
-	s := Statement{Lines: lines[len(previous):], Previous: sum(previous)}
 	s.group()
-	s.Drivers = drivers(previous, s.Lines)
 	if s.Disputes, err = listDisputes(ctx, c.db, actor, chargebackdb.ListDisputesParams{Month: new(month.First()), TeamIDs: []int64{team.ID}}); err != nil {
 		return s, err
 	}
@@ -113,6 +112,24 @@ func (c *Chargeback) Statement(ctx context.Context, actor access.Actor, teamName
 	s.Standing = standing(books, month, c.db.Now(), own, rows, s.Disputes)
 	s.EnergyKWh, err = c.energy(ctx, s.Standing, rows)
 	return s, err
+}
+
+// load reads the lines, and sets them against the month before.
+func (s *Statement) load(ctx context.Context, tx pgx.Tx, books ledger.Books, actor access.Actor, month period.Month, teamID int64) (err error) {
+	if s.Lines, err = books.Lines(ctx, tx, actor, ledger.Selection{First: month, Last: month, TeamID: teamID}); err != nil {
+		return err
+	}
+	before := month.Add(-1)
+	subtotals, err := books.Subtotals(ctx, tx, actor, ledger.Selection{First: before, Last: before, TeamID: teamID})
+	if err != nil {
+		return err
+	}
+	for _, subtotal := range subtotals {
+		s.Previous.AddTotal(subtotal.Total)
+	}
+	previous, err := books.Spendings(ctx, tx, actor, before, teamID)
+	s.Drivers = drivers(previous, s.Lines)
+	return err
 }
 
 func lookUp(ctx context.Context, q chargebackdb.DBTX, actor access.Actor, teamName, monthText string) (team org.Team, month period.Month, err error) {
@@ -191,26 +208,50 @@ func sum(lines []ledger.Line) (total ledger.Total) {
 	return total
 }
 
+// kind is all that lines are grouped by, but for their booking.
+type kind struct{ project, payer, pool, class string }
+
 func (s *Statement) group() {
-	s.ByProject = groupBy(s.Lines, func(l ledger.Line) Group { return Group{Name: l.Project} })
-	s.ByPerson = groupBy(s.Lines, func(l ledger.Line) Group { return Group{Name: l.Payer} })
-	s.ByPool = groupBy(s.Lines, func(l ledger.Line) Group { return Group{Name: l.Pool} })
-	s.ByClass = groupBy(s.Lines, func(l ledger.Line) Group { return Group{Name: l.Class} })
-	s.ByBooking = groupBy(s.Lines, func(l ledger.Line) Group {
-		l.DisputeID, l.Corrects = 0, nil
-		return Group{Name: l.Description(), BookingID: l.BookingID}
-	})
+	// Adding decimals is slow, and there are far fewer kinds than lines.
+	kinds := byKind(s.Lines)
+	s.ByProject = regroup(kinds, func(k kind) string { return k.project })
+	s.ByPerson = regroup(kinds, func(k kind) string { return k.payer })
+	s.ByPool = regroup(kinds, func(k kind) string { return k.pool })
+	s.ByClass = regroup(kinds, func(k kind) string { return k.class })
+	s.ByBooking = byBooking(s.Lines)
 }
 
-func groupBy(lines []ledger.Line, of func(ledger.Line) Group) []Group {
-	var groups []Group
-	places := map[string]int{}
+func byKind(lines []ledger.Line) map[kind]ledger.Total {
+	totals := map[kind]ledger.Total{}
 	for _, line := range lines {
-		group := of(line)
-		if _, seen := places[group.Name]; !seen {
-			places[group.Name], groups = len(groups), append(groups, group)
+		k := kind{line.Project, line.Payer, line.Pool, line.Class}
+		total := totals[k]
+		total.Add(line)
+		totals[k] = total
+	}
+	return totals
+}
+
+func regroup(totals map[kind]ledger.Total, nameOf func(kind) string) []Group {
+	groups := map[string]Group{}
+	for k, total := range totals {
+		group := groups[nameOf(k)]
+		group.Name = nameOf(k)
+		group.AddTotal(total)
+		groups[group.Name] = group
+	}
+	return slices.SortedFunc(maps.Values(groups), compareGroups)
+}
+
+func byBooking(lines []ledger.Line) []Group {
+	groups, places := make([]Group, 0, len(lines)), make(map[string]int, len(lines))
+	for _, line := range lines {
+		line.DisputeID, line.Corrects = 0, nil
+		name := line.Description()
+		if _, seen := places[name]; !seen {
+			places[name], groups = len(groups), append(groups, Group{Name: name, BookingID: line.BookingID})
 		}
-		groups[places[group.Name]].Add(line)
+		groups[places[name]].Add(line)
 	}
 	slices.SortFunc(groups, compareGroups)
 	return groups
@@ -220,19 +261,22 @@ func compareGroups(a, b Group) int {
 	return cmp.Or(b.Amount.Cmp(a.Amount), cmp.Compare(b.GPUSeconds, a.GPUSeconds), strings.Compare(a.Name, b.Name))
 }
 
-func drivers(previous, present []ledger.Line) []Driver {
+func drivers(previous []ledger.Spending, present []ledger.Line) []Driver {
 	var all []Driver
 	places := map[[3]string]int{}
-	for i, line := range slices.Concat(previous, present) {
-		key := [3]string{line.Project, line.Payer, line.Pool}
+	add := func(project, payer, pool string, amount decimal.Decimal, gpuSeconds int64) {
+		key := [3]string{project, payer, pool}
 		if _, seen := places[key]; !seen {
-			places[key], all = len(all), append(all, Driver{Project: line.Project, Person: line.Payer, Pool: line.Pool})
-		}
-		if i < len(previous) {
-			line.Amount, line.GPUSeconds = line.Amount.Neg(), -line.GPUSeconds
+			places[key], all = len(all), append(all, Driver{Project: project, Person: payer, Pool: pool})
 		}
 		d := &all[places[key]]
-		d.Amount, d.GPUSeconds = d.Amount.Add(line.Amount), d.GPUSeconds+line.GPUSeconds
+		d.Amount, d.GPUSeconds = d.Amount.Add(amount), d.GPUSeconds+gpuSeconds
+	}
+	for _, spent := range previous {
+		add(spent.Project, spent.Payer, spent.Pool, spent.Amount.Neg(), -spent.GPUSeconds)
+	}
+	for _, line := range present {
+		add(line.Project, line.Payer, line.Pool, line.Amount, line.GPUSeconds)
 	}
 	all = slices.DeleteFunc(all, func(d Driver) bool { return d.Amount.IsZero() })
 	slices.SortStableFunc(all, func(a, b Driver) int { return b.Amount.Abs().Cmp(a.Amount.Abs()) })
