@@ -70,17 +70,25 @@ WHERE (cardinality(@states::text[]) = 0 OR state = ANY (@states::text[]))
 ORDER BY id DESC
 LIMIT @row_limit::bigint;
 
+-- Whoever is ahead of a booking in its pool sorts before it, so only the front of the queue needs numbering.
 -- name: Queue :many
-SELECT id, place, waiting FROM (
-    SELECT b.id, b.team_id, b.pool_id, least(b.expected_start, b.promised_start) AS starts,
-           row_number() OVER (PARTITION BY b.pool_id ORDER BY least(b.expected_start, b.promised_start), b.id) AS place,
-           count(*) OVER (PARTITION BY b.pool_id) AS waiting
-    FROM bookings b
-    WHERE b.state = 'queued' AND @pool_id::bigint IN (0, b.pool_id)
-) line
-WHERE @team_id::bigint IN (0, team_id) AND @booking_id::bigint IN (0, id)
-ORDER BY starts, id
+WITH line AS MATERIALIZED (
+    SELECT b.id, b.team_id, b.pool_id, least(b.expected_start, b.promised_start) AS starts
+    FROM bookings b WHERE b.state = 'queued' AND @pool_id::bigint IN (0, b.pool_id)
+), front AS (
+    SELECT id, team_id, pool_id, starts FROM line ORDER BY starts, id LIMIT sqlc.narg(front)::bigint
+)
+SELECT numbered.id, numbered.place, lengths.waiting
+FROM (SELECT front.*, row_number() OVER (PARTITION BY front.pool_id ORDER BY front.starts, front.id) AS place FROM front) numbered
+JOIN (SELECT line.pool_id, count(*) AS waiting FROM line GROUP BY line.pool_id) lengths ON lengths.pool_id = numbered.pool_id
+WHERE @team_id::bigint IN (0, numbered.team_id)
+ORDER BY numbered.starts, numbered.id
 OFFSET @row_offset::bigint LIMIT @row_limit::bigint;
+
+-- name: Place :one
+SELECT count(*) FILTER (WHERE (coalesce(least(b.expected_start, b.promised_start), 'infinity'), b.id)
+                           <= (coalesce(sqlc.narg(starts)::timestamptz, 'infinity'), @id::bigint)) AS place, count(*) AS waiting
+FROM bookings b WHERE b.state = 'queued' AND b.pool_id = @pool_id;
 
 -- name: Bookings :many
 SELECT sqlc.embed(bookings), o.name AS owner, t.name AS team, p.name AS pool, c.name AS class,

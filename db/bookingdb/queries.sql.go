@@ -503,6 +503,24 @@ func (q *Queries) NodesInPool(ctx context.Context, nodes []int64, poolID int64) 
 	return items, nil
 }
 
+const place = `-- name: Place :one
+SELECT count(*) FILTER (WHERE (coalesce(least(b.expected_start, b.promised_start), 'infinity'), b.id)
+                           <= (coalesce($1::timestamptz, 'infinity'), $2::bigint)) AS place, count(*) AS waiting
+FROM bookings b WHERE b.state = 'queued' AND b.pool_id = $3
+`
+
+type PlaceRow struct {
+	Place   int64
+	Waiting int64
+}
+
+func (q *Queries) Place(ctx context.Context, starts *time.Time, iD int64, poolID int64) (PlaceRow, error) {
+	row := q.db.QueryRow(ctx, place, starts, iD, poolID)
+	var i PlaceRow
+	err := row.Scan(&i.Place, &i.Waiting)
+	return i, err
+}
+
 const placements = `-- name: Placements :many
 SELECT booking_id, gpu_id, g.uuid, g.index, n.name AS node,
        (g.health = 'failed' OR n.silent OR n.driver_state <> 'ok')::boolean AS troubled
@@ -570,24 +588,26 @@ func (q *Queries) PriceFactor(ctx context.Context, id int64) (decimal.Decimal, e
 }
 
 const queue = `-- name: Queue :many
-SELECT id, place, waiting FROM (
-    SELECT b.id, b.team_id, b.pool_id, least(b.expected_start, b.promised_start) AS starts,
-           row_number() OVER (PARTITION BY b.pool_id ORDER BY least(b.expected_start, b.promised_start), b.id) AS place,
-           count(*) OVER (PARTITION BY b.pool_id) AS waiting
-    FROM bookings b
-    WHERE b.state = 'queued' AND $1::bigint IN (0, b.pool_id)
-) line
-WHERE $2::bigint IN (0, team_id) AND $3::bigint IN (0, id)
-ORDER BY starts, id
-OFFSET $4::bigint LIMIT $5::bigint
+WITH line AS MATERIALIZED (
+    SELECT b.id, b.team_id, b.pool_id, least(b.expected_start, b.promised_start) AS starts
+    FROM bookings b WHERE b.state = 'queued' AND $4::bigint IN (0, b.pool_id)
+), front AS (
+    SELECT id, team_id, pool_id, starts FROM line ORDER BY starts, id LIMIT $5::bigint
+)
+SELECT numbered.id, numbered.place, lengths.waiting
+FROM (SELECT front.id, front.team_id, front.pool_id, front.starts, row_number() OVER (PARTITION BY front.pool_id ORDER BY front.starts, front.id) AS place FROM front) numbered
+JOIN (SELECT line.pool_id, count(*) AS waiting FROM line GROUP BY line.pool_id) lengths ON lengths.pool_id = numbered.pool_id
+WHERE $1::bigint IN (0, numbered.team_id)
+ORDER BY numbered.starts, numbered.id
+OFFSET $2::bigint LIMIT $3::bigint
 `
 
 type QueueParams struct {
-	PoolID    int64
 	TeamID    int64
-	BookingID int64
 	RowOffset int64
 	RowLimit  int64
+	PoolID    int64
+	Front     *int64
 }
 
 type QueueRow struct {
@@ -596,13 +616,14 @@ type QueueRow struct {
 	Waiting int64
 }
 
+// Whoever is ahead of a booking in its pool sorts before it, so only the front of the queue needs numbering.
 func (q *Queries) Queue(ctx context.Context, arg QueueParams) ([]QueueRow, error) {
 	rows, err := q.db.Query(ctx, queue,
-		arg.PoolID,
 		arg.TeamID,
-		arg.BookingID,
 		arg.RowOffset,
 		arg.RowLimit,
+		arg.PoolID,
+		arg.Front,
 	)
 	if err != nil {
 		return nil, err

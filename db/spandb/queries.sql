@@ -121,3 +121,6 @@ WITH used AS (
 )
 INSERT INTO team_energy (day, team_id, joules) SELECT sqlc.arg(day), team_id, joules FROM used
 ON CONFLICT (day, team_id) DO UPDATE SET joules = excluded.joules;
+
+-- name: NodesHeldBy :many
+SELECT DISTINCT g.node_id FROM runs r JOIN gpus g ON g.id = r.gpu_id WHERE r.booking_id = $1 AND NOT r.finished;

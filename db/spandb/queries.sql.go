@@ -279,6 +279,30 @@ func (q *Queries) NodeExists(ctx context.Context, node string) (bool, error) {
 	return exists, err
 }
 
+const nodesHeldBy = `-- name: NodesHeldBy :many
+SELECT DISTINCT g.node_id FROM runs r JOIN gpus g ON g.id = r.gpu_id WHERE r.booking_id = $1 AND NOT r.finished
+`
+
+func (q *Queries) NodesHeldBy(ctx context.Context, bookingID int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, nodesHeldBy, bookingID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var node_id int64
+		if err := rows.Scan(&node_id); err != nil {
+			return nil, err
+		}
+		items = append(items, node_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const openSpans = `-- name: OpenSpans :many
 SELECT gpu_id, from_at, to_at, pool_id, state, cause, booking_id, paying_id, users, borrowed
 FROM open_spans WHERE gpu_id = ANY ($1::bigint[]) ORDER BY gpu_id, last

@@ -3,11 +3,10 @@ package pages
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/berth-gpu/berth/internal/booking"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
-	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/planning/answer"
 	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/views"
 )
@@ -37,9 +36,7 @@ func (p *portal) queue(v *visit) error {
 	if page.Shares, err = p.Insight.Pools(v.ctx, v.Actor); err != nil {
 		return err
 	}
-	// The interval is half-open, and must take in this very second.
-	recently := period.Interval{From: v.Now.AddDate(0, 0, -views.UnmetDays), To: v.Now.Add(time.Second)}
-	if page.Unmet, err = p.Insight.UnmetDemand(v.ctx, v.Actor, recently); err != nil {
+	if page.Unmet, err = p.Insight.RecentUnmetDemand(answer.Accept(v.ctx, &page.UnmetAsOf), v.Actor); err != nil {
 		return err
 	}
 	other := func(pool string) bool { return filter.Pool != "" && !strings.EqualFold(pool, filter.Pool) }

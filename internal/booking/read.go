@@ -79,22 +79,10 @@ func (b *Bookings) Queue(ctx context.Context, actor access.Actor, filter Filter,
 	if err != nil {
 		return nil, err
 	}
-	return b.places(ctx, actor, bookingdb.QueueParams{TeamID: teamID, PoolID: poolID, RowOffset: int64(offset), RowLimit: int64(limit)})
-}
-
-// PlaceOf says where a booking stands. The place is zero unless it is queued.
-func (b *Bookings) PlaceOf(ctx context.Context, actor access.Actor, booking Booking) (Place, error) {
-	if err := b.prepareRead(ctx, actor); err != nil {
-		return Place{}, err
+	params := bookingdb.QueueParams{TeamID: teamID, PoolID: poolID, RowOffset: int64(offset), RowLimit: int64(limit)}
+	if teamID == 0 {
+		params.Front = new(int64(offset + limit))
 	}
-	places, err := b.places(ctx, actor, bookingdb.QueueParams{PoolID: booking.PoolID, BookingID: booking.ID, RowLimit: 1})
-	if len(places) == 0 {
-		return Place{Booking: booking}, err
-	}
-	return places[0], err
-}
-
-func (b *Bookings) places(ctx context.Context, actor access.Actor, params bookingdb.QueueParams) ([]Place, error) {
 	rows, err := bookingdb.New(b.db).Queue(ctx, params)
 	if err != nil {
 		return nil, fmt.Errorf("load the queue: %w", err)
@@ -109,6 +97,18 @@ func (b *Bookings) places(ctx context.Context, actor access.Actor, params bookin
 		places[i] = Place{booking, int(rows[i].Place), int(rows[i].Waiting)}
 	}
 	return places, err
+}
+
+// PlaceOf says where a booking stands. The place is zero unless it is queued.
+func (b *Bookings) PlaceOf(ctx context.Context, actor access.Actor, booking Booking) (Place, error) {
+	if err := b.prepareRead(ctx, actor); err != nil || booking.State != schedule.Queued {
+		return Place{Booking: booking}, err
+	}
+	row, err := bookingdb.New(b.db).Place(ctx, booking.ExpectedStart, booking.ID, booking.PoolID)
+	if err != nil {
+		return Place{}, fmt.Errorf("find the booking's place: %w", err)
+	}
+	return Place{booking, int(row.Place), int(row.Waiting)}, nil
 }
 
 func (b *Bookings) prepareRead(ctx context.Context, actor access.Actor) error {

@@ -17,6 +17,7 @@ func (f *All) RenewAnswers(ctx context.Context, actor access.Actor) error {
 		experiments, err := f.Experiment.List(ctx, actor)
 		err = errors.Join(err,
 			failure(f.Insight.Efficiency(ctx, actor, insight.EfficiencyQuery{})),
+			failure(f.Insight.RecentUnmetDemand(ctx, actor)),
 			failure(f.Levels.Report(ctx, actor, level.Query{})),
 			failure(f.Constraint.Report(ctx, actor, level.Query{})),
 			failure(f.Capacity.Forecasts(ctx, actor, capacity.MostAhead)),

@@ -64,7 +64,15 @@ func (s *Spans) HeldBy(ctx context.Context, actor access.Actor, bookingID int64)
 	if _, _, err := s.lookUp(ctx, actor, Where{}); err != nil {
 		return nil, err
 	}
-	return s.seenBy(ctx, actor, Selection{BookingID: bookingID})
+	if err := s.schedule.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	// Naming its nodes spares a look at every GPU's holder.
+	nodes, err := spandb.New(s.db).NodesHeldBy(ctx, bookingID)
+	if err != nil || len(nodes) == 0 {
+		return nil, err
+	}
+	return s.seenBy(ctx, actor, Selection{BookingID: bookingID, NodeIDs: nodes})
 }
 
 func (s *Spans) seenBy(ctx context.Context, actor access.Actor, which Selection) ([]GPU, error) {

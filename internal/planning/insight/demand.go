@@ -10,6 +10,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/planning/answer"
 	"github.com/berth-gpu/berth/internal/site/policy"
 )
 
@@ -45,6 +46,23 @@ func (i *Insight) UnmetDemand(ctx context.Context, actor access.Actor, during pe
 		}
 	}
 	return demand, nil
+}
+
+// UnmetDays is how far back RecentUnmetDemand looks.
+const UnmetDays = 30
+
+var unmetAnswer = answer.Kind{Name: "unmet demand", Every: 15 * time.Minute}
+
+// RecentUnmetDemand is the UnmetDemand of the last UnmetDays.
+func (i *Insight) RecentUnmetDemand(ctx context.Context, actor access.Actor) ([]Demand, error) {
+	if err := i.db.Check(ctx, actor, "demand.read", actor.RequireViewer()); err != nil {
+		return nil, err
+	}
+	return answer.Get(ctx, i.db, unmetAnswer, UnmetDays, func() ([]Demand, error) {
+		// The interval is half-open, and must take in this very second.
+		now := i.db.Now()
+		return i.UnmetDemand(ctx, actor, period.Interval{From: now.AddDate(0, 0, -UnmetDays), To: now.Add(time.Second)})
+	})
 }
 
 // Classes lists the classes, highest rank first.
