@@ -20,7 +20,9 @@ CREATE TABLE settings (
     -- A date such as 2026-04-01, before which use is shown and costs nothing; or empty.
     billing_from     text    NOT NULL DEFAULT '',
     -- The site means to set no rates, and is not reminded to.
-    without_rates    boolean NOT NULL DEFAULT false
+    without_rates    boolean NOT NULL DEFAULT false,
+    -- The places to which the currency is rounded.
+    currency_digits  integer NOT NULL DEFAULT 2
 );
 INSERT INTO settings DEFAULT VALUES;
 

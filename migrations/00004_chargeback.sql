@@ -13,28 +13,7 @@ CREATE TABLE closed_months (
     closed_by text NOT NULL
 );
 
--- The lines of all months, from the charges and with today's names.
-CREATE VIEW live_lines AS
-SELECT l.month, l.corrects, coalesce(l.team_id, 0)::bigint AS team_id, coalesce(t.name, '')::text AS team,
-       coalesce(t.cost_center, '')::text AS cost_center, l.project, coalesce(l.payer_id, 0)::bigint AS payer_id,
-       coalesce(p.name, l.unix_user)::text AS payer, coalesce(l.booking_id, 0)::bigint AS booking_id,
-       coalesce(b.name, '')::text AS booking_name, coalesce(c.name, '')::text AS class, l.pool_id, pools.name AS pool, l.imported,
-       l.unit_price, l.gpu_seconds, l.busy_seconds, l.idle_seconds, coalesce(l.dispute_id, 0)::bigint AS dispute_id, l.credit
-FROM (
-    SELECT month, corrects, team_id, project, payer_id, unix_user, booking_id, pool_id, imported, unit_price, dispute_id,
-           sum(gpu_seconds)::bigint AS gpu_seconds, sum(busy_seconds)::bigint AS busy_seconds, sum(idle_seconds)::bigint AS idle_seconds,
-           sum(credit)::numeric AS credit
-    FROM charges
-    GROUP BY month, corrects, team_id, project, payer_id, unix_user, booking_id, pool_id, imported, unit_price, dispute_id
-) l
-LEFT JOIN teams t ON t.id = l.team_id
-LEFT JOIN principals p ON p.id = l.payer_id
-LEFT JOIN bookings b ON b.id = l.booking_id
-LEFT JOIN classes c ON c.id = b.class_id
-JOIN pools ON pools.id = l.pool_id
-WHERE l.gpu_seconds <> 0 OR l.credit <> 0;
-
--- The same for closed months, frozen.
+-- The lines of closed months, frozen.
 CREATE TABLE closed_lines (
     month        date   NOT NULL REFERENCES closed_months,
     corrects     date,

@@ -13,12 +13,12 @@ SELECT b.id::bigint AS booking_id, false::boolean AS imported, b.pool_id::bigint
        (b.state IN ('ended', 'cancelled'))::boolean AS ended, coalesce(b.ends_at, b.first_started)::timestamptz AS end_at,
        (SELECT coalesce(sum(extract(epoch FROM upper(held) - lower(held))), 0)
         FROM unnest((SELECT range_agg(tstzrange(r.starts_at, r.ends_at)) FROM runs r WHERE r.booking_id = b.id)) AS held)::bigint AS held_s,
-       b.outcome::text AS outcome
+       b.outcome::text AS outcome, (b.duration_s IS NULL)::boolean AS open_ended
 FROM bookings b JOIN classes c ON c.id = b.class_id
 WHERE b.first_started IS NOT NULL
 UNION ALL
 SELECT 0, true, j.pool_id, j.team_id, '', '', j.gpus, least(j.submit_at, j.start_at), j.submit_at IS NOT NULL,
-       j.start_at, NOT j.running, j.end_at, extract(epoch FROM j.end_at - j.start_at)::bigint, ''
+       j.start_at, NOT j.running, j.end_at, extract(epoch FROM j.end_at - j.start_at)::bigint, '', false
 FROM imported_jobs j;
 
 -- Service levels.

@@ -1,9 +1,5 @@
 -- Sums kept ahead for the pages about money, efficiency and planning. Each can be made again from the rows that it adds up.
 
--- +goose Up
--- The places to which the currency is rounded.
-ALTER TABLE settings ADD currency_digits integer NOT NULL DEFAULT 2;
-
 -- The charges of each line. Triggers keep this and the next table, in the transaction that posts.
 CREATE TABLE line_sums (
     month        date   NOT NULL,
@@ -68,11 +64,14 @@ BEGIN
     RETURN NULL;
 END $$;
 
+-- +goose StatementBegin
 CREATE FUNCTION charges_posted() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    sign integer := CASE TG_OP WHEN 'DELETE' THEN -1 ELSE 1 END;
 BEGIN
     INSERT INTO line_sums AS l
     SELECT month, coalesce(team_id, 0), coalesce(booking_id, 0), corrects, project, coalesce(payer_id, 0), unix_user, pool_id, imported, unit_price,
-           coalesce(dispute_id, 0), sum(gpu_seconds), sum(busy_seconds), sum(idle_seconds), sum(credit)
+           coalesce(dispute_id, 0), sign * sum(gpu_seconds), sign * sum(busy_seconds), sign * sum(idle_seconds), sign * sum(credit)
     FROM posted GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11 ORDER BY 1, 2, 3
     ON CONFLICT ON CONSTRAINT one_line DO UPDATE
     SET gpu_seconds = l.gpu_seconds + excluded.gpu_seconds, busy_seconds = l.busy_seconds + excluded.busy_seconds,
@@ -89,17 +88,13 @@ END $$;
 -- +goose StatementEnd
 
 CREATE TRIGGER add_up AFTER INSERT ON charges REFERENCING NEW TABLE AS posted FOR EACH STATEMENT EXECUTE FUNCTION charges_posted();
+CREATE TRIGGER add_up AFTER INSERT ON accruals REFERENCING NEW TABLE AS posted FOR EACH STATEMENT EXECUTE FUNCTION charges_posted();
+CREATE TRIGGER take_out AFTER DELETE ON accruals REFERENCING OLD TABLE AS posted FOR EACH STATEMENT EXECUTE FUNCTION charges_posted();
 CREATE TRIGGER add_up_new AFTER INSERT ON line_sums REFERENCING NEW TABLE AS becomes FOR EACH STATEMENT EXECUTE FUNCTION lines_changed();
 CREATE TRIGGER add_up_changed AFTER UPDATE ON line_sums REFERENCING OLD TABLE AS was NEW TABLE AS becomes FOR EACH STATEMENT EXECUTE FUNCTION lines_changed();
 CREATE TRIGGER round_anew AFTER UPDATE ON settings FOR EACH ROW WHEN (old.currency_digits <> new.currency_digits) EXECUTE FUNCTION digits_changed();
 
-INSERT INTO line_sums
-SELECT month, coalesce(team_id, 0), coalesce(booking_id, 0), corrects, project, coalesce(payer_id, 0), unix_user, pool_id, imported, unit_price,
-       coalesce(dispute_id, 0), sum(gpu_seconds), sum(busy_seconds), sum(idle_seconds), sum(credit)
-FROM charges GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11 ORDER BY 1, 2, 3;
-
 -- The lines of all months, with today's names.
-DROP VIEW live_lines;
 CREATE VIEW live_lines AS
 SELECT l.month, l.corrects, l.team_id, coalesce(t.name, '')::text AS team, coalesce(t.cost_center, '')::text AS cost_center, l.project, l.payer_id,
        coalesce(p.name, l.unix_user)::text AS payer, l.booking_id, coalesce(b.name, '')::text AS booking_name, coalesce(c.name, '')::text AS class,
@@ -197,27 +192,6 @@ END $$;
 -- +goose StatementEnd
 CREATE TRIGGER take_out_demand BEFORE UPDATE OF workload ON bookings FOR EACH ROW WHEN (old.state IN ('ended', 'cancelled')) EXECUTE FUNCTION workload_changed();
 CREATE TRIGGER put_back_demand AFTER UPDATE OF workload ON bookings FOR EACH ROW WHEN (old.state IN ('ended', 'cancelled')) EXECUTE FUNCTION workload_changed();
-
--- As before, with open_ended, which spares a second look at each booking.
-DROP VIEW started_jobs;
-CREATE VIEW started_jobs AS
-SELECT b.id::bigint AS booking_id, false::boolean AS imported, b.pool_id::bigint AS pool_id, b.team_id::bigint AS team_id,
-       c.name::text AS class, b.workload::text AS workload, b.gpus::integer AS gpus,
-       least(greatest(b.created_at, b.fixed_start), b.first_started)::timestamptz AS wanted_at,
-       -- False for an imported job whose file had no time of submission; it then counts as wanted at its start.
-       true::boolean AS wait_known,
-       b.first_started::timestamptz AS start_at,
-       -- The end, and the seconds for which it held its GPUs, are final only once it has ended.
-       (b.state IN ('ended', 'cancelled'))::boolean AS ended, coalesce(b.ends_at, b.first_started)::timestamptz AS end_at,
-       (SELECT coalesce(sum(extract(epoch FROM upper(held) - lower(held))), 0)
-        FROM unnest((SELECT range_agg(tstzrange(r.starts_at, r.ends_at)) FROM runs r WHERE r.booking_id = b.id)) AS held)::bigint AS held_s,
-       b.outcome::text AS outcome, (b.duration_s IS NULL)::boolean AS open_ended
-FROM bookings b JOIN classes c ON c.id = b.class_id
-WHERE b.first_started IS NOT NULL
-UNION ALL
-SELECT 0, true, j.pool_id, j.team_id, '', '', j.gpus, least(j.submit_at, j.start_at), j.submit_at IS NOT NULL,
-       j.start_at, NOT j.running, j.end_at, extract(epoch FROM j.end_at - j.start_at)::bigint, '', false
-FROM imported_jobs j;
 
 -- What is not summed is found by these.
 CREATE INDEX bookings_over ON bookings (ends_at) WHERE state IN ('ended', 'cancelled');
