@@ -314,7 +314,6 @@ END $$;
 -- +goose StatementEnd
 CREATE TRIGGER add_up_days AFTER INSERT ON charges REFERENCING NEW TABLE AS posted FOR EACH STATEMENT EXECUTE FUNCTION add_to_charged_days();
 
--- +goose Up
 -- What has been posted so far of time that is still growing. A query of charges finds these too.
 -- Each gives way to a larger one, and in the end to a charge.
 CREATE TABLE accruals (PRIMARY KEY (source_key)) INHERITS (charges);
@@ -323,7 +322,6 @@ ALTER TABLE accruals ALTER id SET DEFAULT 0;
 CREATE INDEX ON accruals (booking_id);
 CREATE INDEX ON accruals (month, team_id);
 CREATE TRIGGER never_changes BEFORE UPDATE OR TRUNCATE ON accruals FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
--- +goose StatementEnd
 CREATE TRIGGER add_up_days AFTER INSERT ON accruals REFERENCING NEW TABLE AS posted FOR EACH STATEMENT EXECUTE FUNCTION add_to_charged_days();
 CREATE TRIGGER take_out_days AFTER DELETE ON accruals REFERENCING OLD TABLE AS posted FOR EACH STATEMENT EXECUTE FUNCTION add_to_charged_days();
 

@@ -1,5 +1,6 @@
 -- Sums kept ahead for the pages about money, efficiency and planning. Each can be made again from the rows that it adds up.
 
+-- +goose Up
 -- The charges of each line. Triggers keep this and the next table, in the transaction that posts.
 CREATE TABLE line_sums (
     month        date   NOT NULL,
@@ -64,7 +65,6 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- +goose StatementBegin
 CREATE FUNCTION charges_posted() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
     sign integer := CASE TG_OP WHEN 'DELETE' THEN -1 ELSE 1 END;
