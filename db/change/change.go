@@ -193,3 +193,12 @@ func (d *DB) Check(ctx context.Context, actor access.Actor, action string, err e
 	}
 	return err
 }
+
+// ReuseQueryPlans has Postgres plan the transaction's queries once for all values. It is for one whose queries find
+// a few rows by a list of keys: Postgres would plan those anew each time, which takes longer than running them.
+func (t *Tx) ReuseQueryPlans(ctx context.Context) error {
+	if _, err := t.Exec(ctx, "SET LOCAL plan_cache_mode = force_generic_plan"); err != nil {
+		return fmt.Errorf("have query plans reused: %w", err)
+	}
+	return nil
+}

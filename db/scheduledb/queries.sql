@@ -140,12 +140,16 @@ WHERE id = $1;
 -- name: ChangedWaits :many
 SELECT b.id FROM bookings b
 JOIN (SELECT unnest(@booking_ids::bigint[]) AS id, unnest(@expected::timestamptz[]) AS expected, unnest(@reasons::text[]) AS reason) w ON w.id = b.id
-WHERE (b.reason, coalesce(b.expected_start, '9999-01-01 00:00+00')) IS DISTINCT FROM (w.reason::jsonb, w.expected)
+WHERE b.state IN ('scheduled', 'queued')
+  AND (b.reason, coalesce(b.expected_start, '9999-01-01 00:00+00')) IS DISTINCT FROM (w.reason::jsonb, w.expected)
 ORDER BY b.id;
 
 -- Those that began to wait without any change: the start that they asked for has come.
 -- name: LateBookings :many
 SELECT id FROM bookings WHERE pool_id = $1 AND state IN ('pending_approval', 'scheduled') AND fixed_start <= @now::timestamptz;
+
+-- name: LockFreeBookings :many
+SELECT id FROM bookings WHERE id = ANY (@booking_ids::bigint[]) ORDER BY id FOR NO KEY UPDATE SKIP LOCKED;
 
 -- name: SaveWaits :exec
 UPDATE bookings b SET expected_start = nullif(w.expected, '9999-01-01 00:00+00'), reason = w.reason::jsonb
@@ -185,7 +189,7 @@ WITH present AS (
 ), closed AS (
     UPDATE waits w SET to_at = coalesce((
         SELECT min(e.at) FROM booking_events e
-        WHERE e.booking_id = w.booking_id AND e.at > w.from_at AND e.kind IN ('started', 'borrowed', 'cancelled', 'lapsed')), @now::timestamptz)
+        WHERE e.booking_id = w.booking_id AND e.at > w.from_at AND e.kind IN ('started', 'borrowed', 'cancelled', 'lapsed')), greatest(@now::timestamptz, w.from_at))
     WHERE w.booking_id = ANY (@booking_ids::bigint[]) AND w.to_at IS NULL AND (w.booking_id, w.gpus, w.reason) NOT IN (SELECT id, gpus, reason FROM present)
 )
 INSERT INTO waits (booking_id, pool_id, from_at, gpus, reason)

@@ -44,7 +44,8 @@ func (q *Queries) Borrowing(ctx context.Context, poolID int64) ([]BorrowingRow, 
 const changedWaits = `-- name: ChangedWaits :many
 SELECT b.id FROM bookings b
 JOIN (SELECT unnest($1::bigint[]) AS id, unnest($2::timestamptz[]) AS expected, unnest($3::text[]) AS reason) w ON w.id = b.id
-WHERE (b.reason, coalesce(b.expected_start, '9999-01-01 00:00+00')) IS DISTINCT FROM (w.reason::jsonb, w.expected)
+WHERE b.state IN ('scheduled', 'queued')
+  AND (b.reason, coalesce(b.expected_start, '9999-01-01 00:00+00')) IS DISTINCT FROM (w.reason::jsonb, w.expected)
 ORDER BY b.id
 `
 
@@ -398,6 +399,30 @@ func (q *Queries) LiveBookings(ctx context.Context, bookingIds []int64) ([]LiveB
 	return items, nil
 }
 
+const lockFreeBookings = `-- name: LockFreeBookings :many
+SELECT id FROM bookings WHERE id = ANY ($1::bigint[]) ORDER BY id FOR NO KEY UPDATE SKIP LOCKED
+`
+
+func (q *Queries) LockFreeBookings(ctx context.Context, bookingIds []int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, lockFreeBookings, bookingIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const lockPlans = `-- name: LockPlans :execrows
 SELECT FROM plans WHERE $1::bigint IN (0, pool_id) ORDER BY pool_id FOR NO KEY UPDATE
 `
@@ -474,7 +499,7 @@ WITH present AS (
 ), closed AS (
     UPDATE waits w SET to_at = coalesce((
         SELECT min(e.at) FROM booking_events e
-        WHERE e.booking_id = w.booking_id AND e.at > w.from_at AND e.kind IN ('started', 'borrowed', 'cancelled', 'lapsed')), $2::timestamptz)
+        WHERE e.booking_id = w.booking_id AND e.at > w.from_at AND e.kind IN ('started', 'borrowed', 'cancelled', 'lapsed')), greatest($2::timestamptz, w.from_at))
     WHERE w.booking_id = ANY ($3::bigint[]) AND w.to_at IS NULL AND (w.booking_id, w.gpus, w.reason) NOT IN (SELECT id, gpus, reason FROM present)
 )
 INSERT INTO waits (booking_id, pool_id, from_at, gpus, reason)

@@ -49,18 +49,22 @@ func measureQuotes(ctx context.Context, h *harness) error {
 		return err
 	}
 	random := rand.New(rand.NewPCG(1, 1))
-	var times []time.Duration
-	before := h.cpu()
-	for range 100 * h.samples {
-		who, body := h.drawAsk(random)
-		r, err := h.call(ctx, who, http.MethodPost, "/api/v1/quotes", body)
-		if err != nil {
-			return err
-		}
-		times = append(times, r.took)
-	}
 	h.latencyTable("Quotes")
-	h.latencies("A quote, one client", times, h.cpu().since(before), "p99 under 10 ms")
+	for _, round := range []struct {
+		work   string
+		quotes int
+	}{{"The first, which loads the plan", 1}, {"With its choices and the team's budget, one client", 100 * h.samples}} {
+		times, before := make([]time.Duration, round.quotes), h.cpu()
+		for i := range times {
+			who, body := h.drawAsk(random)
+			r, err := h.call(ctx, who, http.MethodPost, "/api/v1/quotes", body)
+			if err != nil {
+				return err
+			}
+			times[i] = r.took
+		}
+		h.latencies(round.work, times, h.cpu().since(before), "p99 under 10 ms")
+	}
 	return nil
 }
 

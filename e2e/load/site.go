@@ -225,6 +225,10 @@ func (b *builder) vacuum(ctx context.Context) error {
 	if _, err := b.db.Exec(ctx, "DELETE FROM river_job"); err != nil {
 		return err
 	}
+	// The one setting that a server for a site of this size is given.
+	if _, err := b.db.Exec(ctx, "ALTER SYSTEM SET shared_buffers = '2GB'"); err != nil {
+		return err
+	}
 	_, err := b.db.Exec(ctx, "VACUUM (FREEZE, ANALYZE)")
 	return err
 }

@@ -132,7 +132,10 @@ func (b *Bookings) commit(ctx context.Context, entries []*entry) {
 	}
 	ctx = change.WithRequestID(ctx, requestID)
 	err := b.db.Do(ctx, entries[0].actor, createAction, func(tx *change.Tx) error {
-		err := create(ctx, tx, entries)
+		err := tx.ReuseQueryPlans(ctx)
+		if err == nil {
+			err = create(ctx, tx, entries)
+		}
 		if err == nil {
 			err = answer(ctx, tx, entries)
 		}

@@ -16,12 +16,12 @@ import (
 const (
 	// outlookLife is how long estimates stand while their plan does not change.
 	outlookLife = time.Minute
-	// waitsAtOnce bounds how long storing estimates keeps a booking waiting for the lock.
+	// waitsAtOnce bounds how long storing estimates can keep a save waiting for a row.
 	waitsAtOnce = 100
 )
 
 // RefreshOutlooks renews the expected starts and reasons of waiting bookings.
-// Estimating and comparing are done outside the lock, so that they delay no booking.
+// Nearly all of it is done outside the lock, so that it delays no booking.
 func (s *Schedule) RefreshOutlooks(ctx context.Context, actor access.Actor) error {
 	if err := s.db.Check(ctx, actor, "plan.outlook", actor.RequireAdmin()); err != nil {
 		return err
@@ -47,16 +47,8 @@ func (s *Schedule) refreshOutlook(ctx context.Context, actor access.Actor, poolI
 	if err != nil {
 		return err
 	}
-	locked := func(fn func(*change.Tx) error) error {
-		return s.db.Do(ctx, actor, "plan.outlook", func(tx *change.Tx) error {
-			if err := Lock(ctx, tx, poolID); err != nil {
-				return err
-			}
-			return fn(tx)
-		})
-	}
 	for some := range slices.Chunk(waits, waitsAtOnce) {
-		if err := locked(func(tx *change.Tx) error { return saveWaits(ctx, tx, poolID, some, nil) }); err != nil {
+		if err := s.db.Do(ctx, actor, "plan.outlook", func(tx *change.Tx) error { return saveUnlocked(ctx, tx, poolID, some) }); err != nil {
 			return err
 		}
 	}
@@ -64,11 +56,39 @@ func (s *Schedule) refreshOutlook(ctx context.Context, actor access.Actor, poolI
 	if err != nil {
 		return fmt.Errorf("find the bookings whose start has passed: %w", err)
 	}
-	return locked(func(tx *change.Tx) error {
+	return s.db.Do(ctx, actor, "plan.outlook", func(tx *change.Tx) error {
+		if err := Lock(ctx, tx, poolID); err != nil {
+			return err
+		}
 		if err := saveWaits(ctx, tx, poolID, nil, late); err != nil {
 			return err
 		}
+		if err := notePressure(ctx, tx, poolID); err != nil {
+			return err
+		}
 		return scheduledb.New(tx).SaveOutlookVersion(ctx, poolID, r.head.Version, tx.Now())
+	})
+}
+
+// saveUnlocked is saveWaits without the plan's lock. It passes over the bookings that a save is
+// changing: that makes a new version, whose estimates are then worked out in turn.
+func saveUnlocked(ctx context.Context, tx *change.Tx, poolID int64, waits []planner.Wait) error {
+	ids := make([]int64, len(waits))
+	for i, w := range waits {
+		ids[i] = int64(w.Booking)
+	}
+	free, err := scheduledb.New(tx).LockFreeBookings(ctx, ids)
+	if err != nil {
+		return fmt.Errorf("lock waiting bookings: %w", err)
+	}
+	return saveWaits(ctx, tx, poolID, among(slices.Clone(waits), free), nil)
+}
+
+// among keeps the waits of the bookings with these ids, which are in order.
+func among(waits []planner.Wait, ids []int64) []planner.Wait {
+	return slices.DeleteFunc(waits, func(w planner.Wait) bool {
+		_, found := slices.BinarySearch(ids, int64(w.Booking))
+		return !found
 	})
 }
 
@@ -98,10 +118,7 @@ func changedWaits(ctx context.Context, db scheduledb.DBTX, waits []planner.Wait)
 	if err != nil {
 		return nil, fmt.Errorf("compare estimates: %w", err)
 	}
-	return slices.DeleteFunc(waits, func(w planner.Wait) bool {
-		_, found := slices.BinarySearch(changed, int64(w.Booking))
-		return !found
-	}), nil
+	return among(waits, changed), nil
 }
 
 // saveWaits stores estimates and reasons. For those bookings and the others given it also
@@ -120,7 +137,11 @@ func saveWaits(ctx context.Context, tx *change.Tx, poolID int64, waits []planner
 	if err := q.NoteWaits(ctx, poolID, tx.Now(), append(ids, others...)); err != nil {
 		return fmt.Errorf("note why each booking waits: %w", err)
 	}
-	if err := q.NotePressure(ctx, poolID, tx.Now()); err != nil {
+	return nil
+}
+
+func notePressure(ctx context.Context, tx *change.Tx, poolID int64) error {
+	if err := scheduledb.New(tx).NotePressure(ctx, poolID, tx.Now()); err != nil {
 		return fmt.Errorf("note what holds the queue back: %w", err)
 	}
 	return nil

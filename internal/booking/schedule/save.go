@@ -47,6 +47,9 @@ func (p *Plan) Save(ctx context.Context, tx *change.Tx) error {
 	if err := saveWaits(ctx, tx, p.from.poolID, p.Waits(news...), IDs[int64](news)); err != nil {
 		return err
 	}
+	if err := notePressure(ctx, tx, p.from.poolID); err != nil {
+		return err
+	}
 	if err := p.saveBorrowing(ctx, tx); err != nil {
 		return err
 	}
