@@ -222,7 +222,7 @@ func TestRun(t *testing.T) {
 		j.shows(j.out, "stopped")
 		h.away.Store(false)
 		j.exits(124)
-		h.ended(1, schedule.Ended, "interrupted")
+		h.ended(1, schedule.Ended, "interrupted, with exit code 1")
 	})
 
 	t.Run("has an interruptible command save first, and go on when the portal says that it may", func(t *testing.T) {
