@@ -51,6 +51,10 @@ func (r iteratorForInsertBookings) Values() ([]interface{}, error) {
 		r.rows[0].ColleagueIDs,
 		r.rows[0].CheckpointSignal,
 		r.rows[0].Workload,
+		r.rows[0].PromisedStart,
+		r.rows[0].EndsAt,
+		r.rows[0].ExpectedStart,
+		r.rows[0].Reason,
 	}, nil
 }
 
@@ -59,5 +63,5 @@ func (r iteratorForInsertBookings) Err() error {
 }
 
 func (q *Queries) InsertBookings(ctx context.Context, arg []InsertBookingsParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"bookings"}, []string{"id", "created_at", "owner_id", "team_id", "pool_id", "class_id", "name", "project", "idempotency_key", "request_hash", "gpus", "duration_s", "fixed_start", "start_early", "timezone", "interruptible", "state", "price_factor", "series_id", "wish", "supervised", "colleague_ids", "checkpoint_signal", "workload"}, &iteratorForInsertBookings{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"bookings"}, []string{"id", "created_at", "owner_id", "team_id", "pool_id", "class_id", "name", "project", "idempotency_key", "request_hash", "gpus", "duration_s", "fixed_start", "start_early", "timezone", "interruptible", "state", "price_factor", "series_id", "wish", "supervised", "colleague_ids", "checkpoint_signal", "workload", "promised_start", "ends_at", "expected_start", "reason"}, &iteratorForInsertBookings{rows: arg})
 }

@@ -4,8 +4,9 @@ SELECT nextval('bookings_id_seq')::bigint FROM generate_series(1, @count::bigint
 -- name: InsertBookings :copyfrom
 INSERT INTO bookings (id, created_at, owner_id, team_id, pool_id, class_id, name, project, idempotency_key, request_hash,
                       gpus, duration_s, fixed_start, start_early, timezone, interruptible, state,
-                      price_factor, series_id, wish, supervised, colleague_ids, checkpoint_signal, workload)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24);
+                      price_factor, series_id, wish, supervised, colleague_ids, checkpoint_signal, workload,
+                      promised_start, ends_at, expected_start, reason)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28);
 
 -- name: ByIdempotencyKeys :many
 SELECT b.id, b.owner_id, asked.key::text AS key, b.series_id, b.request_hash

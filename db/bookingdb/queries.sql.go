@@ -343,6 +343,10 @@ type InsertBookingsParams struct {
 	ColleagueIDs     []int64
 	CheckpointSignal string
 	Workload         string
+	PromisedStart    *time.Time
+	EndsAt           *time.Time
+	ExpectedStart    *time.Time
+	Reason           []byte
 }
 
 const insertEvent = `-- name: InsertEvent :exec

@@ -38,10 +38,12 @@ FROM members m JOIN principals p ON p.id = m.principal_id
 WHERE m.team_id = $1
 ORDER BY m.lead DESC, p.kind, lower(p.name), p.id;
 
--- name: ListMemberships :many
-SELECT t.id, t.name, m.lead
-FROM members m JOIN teams t ON t.id = m.team_id
-WHERE m.principal_id = $1
+-- A row for each of the principal's teams, or one without a team.
+-- name: GetActor :many
+SELECT p.kind, p.name, p.admin, coalesce(nullif(p.timezone, ''), (SELECT s.timezone FROM settings s))::text AS timezone,
+       t.id AS team_id, t.name AS team, m.lead
+FROM principals p LEFT JOIN members m ON m.principal_id = p.id LEFT JOIN teams t ON t.id = m.team_id
+WHERE p.id = $1
 ORDER BY t.id;
 
 -- name: AddedAsLead :one
@@ -61,8 +63,7 @@ DELETE FROM added_members WHERE principal_id = $1;
 SELECT id, name, email FROM principals WHERE kind = 'person' ORDER BY lower(name), id;
 
 -- name: GetPrincipal :one
-SELECT p.id, p.kind, p.name, p.admin, p.timezone, s.timezone AS org_timezone
-FROM principals p, settings s WHERE p.id = $1;
+SELECT p.id, p.kind, p.name, p.admin, p.timezone FROM principals p WHERE p.id = $1;
 
 -- name: LockPerson :one
 SELECT id, name, email, email_unverified, groups FROM principals

@@ -131,6 +131,53 @@ func (q *Queries) FindPrincipals(ctx context.Context, who string) ([]FindPrincip
 	return items, nil
 }
 
+const getActor = `-- name: GetActor :many
+SELECT p.kind, p.name, p.admin, coalesce(nullif(p.timezone, ''), (SELECT s.timezone FROM settings s))::text AS timezone,
+       t.id AS team_id, t.name AS team, m.lead
+FROM principals p LEFT JOIN members m ON m.principal_id = p.id LEFT JOIN teams t ON t.id = m.team_id
+WHERE p.id = $1
+ORDER BY t.id
+`
+
+type GetActorRow struct {
+	Kind     string
+	Name     string
+	Admin    bool
+	Timezone string
+	TeamID   *int64
+	Team     *string
+	Lead     *bool
+}
+
+// A row for each of the principal's teams, or one without a team.
+func (q *Queries) GetActor(ctx context.Context, id int64) ([]GetActorRow, error) {
+	rows, err := q.db.Query(ctx, getActor, id)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []GetActorRow
+	for rows.Next() {
+		var i GetActorRow
+		if err := rows.Scan(
+			&i.Kind,
+			&i.Name,
+			&i.Admin,
+			&i.Timezone,
+			&i.TeamID,
+			&i.Team,
+			&i.Lead,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const getBootstrap = `-- name: GetBootstrap :one
 SELECT id FROM principals WHERE kind = 'bootstrap'
 `
@@ -143,17 +190,15 @@ func (q *Queries) GetBootstrap(ctx context.Context) (int64, error) {
 }
 
 const getPrincipal = `-- name: GetPrincipal :one
-SELECT p.id, p.kind, p.name, p.admin, p.timezone, s.timezone AS org_timezone
-FROM principals p, settings s WHERE p.id = $1
+SELECT p.id, p.kind, p.name, p.admin, p.timezone FROM principals p WHERE p.id = $1
 `
 
 type GetPrincipalRow struct {
-	ID          int64
-	Kind        string
-	Name        string
-	Admin       bool
-	Timezone    string
-	OrgTimezone string
+	ID       int64
+	Kind     string
+	Name     string
+	Admin    bool
+	Timezone string
 }
 
 func (q *Queries) GetPrincipal(ctx context.Context, id int64) (GetPrincipalRow, error) {
@@ -165,7 +210,6 @@ func (q *Queries) GetPrincipal(ctx context.Context, id int64) (GetPrincipalRow, 
 		&i.Name,
 		&i.Admin,
 		&i.Timezone,
-		&i.OrgTimezone,
 	)
 	return i, err
 }
@@ -334,39 +378,6 @@ func (q *Queries) ListMembers(ctx context.Context, teamID int64) ([]ListMembersR
 			&i.ByHand,
 			&i.UnixUsers,
 		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const listMemberships = `-- name: ListMemberships :many
-SELECT t.id, t.name, m.lead
-FROM members m JOIN teams t ON t.id = m.team_id
-WHERE m.principal_id = $1
-ORDER BY t.id
-`
-
-type ListMembershipsRow struct {
-	ID   int64
-	Name string
-	Lead bool
-}
-
-func (q *Queries) ListMemberships(ctx context.Context, principalID int64) ([]ListMembershipsRow, error) {
-	rows, err := q.db.Query(ctx, listMemberships, principalID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ListMembershipsRow
-	for rows.Next() {
-		var i ListMembershipsRow
-		if err := rows.Scan(&i.ID, &i.Name, &i.Lead); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/berth-gpu/berth/db/bookingdb"
@@ -94,7 +93,7 @@ func create(ctx context.Context, tx *change.Tx, entries []*entry) error {
 		return err
 	}
 	made := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.created })
-	if err := store(ctx, tx, made); err != nil {
+	if err := store(ctx, tx, plan, made); err != nil {
 		return err
 	}
 	if err := plan.Save(ctx, tx); err != nil {
@@ -171,13 +170,19 @@ func (e *entry) enter(ctx context.Context, tx *change.Tx, plan *schedule.Plan, i
 }
 
 // store inserts and audits the bookings of entries that have entered a plan.
-func store(ctx context.Context, tx *change.Tx, entries []*entry) error {
+func store(ctx context.Context, tx *change.Tx, plan *schedule.Plan, entries []*entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
+	outsets, err := plan.Outsets(idsOf(entries))
+	if err != nil {
+		return err
+	}
 	rows := make([]bookingdb.InsertBookingsParams, len(entries))
 	for i, e := range entries {
-		rows[i] = e.row
+		row, o := e.row, outsets[e.id]
+		row.PromisedStart, row.EndsAt, row.ExpectedStart, row.Reason = o.PromisedStart, o.EndsAt, o.ExpectedStart, o.Reason
+		rows[i] = row
 	}
 	if _, err := bookingdb.New(tx).InsertBookings(ctx, rows); change.IsDuplicate(err) {
 		return errKeyReused
@@ -196,6 +201,14 @@ func store(ctx context.Context, tx *change.Tx, entries []*entry) error {
 	return nil
 }
 
+func idsOf(entries []*entry) []int64 {
+	ids := make([]int64, len(entries))
+	for i, e := range entries {
+		ids[i] = e.id
+	}
+	return ids
+}
+
 // takeOver makes what follows in the transaction the doing of the entry's actor and request.
 func (e *entry) takeOver(ctx context.Context, tx *change.Tx) context.Context {
 	tx.Actor = e.actor
@@ -212,7 +225,7 @@ func guard(ctx context.Context, tx *change.Tx, entries []*entry) error {
 			return err
 		}
 	}
-	guarded, err := bookingdb.New(tx).Guarded(ctx, slices.Collect(maps.Keys(byID)))
+	guarded, err := bookingdb.New(tx).Guarded(ctx, idsOf(entries))
 	if err != nil {
 		return fmt.Errorf("find the bookings that a limit binds: %w", err)
 	}

@@ -200,7 +200,7 @@ func enterEach(ctx context.Context, tx *change.Tx, plan *schedule.Plan, r reques
 		// The key names one booking, and through it the series.
 		tag.key, tag.hash = nil, nil
 	}
-	return ids, clashes, store(ctx, tx, entries)
+	return ids, clashes, store(ctx, tx, plan, entries)
 }
 
 func refuseSeries(r request, clashes []Clash, of int, now time.Time) *Refusal {

@@ -157,11 +157,7 @@ func (b *Bookings) commit(ctx context.Context, entries []*entry) {
 // answer reads the entries' bookings, and records the demand of the new ones that have to wait.
 func answer(ctx context.Context, tx *change.Tx, entries []*entry) error {
 	entries = slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.err != nil })
-	ids := make([]int64, len(entries))
-	for i, e := range entries {
-		ids[i] = e.id
-	}
-	rows, err := loadRows(ctx, tx, ids)
+	rows, err := loadRows(ctx, tx, idsOf(entries))
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/db/change"
+	"github.com/berth-gpu/berth/db/scheduledb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/site/org"
@@ -37,6 +38,8 @@ type stored struct {
 	actedOnBy string
 	// requestID is that of the request that made it, since several may share a transaction.
 	requestID string
+	// inserted is what a new booking's row has from its Outset.
+	inserted *scheduledb.UpdateBookingsParams
 }
 
 func (p *Plan) stored(id planner.BookingID) *stored {

@@ -115,11 +115,14 @@ func (p *Plan) updates(changes planner.Changes) map[planner.BookingID]*update {
 }
 
 func saveBookings(ctx context.Context, tx *change.Tx, ids []planner.BookingID, updates map[planner.BookingID]*update) error {
-	rows := make([]scheduledb.UpdateBookingsParams, len(ids))
-	for i, id := range ids {
-		var err error
-		if rows[i], err = updates[id].row(id); err != nil {
+	var rows []scheduledb.UpdateBookingsParams
+	for _, id := range ids {
+		row, err := updates[id].row(id)
+		if err != nil {
 			return fmt.Errorf("store booking %d: %w", id, err)
+		}
+		if !reflect.DeepEqual(&row, updates[id].inserted) {
+			rows = append(rows, row)
 		}
 	}
 	if len(rows) == 0 {

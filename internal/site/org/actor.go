@@ -1,7 +1,6 @@
 package org
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -15,24 +14,21 @@ import (
 // ActorOf is a principal with their teams as they are now. The oldest of those
 // teams is their default. Whether they are an admin is as of their last request.
 func ActorOf(ctx context.Context, q orgdb.DBTX, principalID int64) (access.Actor, error) {
-	queries := orgdb.New(q)
-	row, err := queries.GetPrincipal(ctx, principalID)
-	if change.IsMissing(err) {
-		return access.Actor{}, problem.New(problem.NotFound, "There is no person or service account %d.", principalID)
-	}
+	rows, err := orgdb.New(q).GetActor(ctx, principalID)
 	if err != nil {
 		return access.Actor{}, fmt.Errorf("load principal %d: %w", principalID, err)
 	}
-	actor := access.Actor{Kind: access.Kind(row.Kind), ID: row.ID, Name: row.Name, Admin: row.Admin}
-	if actor.Zone, err = period.LoadZone(cmp.Or(row.Timezone, row.OrgTimezone)); err != nil {
+	if len(rows) == 0 {
+		return access.Actor{}, problem.New(problem.NotFound, "There is no person or service account %d.", principalID)
+	}
+	actor := access.Actor{Kind: access.Kind(rows[0].Kind), ID: principalID, Name: rows[0].Name, Admin: rows[0].Admin}
+	if actor.Zone, err = period.LoadZone(rows[0].Timezone); err != nil {
 		return access.Actor{}, fmt.Errorf("the time zone of principal %d: %w", principalID, err)
 	}
-	teams, err := queries.ListMemberships(ctx, principalID)
-	if err != nil {
-		return access.Actor{}, fmt.Errorf("list the teams of principal %d: %w", principalID, err)
-	}
-	for _, team := range teams {
-		actor.Teams = append(actor.Teams, access.Membership{TeamID: team.ID, Team: team.Name, Role: role(team.Lead)})
+	for _, row := range rows {
+		if row.TeamID != nil {
+			actor.Teams = append(actor.Teams, access.Membership{TeamID: *row.TeamID, Team: *row.Team, Role: role(*row.Lead)})
+		}
 	}
 	return actor, nil
 }
