@@ -18,9 +18,16 @@ const (
 	pingTimeout, reconnectTimeout = 2 * time.Second, 3 * time.Second
 	// longGap between two answers means that this process has not been running.
 	longGap = 10 * time.Second
+	// deadAfter ends a connection that has been dropped without a word while new ones work, as by a firewall.
+	deadAfter = 30 * time.Second
 
 	tooManyConnections = "53300"
 )
+
+var dialer = net.Dialer{
+	KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: deadAfter / 2, Interval: deadAfter / 6, Count: 3},
+	Control:         limitUnacknowledged,
+}
 
 // ErrAway is what a Link's queries fail with while the database does not answer.
 var ErrAway = errors.New("the database does not answer")
@@ -164,7 +171,7 @@ func (l *Link) dial(ctx context.Context, network, address string) (net.Conn, err
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(present, cancel)()
-	conn, err := l.probe.DialFunc(ctx, network, address)
+	conn, err := dialer.DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}

@@ -41,11 +41,15 @@ func newLane(atOnce, waiting int64, patience time.Duration) *lane {
 }
 
 // lanes has no lane for health checks and static files, which cost next to nothing.
-type lanes struct{ people, agents, metrics *lane }
+type lanes struct {
+	people, agents, metrics *lane
+	agentShed               func()
+}
 
-func newLanes() lanes {
+func newLanes(agentShed func()) lanes {
 	return lanes{
-		people: newLane(64, 512, 5*time.Second),
+		agentShed: agentShed,
+		people:    newLane(64, 512, 5*time.Second),
 		// Every node of a large fleet may call at once.
 		agents:  newLane(32, 2048, 10*time.Second),
 		metrics: newLane(2, 8, 5*time.Second),
@@ -74,6 +78,9 @@ func (ls lanes) admit(next http.Handler) http.Handler {
 		case l.serve(next, w, r):
 		case l == ls.people && !strings.HasPrefix(r.URL.Path, api.Root+"/"):
 			toBrowser.ServeHTTP(w, r)
+		case l == ls.agents:
+			ls.agentShed()
+			toProgram.ServeHTTP(w, r)
 		default:
 			toProgram.ServeHTTP(w, r)
 		}
@@ -89,18 +96,21 @@ func (l *lane) serve(next http.Handler, w http.ResponseWriter, r *http.Request) 
 	ctx, cancel := context.WithTimeout(r.Context(), l.patience)
 	defer cancel()
 	// This comes first, so that large bodies wait without taking the turns of small ones.
-	if weight > 0 {
-		if l.bodies.Acquire(ctx, weight) != nil {
-			return false
-		}
-		defer l.bodies.Release(weight)
+	if weight > 0 && l.bodies.Acquire(ctx, weight) != nil {
+		return false
 	}
+	unload := sync.OnceFunc(func() { l.bodies.Release(weight) })
+	defer unload()
 	if l.turns.Acquire(ctx, 1) != nil {
 		return false
 	}
 	yield := sync.OnceFunc(func() { l.turns.Release(1) })
 	defer yield()
 	defer time.AfterFunc(turnLength, yield).Stop()
+	if isUpload(r) {
+		// For as long as it had any of the budget, a body that needs all of it could not come in.
+		defer time.AfterFunc(turnLength, unload).Stop()
+	}
 	next.ServeHTTP(w, r)
 	return true
 }

@@ -23,11 +23,12 @@ type crowd struct {
 	handler            http.Handler
 	working, served    atomic.Int64
 	bytesRead, refused atomic.Int64
+	agentsShed         atomic.Int64
 }
 
 func newCrowd(t *testing.T, takes time.Duration) *crowd {
 	c := &crowd{t: t}
-	c.handler = newLanes().admit(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	c.handler = newLanes(func() { c.agentsShed.Add(1) }).admit(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		c.working.Add(1)
 		defer c.working.Add(-1)
 		n, _ := io.Copy(io.Discard, r.Body)
@@ -92,6 +93,18 @@ func TestLargeBodiesAreReadAFewAtATimeAndHoldUpNoSmallOne(t *testing.T) {
 		assert.EqualValues(t, bodyBudget+len("small"), c.bytesRead.Load())
 		c.Wait()
 		assert.Positive(t, c.refused.Load())
+	})
+}
+
+func TestOnlyTheSheddingOfAnAgentsCallIsToldToTheFleet(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		c := newCrowd(t, time.Millisecond)
+		c.rush(64+512+5, bookings, "")
+		c.rush(32+2048+3, reports, "")
+		c.Wait()
+		assert.EqualValues(t, 8, c.refused.Load())
+		assert.EqualValues(t, 3, c.agentsShed.Load())
 	})
 }
 

@@ -59,7 +59,7 @@ func New(f *features.All, config Config) (http.Handler, error) {
 
 	router := chi.NewRouter()
 	router.Use(awaitUploads, identify, observe(config.Log, metrics), recoverPanic(config.Log), secureHeaders(public.Scheme == "https"))
-	router.Use(newLanes().admit, noteClient(f))
+	router.Use(newLanes(f.Fleet.NoteShed).admit, noteClient(f))
 	router.Use(middleware.Compress(gzip.BestSpeed, compressible...))
 	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	router.Get("/readyz", ready(config.Ready))

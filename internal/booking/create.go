@@ -103,6 +103,9 @@ func create(ctx context.Context, tx *change.Tx, entries []*entry) error {
 }
 
 func enterAll(ctx context.Context, tx *change.Tx, plan *schedule.Plan, entries []*entry) error {
+	if shareAKey(entries) {
+		return errNotTogether
+	}
 	used, err := findUsedKeys(ctx, tx, entries...)
 	if err != nil {
 		return err

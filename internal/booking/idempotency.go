@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/berth-gpu/berth/db/bookingdb"
 	"github.com/berth-gpu/berth/internal/core/problem"
@@ -26,6 +27,18 @@ func (r request) tag(repeat *Repeat, key string) (tag, error) {
 	}
 	hash, err := r.hash(repeat)
 	return tag{key: &key, hash: hash}, err
+}
+
+// shareAKey reports whether one entry repeats another, which it could only find once that is stored.
+func shareAKey(entries []*entry) bool {
+	for i, e := range entries {
+		if e.tag.key != nil && slices.ContainsFunc(entries[:i], func(earlier *entry) bool {
+			return earlier.tag.key != nil && *earlier.tag.key == *e.tag.key && earlier.owner.ID == e.owner.ID
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 // usedKeys are idempotency keys that have made a booking.

@@ -76,16 +76,18 @@ func requireFreshMemory(t *testing.T, portal *sitetest.Site, doing string) {
 // tryThingsOut releases a booking where that must leave no trace.
 func tryThingsOut(t *testing.T, portal *sitetest.Site, random *rand.Rand) {
 	t.Helper()
-	release := func(plan *schedule.Plan) error {
+	release := func(plan *schedule.Plan) {
 		if all := plan.Bookings(); len(all) > 0 {
 			plan.Release(all[random.IntN(len(all))].ID)
 		}
-		return nil
 	}
-	require.NoError(t, portal.Schedule.Ask(t.Context(), h100, release))
+	require.NoError(t, portal.Schedule.Ask(t.Context(), h100, func(plan *schedule.Plan) error {
+		release(plan)
+		return nil
+	}))
 	dryRun(t, portal, func(tx *change.Tx, plan *schedule.Plan) (err error) {
-		if err := release(plan); err != nil || random.IntN(2) == 0 {
-			return err
+		if release(plan); random.IntN(2) == 0 {
+			return nil
 		}
 		if err = plan.Save(t.Context(), tx); err == nil && random.IntN(4) == 0 {
 			_, err = schedule.Open(t.Context(), tx, h100)

@@ -54,7 +54,9 @@ func TestARequestPastAHardBudgetFailsAloneAmongThoseThatShareACommit(t *testing.
 func TestARetryThatSharesACommitWithItsOriginalBooksNothingMore(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 4)
-	original, retry, misuse := call(s.rita, soon(1, "1h")), call(s.rita, soon(1, "1h")), call(s.rita, soon(2, "1h"))
+	// Planned beside its original, the retry would find no room.
+	all := s.from("10:00", 4, "1h")
+	original, retry, misuse := call(s.rita, all), call(s.rita, all), call(s.rita, soon(2, "1h"))
 	original.Key, retry.Key, misuse.Key = "k", "k", "k"
 	require.NoError(t, s.Bookings.CreateTogether(t.Context(), original, retry, misuse))
 

@@ -20,5 +20,6 @@ func TestASpotBookingInALongLineGetsAnEstimate(t *testing.T) {
 	require.Nil(t, plan.Book(planner.Request{ID: 601, Class: planner.Spot, Interruptible: true, GPUs: 1, Duration: 10}))
 	waits := plan.Waits(601)
 	require.Len(t, waits, 1, "the others are not planned afresh")
-	assert.Equal(t, planner.Time(7000), waits[0].Expected)
+	start := waits[0].Expected
+	assert.Equal(t, planner.Time(7000), start)
 }

@@ -20,11 +20,15 @@ import (
 // SilentAfter is how long a node may go without a report before it gets no new starts.
 const SilentAfter = 2 * time.Minute
 
+// silentInCrowd replaces SilentAfter while the portal turns calls away. Anyone can cause that, so it has a limit.
+const silentInCrowd = 15 * time.Minute
+
 // Fleet has the operations on nodes and pools.
 type Fleet struct {
 	db *change.DB
 	// listeningSince keeps the portal's own downtime from being taken for the nodes' silence.
 	listeningSince atomic.Pointer[time.Time]
+	shedAt         atomic.Pointer[time.Time]
 }
 
 // New starts to listen for nodes.
@@ -36,6 +40,9 @@ func New(db *change.DB) *Fleet {
 
 // ListenAnew gives every node the whole of SilentAfter from now, since the portal could not hear them before.
 func (f *Fleet) ListenAnew() { f.listeningSince.Store(new(f.db.Now())) }
+
+// NoteShed says that an agent's call was turned away, and so a node may go unheard through no fault of its own.
+func (f *Fleet) NoteShed() { f.shedAt.Store(new(f.db.Now())) }
 
 // Node is a host with an agent.
 type Node struct {
@@ -146,6 +153,9 @@ func (f *Fleet) MarkSilent(ctx context.Context, actor access.Actor) error {
 			return err
 		}
 		heardBefore := tx.Now().Add(-SilentAfter)
+		if shed := f.shedAt.Load(); shed != nil && shed.After(heardBefore) {
+			heardBefore = tx.Now().Add(-silentInCrowd)
+		}
 		if heardBefore.Before(*f.listeningSince.Load()) {
 			return nil
 		}

@@ -128,6 +128,19 @@ func TestASilentNodeGetsNoNewStartsUntilItReportsAgain(t *testing.T) {
 	assert.Equal(t, schedule.Active, s.Reload(waiting).State)
 }
 
+func TestANodeHasLongerWhileThePortalTurnsCallsAway(t *testing.T) {
+	t.Parallel()
+	s := sitetest.New(t)
+	s.Node("n1", 1).Down = true
+	for range 15 {
+		s.Fleet.NoteShed()
+		s.Pass(time.Minute)
+	}
+	assert.False(t, firstNode(t, s).Silent)
+	s.Pass(time.Second)
+	assert.True(t, firstNode(t, s).Silent)
+}
+
 func TestThePortalsOwnDowntimeSilencesNoNode(t *testing.T) {
 	t.Parallel()
 	s := sitetest.New(t)
