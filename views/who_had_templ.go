@@ -24,7 +24,7 @@ const (
 	// WhoHadPath is the page that answers "who had this GPU?".
 	WhoHadPath = "/admin/who-had"
 	// MostCustodyRows bounds each of that page's lists.
-	MostCustodyRows = 200
+	MostCustodyRows = 100
 )
 
 // WhoHadPage is the question, and its answer if it has one.

@@ -80,7 +80,7 @@ func (i *Insight) WhoHad(ctx context.Context, actor access.Actor, query CustodyQ
 	if err := schedule.New(i.db).CatchUp(ctx); err != nil {
 		return c, err
 	}
-	err = i.db.Snapshot(ctx, func(tx pgx.Tx) error {
+	err = i.db.Survey(ctx, func(tx pgx.Tx) error {
 		scope, err := query.resolve(ctx, tx)
 		if err != nil {
 			return err
