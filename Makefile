@@ -13,7 +13,7 @@ SQLC := bin/tools/sqlc
 TEMPL := bin/tools/templ
 
 # Go knows best what is out of date, so the two programs are phony too.
-.PHONY: help run build test lint generate faults bench bench-go dist release-fixtures clean bin/berth bin/berth-agent
+.PHONY: help run build test lint generate screenshots faults bench bench-go dist release-fixtures clean bin/berth bin/berth-agent
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' Makefile
@@ -45,9 +45,15 @@ lint: $(LINTER) $(SQLC) $(TEMPL) ## Check format, vet, lint, generated code and 
 	$(TEMPL) generate -check -path views
 	go mod tidy -diff
 
-generate: $(SQLC) $(TEMPL) ## Regenerate code from queries and templates
+generate: $(SQLC) $(TEMPL) ## Regenerate code from queries and templates, and docs/reference from the code
 	$(SQLC) generate -f db/sqlc.yaml
 	$(TEMPL) generate -path views
+	@tools/setup cc
+	BERTH_TEST_WRITE_REFERENCE=1 go test -count=1 -run '^TestReference' ./internal/app/server ./internal/app/cli ./cmd/berth-agent
+
+screenshots: ## Renew the pictures in docs/images, from the demo
+	@tools/setup postgres browser
+	CI=true BERTH_SCREENSHOTS="$(CURDIR)/docs/images" go test -count=1 -run '^TestScreenshotsForTheDocs$$' ./e2e
 
 faults: ## Run the fault test's long form; FAULTS and SEED vary it
 	@tools/setup postgres

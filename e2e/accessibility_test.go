@@ -21,6 +21,10 @@ const axeFaults = `(options) => axe.run(document, {resultTypes: ["violations"], 
 	.filter((fault) => ["serious", "critical"].includes(fault.impact))
 	.map((fault) => fault.id + ": " + fault.nodes[0].html.slice(0, 200) + ": " + fault.nodes[0].failureSummary))`
 
+// axeGrave leaves out the rules whose faults would not count, some of which are the slowest.
+const axeGrave = `{rules: Object.fromEntries(axe._audit.rules
+	.filter((rule) => ["minor", "moderate"].includes(rule.impact)).map((rule) => [rule.id, {enabled: false}]))}`
+
 // auditor checks one page of each kind that links lead to, so that a new page is checked without being listed.
 type auditor struct {
 	t    *testing.T
@@ -46,7 +50,7 @@ func (a auditor) check() {
 	a.page.SetScheme(browser.Dark)
 	assert.Empty(a.t, browser.Eval[[]string](a.page, "("+axeFaults+`)({runOnly: ["color-contrast", "link-in-text-block"]})`), "dark: %s", at)
 	a.page.SetScheme(browser.Light)
-	assert.Empty(a.t, browser.Eval[[]string](a.page, "("+axeFaults+")({})"), "light: %s", at)
+	assert.Empty(a.t, browser.Eval[[]string](a.page, "("+axeFaults+")("+axeGrave+")"), "light: %s", at)
 	a.page.SetViewport(390, 800)
 	assert.LessOrEqual(a.t, browser.Eval[int](a.page, "document.documentElement.scrollWidth"), 390, "%s scrolls sideways on a phone", at)
 	a.page.SetViewport(1280, 800)

@@ -26,19 +26,16 @@ const patience = 90 * time.Second
 
 func TestMain(m *testing.M) { dbtest.Main(m) }
 
-// build makes one of the programs in cmd. Go's cache makes it quick after the first time.
+// build makes one of the programs in cmd.
 func build(t *testing.T, name string) string {
 	t.Helper()
-	cgo := "CGO_ENABLED=0"
+	program := testneed.Berth
 	if name == "berth-agent" {
 		testneed.Compiler(t)
-		cgo = "CGO_ENABLED=1"
+		program = testneed.Agent
 	}
-	path := filepath.Join(t.TempDir(), name)
-	cmd := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", path, "../cmd/"+name)
-	cmd.Env = append(os.Environ(), cgo)
-	output, err := cmd.CombinedOutput()
-	require.NoError(t, err, "build %s:\n%s", name, output)
+	path, err := program()
+	require.NoError(t, err)
 	return path
 }
 

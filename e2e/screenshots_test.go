@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -110,9 +109,6 @@ func TestScreenshotsOfTheDemo(t *testing.T) {
 	a.take("booking-borrowed")
 	a.visit(url+"/series/1", "series")
 	a.visit(url, "home")
-	// The README's picture, docs/images/home.png, is the first screen alone.
-	page.SetViewport(1200, 712)
-	require.NoError(t, os.WriteFile(filepath.Join(a.dir, "readme.png"), browser.Run(page, chromedp.CaptureScreenshot()), 0o644))
 	for _, name := range []string{"bookings", "queue", "inbox", "fleet", "teams", "preferences"} {
 		a.visit(url+"/"+name, name)
 	}

@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -21,21 +19,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth-gpu/berth/internal/protocol/wire"
+	"github.com/berth-gpu/berth/internal/testneed"
 )
 
 // binary is the real program, built once for all tests.
 var binary string
 
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "berth-agent")
-	if err != nil {
+	var err error
+	if binary, err = testneed.Agent(); err != nil {
 		panic(err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	binary = filepath.Join(dir, "berth-agent")
-	build := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-ldflags=-X main.version=1.2.3", "-o", binary, ".")
-	if output, err := build.CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("build berth-agent: %v\n%s", err, output))
 	}
 	m.Run()
 }

@@ -75,7 +75,8 @@ func program(tb testing.TB) string {
 		return path
 	}
 	return testneed.Program(tb, "Chromium", "install chromium and a font, or set BERTH_TEST_BROWSER to Chrome's path",
-		"chromium", "chromium-browser", "google-chrome", "google-chrome-stable",
+		// The shell has the same engine without a window around it, and takes far less CPU.
+		"chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "google-chrome-stable",
 		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome")
 }
 

@@ -28,6 +28,7 @@ import (
 	"github.com/berth-gpu/berth/internal/app/sitetest"
 	"github.com/berth-gpu/berth/internal/protocol/client"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
+	"github.com/berth-gpu/berth/internal/testneed"
 	"github.com/berth-gpu/berth/internal/testnet"
 )
 
@@ -38,17 +39,14 @@ var program = flag.String("berth", "", "the program to test, such as a release's
 
 func TestMain(m *testing.M) { dbtest.Main(m) }
 
-// buildBerth makes the real program. Go's cache makes that quick after the first time.
+// buildBerth makes the real program.
 func buildBerth(t *testing.T) string {
 	t.Helper()
 	if *program != "" {
 		return *program
 	}
-	path := filepath.Join(t.TempDir(), "berth")
-	cmd := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", path, "../../cmd/berth")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-	output, err := cmd.CombinedOutput()
-	require.NoError(t, err, "build berth:\n%s", output)
+	path, err := testneed.Berth()
+	require.NoError(t, err)
 	return path
 }
 

@@ -39,7 +39,7 @@ var table = []string{
 	"internal/core/replay", "internal/core/planner/plannertest", "internal/core/planner", "internal/core/forecast", "internal/core/access",
 	"internal/core/tabular", "internal/core/task", "internal/core/money", "internal/core/period", "internal/core/problem",
 
-	"internal/released", "internal/testneed", "internal/testnet",
+	"internal/released", "internal/reference", "internal/testneed", "internal/testnet",
 	static,
 }
 
@@ -53,7 +53,7 @@ const (
 
 // testSupport is imported only by test files, by e2e, and by other test support.
 var testSupport = []string{
-	"internal/released",
+	"internal/released", "internal/reference",
 	"e2e", "e2e/...", "internal/app/server/servertest", "internal/app/sitetest",
 	"db/dbtest", "agent/nvml/nvmltest", "internal/core/planner/plannertest", "internal/testneed", "internal/testnet",
 }

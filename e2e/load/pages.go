@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/testneed"
 )
 
 // routesFile lists every route; a test holds the router to it.
@@ -133,15 +134,13 @@ func (h *harness) fillIn(ctx context.Context, route string) (paths []string, err
 	return paths, nil
 }
 
-// readRoutes looks in the working directory, and those above it.
 func readRoutes() (string, error) {
-	dir, err := os.Getwd()
-	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if text, err := os.ReadFile(filepath.Join(dir, routesFile)); err == nil {
-			return string(text), nil
-		}
+	root, err := testneed.Root()
+	if err != nil {
+		return "", fmt.Errorf("run this inside the repository: %w", err)
 	}
-	return "", errors.Join(err, fmt.Errorf("found no %s: run this inside the repository", routesFile))
+	text, err := os.ReadFile(filepath.Join(root, routesFile))
+	return string(text), err
 }
 
 var lineLink = regexp.MustCompile(`/lines/([^"/?]+)"`)

@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/berth-gpu/berth/internal/testneed"
 )
 
 // recordSetting names the release whose folder is to be written.
@@ -96,13 +98,7 @@ func Commands(cmd *cobra.Command) []string {
 // Root is the repository's folder.
 func Root(t *testing.T) string {
 	t.Helper()
-	dir, err := os.Getwd()
+	root, err := testneed.Root()
 	require.NoError(t, err)
-	for {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return dir
-		}
-		require.NotEqual(t, dir, filepath.Dir(dir), "no go.mod")
-		dir = filepath.Dir(dir)
-	}
+	return root
 }

@@ -20,8 +20,16 @@ type Env struct {
 
 func rootCommand(env Env) *cobra.Command {
 	root := &cobra.Command{
-		Use:           "berth",
-		Short:         "Berth is the portal through which an organisation shares its GPUs.",
+		Use:   "berth",
+		Short: "Berth is the portal through which an organisation shares its GPUs.",
+		Long: `Berth is the portal through which an organisation shares its GPUs.
+
+Commands that call a portal use the login of "berth login", unless these are set:
+  BERTH_URL       the portal; default ` + defaultURL + `
+  BERTH_TOKEN     a token; apply, export and import need an admin's
+  BERTH_CA_FILE   a private authority's certificate, as PEM, to trust besides the system's
+
+A command exits with 2 on a mistake in its arguments, and otherwise with 0 only if it succeeds.`,
 		Version:       env.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -29,7 +37,7 @@ func rootCommand(env Env) *cobra.Command {
 	root.AddCommand(serveCommand(env), demoCommand(env), applyCommand(env), exportCommand(env), importCommand(env), simulateCommand(env))
 	root.AddCommand(verifyCommand(env))
 	addTerminalCommands(root, env)
-	root.AddCommand(backupCommand(env), restoreCommand(env))
+	root.AddCommand(backupCommand(env), restoreCommand(env), settingsTopic())
 	return root
 }
 

@@ -23,7 +23,7 @@ Settings come from the environment:
   BERTH_ADMIN_GROUPS        with BERTH_ADMIN_EMAILS: who is an admin
   BERTH_BOOTSTRAP_TOKEN     an admin's bearer token, of 32 characters or more
 
-docs/settings.md has them all.`,
+"berth help settings" has them all.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			settings, err := server.ReadSettings(env.Getenv)
@@ -40,7 +40,7 @@ func demoCommand(env Env) *cobra.Command {
 		Use:   "demo",
 		Short: "Try Berth on this machine, with a simulated fleet",
 		Long: `Run the whole product on loopback: the portal, an embedded Postgres, an
-identity provider with three people to sign in as, and about 100 simulated GPUs.
+identity provider with four people to sign in as, and about 100 simulated GPUs.
 
 The demo keeps its data apart from that of "berth serve", and ignores
 BERTH_DATABASE_URL and the sign-in settings.`,
