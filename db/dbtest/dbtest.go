@@ -13,7 +13,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth-gpu/berth/db"
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/localpg"
 	"github.com/berth-gpu/berth/internal/testneed"
@@ -33,14 +32,15 @@ func Main(m *testing.M) {
 	os.Exit(code)
 }
 
-// New opens a fresh, migrated database, with a clock that the test moves.
+// New opens a database that is as the migrations leave it, with a clock that the test moves.
 func New(tb testing.TB) (*change.DB, *Clock) {
 	tb.Helper()
-	pool, err := db.Open(tb.Context(), URL(tb))
+	s := migrated(tb)
+	l, err := s.lend(tb.Context())
 	require.NoError(tb, err)
-	tb.Cleanup(pool.Close)
+	tb.Cleanup(func() { require.NoError(tb, s.takeBack(context.WithoutCancel(tb.Context()), l)) })
 	clock := NewClock()
-	database, err := change.New(pool, clock.Now)
+	database, err := change.New(l.pool, clock.Now)
 	require.NoError(tb, err)
 	return database, clock
 }
@@ -48,15 +48,20 @@ func New(tb testing.TB) (*change.DB, *Clock) {
 // URL makes a fresh, migrated database, which is dropped when the test ends.
 func URL(tb testing.TB) string {
 	tb.Helper()
-	s := running(tb)
-	require.NoError(tb, s.migrateTemplate(), "migrate the template database")
-	return copyOf(tb, s, migratedTemplate)
+	return copyOf(tb, migrated(tb), migratedTemplate)
 }
 
 // EmptyURL is URL without the migrations.
 func EmptyURL(tb testing.TB) string {
 	tb.Helper()
 	return copyOf(tb, running(tb), emptyTemplate)
+}
+
+func migrated(tb testing.TB) *server {
+	tb.Helper()
+	s := running(tb)
+	require.NoError(tb, s.migrateTemplate(), "migrate the template database")
+	return s
 }
 
 func running(tb testing.TB) *server {
@@ -74,7 +79,7 @@ func running(tb testing.TB) *server {
 
 func copyOf(tb testing.TB, s *server, template string) string {
 	tb.Helper()
-	name := fmt.Sprintf("test_%d", s.databases.Add(1))
+	name := s.nextName()
 	require.NoError(tb, s.create(tb.Context(), name, template))
 	tb.Cleanup(func() { require.NoError(tb, s.drop(context.WithoutCancel(tb.Context()), name)) })
 	return s.url(name)

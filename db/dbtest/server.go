@@ -3,6 +3,7 @@ package dbtest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -35,6 +36,7 @@ type server struct {
 	address   url.URL
 	admin     *pgxpool.Pool
 	databases atomic.Int64
+	spares    spares
 }
 
 func newServer() *server {
@@ -74,6 +76,8 @@ func (s *server) migrate(ctx context.Context) error {
 	return db.Migrate(ctx, pool)
 }
 
+func (s *server) nextName() string { return fmt.Sprintf("test_%d", s.databases.Add(1)) }
+
 func (s *server) url(database string) string {
 	address := s.address
 	address.Path = "/" + database
@@ -91,6 +95,9 @@ func (s *server) drop(ctx context.Context, name string) error {
 }
 
 func (s *server) remove() error {
+	for l := s.spares.take(); l != nil; l = s.spares.take() {
+		l.pool.Close()
+	}
 	if s.admin != nil {
 		s.admin.Close()
 	}
