@@ -148,13 +148,13 @@ func (c Config) checkPortal(ctx context.Context) (Check, *time.Duration) {
 	if _, err := client.New(c.URL, ""); err != nil {
 		return Check{name, Failed, err.Error(), "Set BERTH_URL."}, nil
 	}
-	token, err := loadToken(c.StateDir, c.Node)
+	token, err := c.loadToken()
 	if err != nil {
 		return Check{name, Failed, "cannot read the node's token: " + err.Error(), "Run this as the agent's user, with its --state-dir."}, nil
 	}
 	portal, err := client.New(c.URL, token, client.WithTransport(c.Transport))
 	if err != nil {
-		return Check{name, Failed, err.Error(), "Delete " + filepath.Join(c.StateDir, tokenFile) + ". " + join}, nil
+		return Check{name, Failed, err.Error(), "Delete " + c.tokenFile().Path() + ". " + join}, nil
 	}
 	asked := c.Now()
 	now, err := askTime(ctx, portal, token != "")

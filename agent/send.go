@@ -38,7 +38,7 @@ func newSender(cfg Config) (*sender, error) {
 	if _, err := s.client(""); err != nil {
 		return nil, &SettingError{"URL", err}
 	}
-	token, err := loadToken(cfg.StateDir, cfg.Node)
+	token, err := cfg.loadToken()
 	if err == nil && token != "" {
 		s.node, err = s.client(token)
 	}
@@ -56,7 +56,7 @@ func newSender(cfg Config) (*sender, error) {
 	}
 	// A join token may be good only once, so find out first whether its fruit can be kept.
 	if s.node == nil {
-		if err := prepareStateDir(cfg.StateDir); err != nil {
+		if err := cfg.tokenFile().Prepare(); err != nil {
 			return nil, &SettingError{"StateDir", err}
 		}
 	}
@@ -149,7 +149,7 @@ func (s *sender) enroll(ctx context.Context) error {
 	}
 	s.node = node
 	s.cfg.Log.Info("enrolled")
-	if err := saveToken(s.cfg.StateDir, s.cfg.Node, enrollment.Token); err != nil {
+	if err := s.cfg.tokenFile().Save(savedToken{s.cfg.Node, enrollment.Token}); err != nil {
 		s.cfg.Log.Error("cannot keep the node's token; the next start will need a join token", "cause", err)
 	}
 	return nil

@@ -1,14 +1,10 @@
 package enforce
 
 import (
-	"encoding/json"
-	"errors"
-	"io/fs"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"time"
 
+	"github.com/berth-gpu/berth/agent/state"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
@@ -34,7 +30,7 @@ type outcome struct {
 
 // journal remembers steps. A round is one answer of the portal.
 type journal struct {
-	path  string
+	file  state.File[[]step]
 	log   *slog.Logger
 	steps map[step]*outcome
 	round int
@@ -42,17 +38,10 @@ type journal struct {
 
 func openJournal(cfg Config) *journal {
 	j := &journal{log: cfg.Log, steps: map[step]*outcome{}, round: 2} // so that round 0 is not the last one
-	if cfg.StateDir == "" {
-		return j
-	}
-	j.path = filepath.Join(cfg.StateDir, "orders.json")
-	var done []step
-	data, err := os.ReadFile(j.path)
-	if err == nil {
-		err = json.Unmarshal(data, &done)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		j.log.Warn("cannot read which orders were carried out; those that stand will be repeated", "file", j.path, "cause", err)
+	j.file = state.File[[]step]{Dir: cfg.StateDir, Name: "orders.json"}
+	done, err := j.file.Load()
+	if err != nil {
+		j.log.Warn("cannot read which orders were carried out; those that stand will be repeated", "cause", err)
 	}
 	for _, s := range done {
 		j.steps[s] = &outcome{done: true, stood: cfg.Now()}
@@ -90,23 +79,12 @@ func (j *journal) endRound(now time.Time) {
 	j.round++
 }
 
-// save replaces the file as a whole or not at all.
 func (j *journal) save() error {
-	if j.path == "" {
-		return nil
-	}
 	var done []step
 	for s, o := range j.steps {
 		if o.done {
 			done = append(done, s)
 		}
 	}
-	data, err := json.Marshal(done)
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(j.path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(j.path+".new", j.path)
+	return j.file.Save(done)
 }

@@ -1,10 +1,8 @@
 package nvml
 
 import (
-	"math"
 	"slices"
 	"strings"
-	"syscall"
 
 	gonvml "github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -56,45 +54,8 @@ func (l *library) card(index int) (card, gonvml.Return) {
 	return c, gonvml.SUCCESS
 }
 
-// shareHostMemory gives the host's RAM as the GPU's, of which only what its processes hold counts as used.
-func shareHostMemory(gpu *wire.GPUReport) {
-	gpu.SharedMemory, gpu.MemoryMiB, gpu.MemoryUsedMiB = true, nil, nil
-	var host syscall.Sysinfo_t
-	if syscall.Sysinfo(&host) == nil {
-		gpu.MemoryMiB = mebibytes(host.Totalram * uint64(host.Unit))
-	}
-	var used int64
-	for _, p := range gpu.Processes {
-		if p.MemoryMiB == nil {
-			return
-		}
-		used += *p.MemoryMiB
-	}
-	if gpu.Processes != nil {
-		gpu.MemoryUsedMiB = &used
-	}
-}
-
 func isOutOfOrder(ret gonvml.Return) bool {
 	return ret == gonvml.ERROR_GPU_IS_LOST || ret == gonvml.ERROR_RESET_REQUIRED || isDriverFault(ret)
-}
-
-// memory prefers version 2, whose used memory leaves out what the driver reserves.
-func (l *library) memory(device gonvml.Device, gpu *wire.GPUReport) gonvml.Return {
-	if l.has("nvmlDeviceGetMemoryInfo_v2") {
-		if m, ret := device.GetMemoryInfo_v2(); ret == gonvml.SUCCESS {
-			gpu.MemoryMiB, gpu.MemoryUsedMiB = mebibytes(m.Total), mebibytes(m.Used)
-			return gonvml.SUCCESS
-		}
-	}
-	if !l.has("nvmlDeviceGetMemoryInfo") {
-		return gonvml.ERROR_FUNCTION_NOT_FOUND
-	}
-	m, ret := device.GetMemoryInfo()
-	if ret == gonvml.SUCCESS {
-		gpu.MemoryMiB, gpu.MemoryUsedMiB = mebibytes(m.Total), mebibytes(m.Used)
-	}
-	return ret
 }
 
 func (l *library) utilization(device gonvml.Device, gpu *wire.GPUReport) gonvml.Return {
@@ -137,12 +98,4 @@ func (l *library) processes(device gonvml.Device, gpu *wire.GPUReport) gonvml.Re
 		gpu.Processes = agent.MergeProcesses(gpu.Processes, found)
 	}
 	return gonvml.SUCCESS
-}
-
-// mebibytes is nil for NVML's "not available".
-func mebibytes(bytes uint64) *int64 {
-	if bytes == math.MaxUint64 {
-		return nil
-	}
-	return new(int64(bytes >> 20))
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/agent"
+	"github.com/berth-gpu/berth/agent/host"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
@@ -28,7 +29,7 @@ type Source struct {
 	args           []string
 	answerDeadline time.Duration
 	killDeadline   time.Duration
-	owners         *agent.Owners
+	owners         *host.Owners
 	node           node
 	kernelLog      kernelLog
 	now            func() time.Time
@@ -41,7 +42,7 @@ type Source struct {
 
 // NewSource returns a source whose child is this program, run with args. Those must lead it to call Serve.
 func NewSource(args ...string) *Source {
-	return &Source{args: args, answerDeadline: answerDeadline, killDeadline: killDeadline, now: time.Now, owners: agent.NewOwners()}
+	return &Source{args: args, answerDeadline: answerDeadline, killDeadline: killDeadline, now: time.Now, owners: host.NewOwners(host.Local)}
 }
 
 // Sample reads every GPU, or says why it cannot.

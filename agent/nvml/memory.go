@@ -1,0 +1,55 @@
+package nvml
+
+import (
+	"math"
+	"syscall"
+
+	gonvml "github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/berth-gpu/berth/internal/protocol/wire"
+)
+
+// memory prefers version 2, whose used memory leaves out what the driver reserves.
+func (l *library) memory(device gonvml.Device, gpu *wire.GPUReport) gonvml.Return {
+	if l.has("nvmlDeviceGetMemoryInfo_v2") {
+		if m, ret := device.GetMemoryInfo_v2(); ret == gonvml.SUCCESS {
+			gpu.MemoryMiB, gpu.MemoryUsedMiB = mebibytes(m.Total), mebibytes(m.Used)
+			return gonvml.SUCCESS
+		}
+	}
+	if !l.has("nvmlDeviceGetMemoryInfo") {
+		return gonvml.ERROR_FUNCTION_NOT_FOUND
+	}
+	m, ret := device.GetMemoryInfo()
+	if ret == gonvml.SUCCESS {
+		gpu.MemoryMiB, gpu.MemoryUsedMiB = mebibytes(m.Total), mebibytes(m.Used)
+	}
+	return ret
+}
+
+// shareHostMemory gives the host's RAM as the GPU's, of which only what its processes hold counts as used.
+func shareHostMemory(gpu *wire.GPUReport) {
+	gpu.SharedMemory, gpu.MemoryMiB, gpu.MemoryUsedMiB = true, nil, nil
+	var host syscall.Sysinfo_t
+	if syscall.Sysinfo(&host) == nil {
+		gpu.MemoryMiB = mebibytes(host.Totalram * uint64(host.Unit))
+	}
+	var used int64
+	for _, p := range gpu.Processes {
+		if p.MemoryMiB == nil {
+			return
+		}
+		used += *p.MemoryMiB
+	}
+	if gpu.Processes != nil {
+		gpu.MemoryUsedMiB = &used
+	}
+}
+
+// mebibytes is nil for NVML's "not available".
+func mebibytes(bytes uint64) *int64 {
+	if bytes == math.MaxUint64 {
+		return nil
+	}
+	return new(int64(bytes >> 20))
+}
