@@ -49,6 +49,9 @@ func (r Root) BootedAt() *time.Time {
 	return new(time.Unix(int64(stat.BootTime), 0).UTC())
 }
 
+// BootID differs from one boot to the next. It is empty if unknown.
+func (r Root) BootID() string { return r.text("proc/sys/kernel/random/boot_id") }
+
 // CheckPIDNamespace fails unless this program is in the host's own PID namespace.
 // The driver hides every process outside the namespace of its caller.
 func (r Root) CheckPIDNamespace() error {

@@ -49,7 +49,7 @@ func (r Root) Identity(pid int64) (Identity, error) {
 		UID: uid, Parent: stat.PPID, Ended: stat.State == "Z" && stat.NumThreads <= 1,
 		sinceBoot: time.Duration(stat.Starttime) * tick, proc: proc,
 	}
-	if boot := r.text("proc/sys/kernel/random/boot_id"); boot != "" {
+	if boot := r.BootID(); boot != "" {
 		id.Key = fmt.Sprintf("%s:%d:%d", boot, pid, stat.Starttime)
 	}
 	return id, nil

@@ -2,6 +2,7 @@ package nvml
 
 import (
 	"fmt"
+	"log/slog"
 	"os"
 	"testing"
 	"time"
@@ -91,6 +92,60 @@ func TestAWithdrawalOutlastsACrashOfTheChild(t *testing.T) {
 	<-b.source.child.gone
 	recovers(t, b.source)
 	assert.Contains(t, b.next().Fault, "Xid 48")
+}
+
+// restart stops the agent, and starts another on its state folder.
+func (b *bench) restart(stateDir, boot string) {
+	b.source.Close()
+	b.source = sourceOf(b.t, b.lib)
+	b.source.now, b.source.node.withdrawals.Boot = func() time.Time { return b.now }, boot
+	b.source.Keep(stateDir, slog.New(slog.DiscardHandler))
+}
+
+func TestAWithdrawalOutlastsTheAgentUntilTheDriverIsReloadedOrTheHostRebooted(t *testing.T) {
+	t.Parallel()
+	b, dir := newBench(t), t.TempDir()
+	withdraw := func() {
+		b.next()
+		b.Xids = append(b.Xids, nvmltest.Xid{Code: 48})
+		require.Equal(t, wire.HealthFailed, b.next().Health)
+	}
+	b.restart(dir, "first")
+	withdraw()
+	assert.FileExists(t, withdrawalsFile(dir).Path(), "an agent that is killed has no last word")
+	*b.Millijoules += 5000
+	for range 2 {
+		b.restart(dir, "first")
+		assert.Contains(t, b.next().Fault, "Xid 48")
+	}
+
+	*b.Millijoules -= 1000
+	b.restart(dir, "first")
+	assert.Equal(t, wire.HealthOK, b.next().Health, "the driver was reloaded while no agent ran")
+	*b.Millijoules += 9000
+	b.restart(dir, "first")
+	assert.Equal(t, wire.HealthOK, b.next().Health)
+
+	withdraw()
+	b.restart(dir, "second")
+	assert.Equal(t, wire.HealthOK, b.next().Health)
+}
+
+func TestAWithdrawalWaitsForACardThatIsLostWhenTheAgentStarts(t *testing.T) {
+	t.Parallel()
+	b, dir := newBench(t), t.TempDir()
+	b.restart(dir, "first")
+	b.next()
+	b.Xids = []nvmltest.Xid{{Code: 79}}
+	b.next()
+
+	b.restart(dir, "first")
+	lost := *b.GPU
+	lost.Faults = nvmltest.Faults{nvmltest.EveryCall: nvmltest.GPUIsLost}
+	b.lib.SetGPU(lost)
+	require.Empty(t, b.source.Sample(t.Context()).GPUs)
+	b.restart(dir, "first")
+	assert.Contains(t, b.next().Fault, "Xid 79")
 }
 
 func TestTheKernelsLogNamesWhyACardIsLostAndCannotBeForged(t *testing.T) {

@@ -29,8 +29,7 @@ type history struct {
 	slowedSince              time.Time
 	hiddenSince              map[string]time.Time // by the UUID of the card or a slice
 
-	// A withdrawal does not run out. It ends when the driver is reloaded, or with
-	// the agent, which must be stopped for a card to be reset.
+	// A withdrawal does not run out. It ends when the driver is reloaded.
 	withdrawal   string
 	remapFailed  bool
 	warning      string

@@ -10,8 +10,9 @@ import (
 
 // node turns readings of cards into GPUs that can be booked.
 type node struct {
-	roster    roster
-	histories map[string]*history // by the card's UUID
+	roster      roster
+	histories   map[string]*history // by the card's UUID
+	withdrawals withdrawals
 }
 
 // gpus takes the Xids of the kernel's log by bus. The note is the roster's.
@@ -30,13 +31,14 @@ func (n *node) gpus(r reading, logged map[string][]int, now time.Time) (gpus []w
 		}
 		c.GPUReport = gpu
 		c.NVLinkGroup = groups[c.UUID]
-		h := cmp.Or(n.histories[c.UUID], &history{})
+		h := cmp.Or(n.histories[c.UUID], n.withdrawals.historyOf(c.UUID))
 		histories[c.UUID] = h
 		h.recall(&c)
 
 		events := eventsOf(c.UUID, r.Events, logged[h.bus])
 		h.count(&c, now)
 		h.judge(&c, events, now)
+		n.withdrawals.note(c.UUID, h)
 		units := c.units(events)
 		h.flagHidden(units, now)
 		gpus = append(gpus, units...)

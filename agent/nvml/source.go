@@ -42,7 +42,10 @@ type Source struct {
 
 // NewSource returns a source whose child is this program, run with args. Those must lead it to call Serve.
 func NewSource(args ...string) *Source {
-	return &Source{args: args, answerDeadline: answerDeadline, killDeadline: killDeadline, now: time.Now, owners: host.NewOwners(host.Local)}
+	return &Source{
+		args: args, answerDeadline: answerDeadline, killDeadline: killDeadline, now: time.Now, owners: host.NewOwners(host.Local),
+		node: node{withdrawals: withdrawals{Boot: host.Local.BootID(), ByCard: map[string]withdrawal{}}},
+	}
 }
 
 // Sample reads every GPU, or says why it cannot.
@@ -67,6 +70,7 @@ func (*Source) Observe(wire.Checkin) {}
 // Close ends the child. It does not wait long for one that is stuck in the kernel.
 func (s *Source) Close() {
 	s.kernelLog.close()
+	s.node.withdrawals.close()
 	if s.child == nil {
 		return
 	}

@@ -21,6 +21,9 @@ Run it as the agent's user, with the agent's settings. It changes nothing. The e
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			source := newSource(library)
 			defer source.Close()
+			if err := source.Recall(cfg.StateDir); err != nil {
+				fmt.Fprintln(cmd.ErrOrStderr(), "berth-agent: cannot read which GPUs were withdrawn:", err)
+			}
 			cfg.Source = source
 			var failed []string
 			for _, check := range cfg.Examine(cmd.Context()) {

@@ -33,6 +33,25 @@ func TestADriverWithOnlyTheEssentialFunctionsStillNamesItsGPUs(t *testing.T) {
 	assertReports(t, lib, "", "", h100, "0 GPU-0 ok | -/- MiB -% sm - | - W - J - C | -")
 }
 
+func TestARestartDoesNotOfferAWithdrawnGPUAgain(t *testing.T) {
+	t.Parallel()
+	gpu, dir := nvmltest.H100(0, "GPU-0").WithSensors(), t.TempDir()
+	p, lib := newPortal(t), nvmltest.Install(t, nvmltest.NewMachine(gpu))
+	agent := p.run(t, lib.Path, "--state-dir", dir)
+	p.await(t, hasGPUs)
+	gpu.Xids = []nvmltest.Xid{{Code: 48}}
+	lib.SetGPU(gpu)
+	p.await(t, func(r wire.Report) bool { return hasGPUs(r) && r.GPUs[0].Health == wire.HealthFailed })
+	agent.stop(t)
+
+	stdout, _, _ := execute(t, lib.Env(), "doctor", "--state-dir", dir)
+	assert.Contains(t, stdout, "Xid 48")
+	lib.SetGPU(nvmltest.LoadedH100(0, "GPU-0", noPID).WithSensors())
+	p.run(t, lib.Path, "--state-dir", dir)
+	again := p.await(t, func(r wire.Report) bool { return hasGPUs(r) && len(r.GPUs[0].Processes) > 0 })
+	assert.Contains(t, again.GPUs[0].Fault, "Xid 48")
+}
+
 func TestAFaultOfTheDriverIsReportedAsWhatItIsUntilItPasses(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

@@ -52,6 +52,7 @@ Environment:
 			}
 			source := newSource(library)
 			defer source.Close()
+			source.Keep(cfg.StateDir, log)
 			cfg.Source, cfg.Log = source, log
 			cfg.Enforcer = enforce.New(enforce.Config{
 				Signals: signals, Terminals: enforce.HostTerminals(), StateDir: cfg.StateDir, Log: cfg.Log, Now: time.Now,
