@@ -75,7 +75,7 @@ func checkDriver(s Sample) Check {
 		switch {
 		case gpu.Health != wire.HealthOK:
 			return Check{name, Warning, fmt.Sprintf("GPU %d (%s): %s", gpu.Index, gpu.UUID, gpu.Fault), look}
-		case len(gpu.Processes) == 0 && !gpu.SharedMemory && gpu.MemoryUsedMiB != nil && *gpu.MemoryUsedMiB > unexplainedMiB:
+		case gpu.Processes == nil && !gpu.SharedMemory && gpu.MemoryUsedMiB != nil && *gpu.MemoryUsedMiB > unexplainedMiB:
 			return Check{
 				name, Warning, fmt.Sprintf("GPU %d has %d MiB in use, and no process", gpu.Index, *gpu.MemoryUsedMiB),
 				"Run the agent as root in the host's PID namespace. If it is, fuser -v /dev/nvidia* shows who holds the GPU.",

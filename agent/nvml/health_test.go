@@ -218,6 +218,16 @@ func TestMemoryThatNoProcessAccountsForIsNotAnEmptyGPU(t *testing.T) {
 	assert.Equal(t, []wire.Process{}, b.next().Processes)
 }
 
+func TestMemoryThatLingersOnAGH200IsNoFault(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.Name, b.Memory.UsedMiB = "NVIDIA GH200 480GB", 19818
+	b.next()
+	gpu := b.after(time.Hour)[0]
+	assert.Equal(t, wire.HealthOK, gpu.Health, gpu.Fault)
+	assert.Equal(t, []wire.Process{}, gpu.Processes)
+}
+
 func TestSlicesAreFollowedAsTheyComeAndGoAndCountTheirCardOnce(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)

@@ -105,7 +105,7 @@ func (h *history) flagHidden(gpus []wire.GPUReport, now time.Time) {
 	since := map[string]time.Time{}
 	for i := range gpus {
 		gpu := &gpus[i]
-		if gpu.Processes == nil || len(gpu.Processes) > 0 || gpu.MemoryUsedMiB == nil || *gpu.MemoryUsedMiB <= hiddenMiB {
+		if gpu.Processes == nil || len(gpu.Processes) > 0 || gpu.MemoryUsedMiB == nil || *gpu.MemoryUsedMiB <= hiddenMiB || lingers(gpu.Model) {
 			continue
 		}
 		gpu.Processes = nil

@@ -2,6 +2,8 @@ package nvml
 
 import (
 	"math"
+	"slices"
+	"strings"
 	"syscall"
 
 	gonvml "github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -52,4 +54,10 @@ func mebibytes(bytes uint64) *int64 {
 		return nil
 	}
 	return new(int64(bytes >> 20))
+}
+
+// lingers reports whether a model's memory can stay in use after its processes have
+// ended. It is a NUMA node of the host, whose kernel keeps pages there.
+func lingers(model string) bool {
+	return slices.ContainsFunc(strings.Fields(model), func(word string) bool { return word == "GH200" || word == "GB200" || word == "GB300" })
 }
