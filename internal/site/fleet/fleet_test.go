@@ -230,3 +230,12 @@ func TestWithoutADriverANodeSaysSoAndItsGPUsAreUnknownNotGone(t *testing.T) {
 	_, err = s.Try(s.Person("rita", "vision"), booking.Input{GPUs: 1, Duration: "1h", Start: s.At("08:01")})
 	assert.Contains(t, sitetest.RequireProblem(t, err, problem.Capacity).Message, "1 is out of service")
 }
+
+func TestADriversDaemonIsNobodysUnlessAPersonRunsIt(t *testing.T) {
+	t.Parallel()
+	run := func(exe string, uid int64) wire.Process { return wire.Process{Exe: exe, UID: &uid} }
+	assert.False(t, fleet.IsUsers(run("/usr/bin/nv-hostengine", 0)))
+	assert.False(t, fleet.IsUsers(run("/usr/bin/gnome-shell", 1003)))
+	assert.True(t, fleet.IsUsers(run("/usr/bin/nv-hostengine", 1003)))
+	assert.True(t, fleet.IsUsers(run("/tmp/nv-hostengine", 0)))
+}

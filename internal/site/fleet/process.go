@@ -10,19 +10,24 @@ import (
 
 // Desktop and driver programs, for agents that do not mark them.
 var (
-	systemPrograms = []string{
+	// A desktop runs as whoever sits at it.
+	desktopPrograms = []string{
 		"Xorg", "X", "Xwayland", "gnome-shell", "gnome-remote-desktop-daemon", "kwin", "kwin_x11", "kwin_wayland",
-		"plasmashell", "mutter", "sddm-greeter", "nvidia-persistenced", "nv-hostengine", "nv-fabricmanager", "dcgm-exporter",
+		"plasmashell", "mutter", "sddm-greeter",
 	}
+	// A person who starts one of these is using the GPU.
+	driverPrograms = []string{"nvidia-persistenced", "nv-hostengine", "nv-fabricmanager", "dcgm-exporter"}
 	// Only root can put a program there, so a user cannot hide by a name.
 	systemFolders = []string{"/usr/bin", "/usr/sbin", "/usr/libexec", "/usr/lib", "/usr/lib/xorg", "/bin", "/sbin"}
 )
 
 // IsUsers is false for a process of the desktop or the driver, which is nobody's use of a GPU.
 func IsUsers(p wire.Process) bool {
+	const firstPersonUID = 1000
+	name, byPerson := path.Base(p.Exe), p.UID != nil && *p.UID >= firstPersonUID
+	known := slices.Contains(desktopPrograms, name) || slices.Contains(driverPrograms, name) && !byPerson
 	// In a container, those folders are the user's own.
-	known := p.Container == "" && slices.Contains(systemPrograms, path.Base(p.Exe)) && slices.Contains(systemFolders, path.Dir(p.Exe))
-	return !p.System && !known
+	return !p.System && (!known || p.Container != "" || !slices.Contains(systemFolders, path.Dir(p.Exe)))
 }
 
 // UserOf is the Unix user behind a process. It is empty for root, as which
