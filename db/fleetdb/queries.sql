@@ -57,6 +57,9 @@ ORDER BY gpus.id;
 INSERT INTO gpus (uuid, node_id, pool_id, index, model, memory_mib, health, fault, installed_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING *;
 
+-- name: FreeUUID :one
+UPDATE gpus SET uuid = uuid || '~' || id WHERE id = $1 RETURNING uuid;
+
 -- name: UpdateGPU :exec
 UPDATE gpus SET node_id = $2, index = $3, memory_mib = $4, health = $5, fault = $6, installed_at = $7, retired_at = $8,
        nvlink_group = $9, shared_memory = $10, users = $11

@@ -41,6 +41,17 @@ func (q *Queries) EnrollNode(ctx context.Context, name string, enrolledAt time.T
 	return id, err
 }
 
+const freeUUID = `-- name: FreeUUID :one
+UPDATE gpus SET uuid = uuid || '~' || id WHERE id = $1 RETURNING uuid
+`
+
+func (q *Queries) FreeUUID(ctx context.Context, id int64) (string, error) {
+	row := q.db.QueryRow(ctx, freeUUID, id)
+	var uuid string
+	err := row.Scan(&uuid)
+	return uuid, err
+}
+
 const gPUByUUID = `-- name: GPUByUUID :one
 SELECT id, uuid, pool_id FROM gpus WHERE lower(uuid) = lower($1) AND retired_at IS NULL
 `

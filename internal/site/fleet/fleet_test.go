@@ -239,3 +239,23 @@ func TestADriversDaemonIsNobodysUnlessAPersonRunsIt(t *testing.T) {
 	assert.True(t, fleet.IsUsers(run("/usr/bin/nv-hostengine", 1003)))
 	assert.True(t, fleet.IsUsers(run("/tmp/nv-hostengine", 0)))
 }
+
+func TestASliceReturnsAsItselfButWithAnotherProfileIsAnotherGPU(t *testing.T) {
+	t.Parallel()
+	s := sitetest.New(t)
+	node := s.Node("n1", 1)
+	cut := func(uuid, profile string) {
+		node.GPUs[0].UUID, node.GPUs[0].ParentUUID, node.GPUs[0].MIGProfile = uuid, "GPU-n1-0", profile
+		s.Pass(time.Minute)
+	}
+	cut("MIG-a", "3g.40gb")
+	cut("MIG-b", "7g.80gb")
+	cut("MIG-a", "3g.40gb")
+	assert.Equal(t, map[string]int{"h100-80gb-hbm3-mig-3g.40gb": 1}, poolSizes(t, s))
+	assert.Equal(t, 3, s.Count("gpus"))
+
+	cut("MIG-a", "1c.3g.40gb")
+	assert.Equal(t, map[string]int{"h100-80gb-hbm3-mig-1c.3g.40gb": 1}, poolSizes(t, s))
+	assert.Equal(t, []string{"MIG-a free"}, gpus(t, s))
+	assert.Equal(t, 4, s.Count("gpus"))
+}

@@ -94,6 +94,15 @@ func (inv *Inventory) Take(ctx context.Context, report wire.Report) ([]Sighting,
 	var refilled []int
 	for i, seen := range report.GPUs {
 		gpu := inv.find(seen.UUID)
+		if gpu != nil && gpu.keeper == "" && gpu.recut(seen) {
+			if !newest {
+				continue // It speaks of the slice that had the UUID before.
+			}
+			if err := inv.freeUUID(ctx, gpu); err != nil {
+				return nil, err
+			}
+			gpu = nil
+		}
 		switch {
 		case gpu == nil:
 			var err error

@@ -59,16 +59,6 @@ func bestPool(pools []fleetdb.Pool, model string, labels planner.Labels) fleetdb
 	return best
 }
 
-var migWord = regexp.MustCompile(`(?i)\bMIG\b`)
-
-// ModelOf is the model under which a GPU is pooled: a slice's names its profile.
-func ModelOf(card, migProfile string) string {
-	if migProfile == "" || migWord.MatchString(card) {
-		return card
-	}
-	return card + " MIG " + migProfile
-}
-
 // matches fits a model to a pattern with * and ?, in any letter case. A slice
 // cannot stand in for a card, so it fits only a pattern that says MIG.
 func matches(pattern, model string) bool {

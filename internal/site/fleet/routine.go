@@ -73,7 +73,7 @@ func sameGPUs(stored []fleetdb.GPU, report wire.Report) ([]Sighting, bool) {
 			return nil, false
 		}
 		gpu := knownGPU{GPU: stored[j]}
-		if gpu.update(gpu.NodeID, seen); gpu.GPU != stored[j] {
+		if gpu.update(gpu.NodeID, seen); gpu.GPU != stored[j] || gpu.recut(seen) {
 			return nil, false
 		}
 		sightings[i] = Sighting{gpu.ID, seen}
