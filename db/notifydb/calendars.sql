@@ -20,8 +20,8 @@ SELECT b.id, b.created_at, b.name, b.gpus, b.state, b.duration_s, b.first_starte
 FROM bookings b JOIN pools ON pools.id = b.pool_id JOIN principals p ON p.id = b.owner_id JOIN teams t ON t.id = b.team_id,
   LATERAL (SELECT count(*) AS changes, max(at) AS changed_at FROM booking_events WHERE booking_id = b.id) e
 WHERE CASE WHEN @team_id::bigint <> 0 THEN b.team_id = @team_id ELSE b.owner_id = @principal_id::bigint OR @principal_id = ANY (b.colleague_ids) END
-  AND (b.state IN ('pending_approval', 'scheduled', 'queued', 'active') OR b.state = 'ended' AND b.ends_at > @since::timestamptz)
-ORDER BY b.state = 'ended', b.id DESC LIMIT @row_limit::bigint;
+  AND (b.state IN ('pending_approval', 'scheduled', 'queued', 'active') OR b.state IN ('ended', 'cancelled', 'rejected') AND b.ends_at > @since::timestamptz)
+ORDER BY b.state IN ('cancelled', 'rejected'), b.state = 'ended', b.id DESC LIMIT @row_limit::bigint;
 
 -- name: DeleteFeedsOf :execrows
 DELETE FROM calendar_feeds WHERE principal_id = $1;

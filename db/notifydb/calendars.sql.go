@@ -38,8 +38,8 @@ SELECT b.id, b.created_at, b.name, b.gpus, b.state, b.duration_s, b.first_starte
 FROM bookings b JOIN pools ON pools.id = b.pool_id JOIN principals p ON p.id = b.owner_id JOIN teams t ON t.id = b.team_id,
   LATERAL (SELECT count(*) AS changes, max(at) AS changed_at FROM booking_events WHERE booking_id = b.id) e
 WHERE CASE WHEN $1::bigint <> 0 THEN b.team_id = $1 ELSE b.owner_id = $2::bigint OR $2 = ANY (b.colleague_ids) END
-  AND (b.state IN ('pending_approval', 'scheduled', 'queued', 'active') OR b.state = 'ended' AND b.ends_at > $3::timestamptz)
-ORDER BY b.state = 'ended', b.id DESC LIMIT $4::bigint
+  AND (b.state IN ('pending_approval', 'scheduled', 'queued', 'active') OR b.state IN ('ended', 'cancelled', 'rejected') AND b.ends_at > $3::timestamptz)
+ORDER BY b.state IN ('cancelled', 'rejected'), b.state = 'ended', b.id DESC LIMIT $4::bigint
 `
 
 type FeedBookingsParams struct {

@@ -23,8 +23,6 @@ const FeedPath = "/calendar.ics"
 const (
 	feedPast      = 30 * day
 	maxFeedEvents = 2000
-	// openEndShown is how far ahead a booking without an end is drawn.
-	openEndShown = 7 * day
 )
 
 // Calendars has the operations on calendar feeds.
@@ -151,44 +149,6 @@ func (cs *Calendars) Read(ctx context.Context, token string) (string, error) {
 		cs.addEvent(calendar, b, b.Owner != owner.Name, now)
 	}
 	return calendar.Serialize(ics.WithNewLineWindows), nil
-}
-
-// addEvent leaves out a booking for which no start is known.
-func (cs *Calendars) addEvent(calendar *ics.Calendar, b notifydb.FeedBookingsRow, nameOwner bool, now time.Time) {
-	start, status := b.PromisedStart, ics.ObjectStatusConfirmed
-	switch {
-	case b.State == "active" || b.State == "ended":
-		start = b.FirstStarted
-	case start == nil:
-		start, status = cmp.Or(b.FixedStart, b.ExpectedStart), ics.ObjectStatusTentative
-	}
-	if start == nil {
-		return
-	}
-	var end time.Time
-	switch {
-	case b.EndsAt != nil && (b.DurationS != nil || b.State == "ended") && status == ics.ObjectStatusConfirmed:
-		end = *b.EndsAt
-	case b.DurationS != nil:
-		end = start.Add(time.Duration(*b.DurationS) * time.Second)
-	default:
-		end = start.Add(max(0, now.Sub(*start)).Truncate(day) + openEndShown)
-	}
-	summary := fmt.Sprintf("%s: %d × %s", bookingTitle(b.ID, b.Name), b.GPUs, b.Pool)
-	if nameOwner {
-		summary += " (" + b.Owner + ")"
-	}
-	// The time of creation keeps two portals' bookings apart, and outlasts a change of address.
-	event := calendar.AddEvent(fmt.Sprintf("berth-booking-%d-%d", b.ID, b.CreatedAt.Unix()))
-	event.SetDtStampTime(b.ChangedAt)
-	event.SetSequence(int(b.Changes))
-	event.SetStartAt(*start)
-	event.SetEndAt(end)
-	event.SetStatus(status)
-	event.SetTimeTransparency(ics.TransparencyTransparent)
-	event.SetSummary(oneLine(summary))
-	event.SetDescription(oneLine("Booked by "+b.Owner+" for "+b.Team+".") + "\n" + cs.publicURL + bookingLink(b.ID))
-	event.SetURL(cs.publicURL + bookingLink(b.ID))
 }
 
 // EndFeeds revokes all of a person's feeds. The caller checks permission, and audits.

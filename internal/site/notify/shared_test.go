@@ -3,9 +3,11 @@ package notify_test
 import (
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	ics "github.com/arran4/golang-ical"
 	"github.com/stretchr/testify/assert"
@@ -141,6 +143,77 @@ func TestAFeedFollowsABookingUnderOneUIDUntilItIsRevoked(t *testing.T) {
 	require.NoError(t, s.Calendars.Revoke(ctx, s.rita, feed.ID))
 	_, err = s.read(feed)
 	sitetest.RequireProblem(t, err, problem.NotFound)
+}
+
+// event reads the status, start, end and sequence of a feed's only event.
+func (s site) event(feed notify.Feed) (when string, sequence int) {
+	events, err := s.read(feed)
+	require.NoError(s.t, err)
+	require.Len(s.t, events, 1)
+	value := func(p ics.ComponentProperty) string { return events[0].GetProperty(p).Value }
+	sequence, err = strconv.Atoi(value(ics.ComponentPropertySequence))
+	require.NoError(s.t, err)
+	return value(ics.ComponentPropertyStatus) + " " + value(ics.ComponentPropertyDtStart) + " " + value(ics.ComponentPropertyDtEnd), sequence
+}
+
+func TestAFeedSaysThatABookingIsCancelled(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.Node("n1", 1)
+	b := s.Book(s.rita, booking.Input{GPUs: 1, Duration: "1h", Start: s.At("10:00")})
+	feed, err := s.Calendars.Create(t.Context(), s.rita, "")
+	require.NoError(t, err)
+	_, before := s.event(feed)
+
+	s.Release(b)
+
+	when, after := s.event(feed)
+	assert.Equal(t, "CANCELLED 20260302T100000Z 20260302T110000Z", when)
+	assert.Greater(t, after, before)
+}
+
+func TestAnEventThatMovesWithItsEstimateGetsAHigherSequence(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.Node("n1", 1)
+	leo := s.Person("leo", "vision")
+	ahead := s.Book(leo, booking.Input{GPUs: 1, Duration: "2h"})
+	s.Book(s.rita, booking.Input{GPUs: 1, Duration: "1h", Class: "spot"})
+	s.Pass(10 * time.Minute)
+	feed, err := s.Calendars.Create(t.Context(), s.rita, "")
+	require.NoError(t, err)
+	when, first := s.event(feed)
+	require.Equal(t, "TENTATIVE 20260302T100000Z 20260302T110000Z", when)
+
+	_, err = s.Bookings.Edit(t.Context(), leo, ahead.ID, booking.EditInput{Duration: new("3h")})
+	require.NoError(t, err)
+	s.Pass(10 * time.Minute)
+	when, second := s.event(feed)
+	assert.Equal(t, "TENTATIVE 20260302T110000Z 20260302T120000Z", when)
+	assert.Greater(t, second, first)
+
+	s.Release(ahead)
+	when, third := s.event(feed)
+	assert.Equal(t, "CONFIRMED 20260302T082000Z 20260302T092000Z", when)
+	assert.Greater(t, third, second)
+}
+
+func TestAFeedsLinesAreFoldedBetweenCharacters(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.Node("n1", 1)
+	s.Book(s.rita, booking.Input{GPUs: 1, Duration: "1h", Name: strings.Repeat("視覚", 30)})
+	feed, err := s.Calendars.Create(t.Context(), s.rita, "")
+	require.NoError(t, err)
+	_, token, _ := strings.Cut(feed.URL, "token=")
+
+	text, err := s.Calendars.Read(t.Context(), token)
+
+	require.NoError(t, err)
+	assert.Contains(t, strings.ReplaceAll(text, "\r\n ", ""), strings.Repeat("視覚", 30))
+	for line := range strings.SplitSeq(text, "\r\n") {
+		assert.True(t, len(line) <= 75 && utf8.ValidString(line) && !strings.Contains(line, "\n"), "%q", line)
+	}
 }
 
 func TestATeamsFeedIsForThoseWhoAreInTheTeam(t *testing.T) {
