@@ -47,7 +47,7 @@ func (a *Auth) logIn(ctx context.Context, got answer) (Login, error) {
 			return err
 		}
 		actor = access.Actor{Kind: access.Person, ID: id, Name: who.Name}
-		return tx.AuditAs(ctx, actor, change.Event{Subject: org.PrincipalSubject(id)})
+		return tx.AuditAs(ctx, actor, signInEvent(id, got.claims))
 	})
 	if err == nil {
 		err = a.takeUnixName(ctx, actor.ID, got, who)
@@ -56,6 +56,19 @@ func (a *Auth) logIn(ctx context.Context, got answer) (Login, error) {
 		return Login{}, err
 	}
 	return login, nil
+}
+
+// signInEvent keeps Entra's tenant and object ids. Its subject differs for each
+// application, so only they say who a person is in the directory.
+func signInEvent(personID int64, said claims) change.Event {
+	event := change.Event{Subject: org.PrincipalSubject(personID)}
+	if tenant, object := oneLine(said.text("tid"), problem.MaxText), oneLine(said.text("oid"), problem.MaxText); tenant != "" && object != "" {
+		event.After = struct {
+			Tenant string `json:"tid"`
+			Object string `json:"oid"`
+		}{tenant, object}
+	}
+	return event
 }
 
 // noteProblems records what is amiss, but does not stop a sign-in.

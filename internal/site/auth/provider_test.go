@@ -103,3 +103,10 @@ func TestAnAuditorOverseesAndIsNoAdmin(t *testing.T) {
 		requireCode(t, problem.Forbidden, err)
 	}
 }
+
+func TestEntrasTenantAndObjectIDsAreKeptWithTheSignIn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.signIn(claims{"tid": "tenant-1", "oid": "object-2"})
+	assert.Equal(t, 1, s.count("audit_events WHERE action = 'auth.sign_in' AND after->>'tid' = 'tenant-1' AND after->>'oid' = 'object-2'"))
+}
