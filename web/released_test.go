@@ -154,9 +154,9 @@ func recordSite(t *testing.T) {
 	admin := s.signIn("admin")
 	then := releasedSite{PersonToken: s.signIn("outsider").token, NodeToken: s.node.Token, Answers: map[string]json.RawMessage{}}
 	for _, r := range s.routes() {
-		// The table names what does not exist, for the sake of routes that would remove it. A message is one person's.
+		// The table names what does not exist, for the sake of routes that would remove it.
 		path := strings.ReplaceAll(r.path, "/999", "/1")
-		if r.method == http.MethodGet && r.audience != "public" && r.pattern != "/inbox/{id}" && s.send(admin, r.method, path, "").status == http.StatusOK {
+		if r.method == http.MethodGet && r.audience != "public" && s.send(admin, r.method, path, "").status == http.StatusOK {
 			then.Readable = append(then.Readable, path)
 		}
 	}

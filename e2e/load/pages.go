@@ -21,7 +21,6 @@ const routesFile = "web/testdata/routes.txt"
 var examples = map[string]string{
 	"/bookings/":                      "SELECT booking_id FROM runs WHERE NOT finished ORDER BY ends_at DESC LIMIT 1",
 	"/series/":                        "SELECT max(id) FROM series",
-	"/inbox/":                         "SELECT max(m.id) FROM messages m JOIN principals p ON p.id = m.principal_id WHERE p.name = 'admin'",
 	"/teams/team01/service-accounts/": "SELECT min(id) FROM service_accounts",
 	"/approvals/":                     "SELECT max(id) FROM approval_requests",
 	"/planning/experiments/":          "SELECT max(id) FROM experiments",

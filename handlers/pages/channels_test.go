@@ -57,10 +57,10 @@ func TestOpeningAMessageMarksOnlyThatOneRead(t *testing.T) {
 	require.Equal(t, http.StatusOK, rita.post("/book", request("gpus", "4")).Status)
 	p.PassTo("23:00")
 	rita = p.as("rita")
-	link := rita.get("/inbox").find(`href="(/inbox/\d+)"`)
+	link := rita.get("/inbox").find(`action="(/inbox/\d+/open)"`)
 
-	assert.Equal(t, http.StatusNotFound, p.as("omar").get(link).Status)
-	assert.Regexp(t, `^/bookings/\d+$`, rita.get(link).URL.Path)
+	assert.Equal(t, http.StatusNotFound, p.as("omar").post(link, nil).Status)
+	assert.Regexp(t, `^/bookings/\d+$`, rita.post(link, nil).URL.Path)
 	assert.Equal(t, 1, p.Count("messages WHERE read_at IS NOT NULL"))
-	assert.Regexp(t, `href="/inbox/\d+"`, rita.get("/inbox").HTML)
+	assert.Regexp(t, `action="/inbox/\d+/open"`, rita.get("/inbox").HTML)
 }

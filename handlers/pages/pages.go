@@ -66,7 +66,7 @@ func New(f *features.All, config Config) http.Handler {
 	r.Post("/series/{id}/cancel", p.private(p.cancelSeries))
 	r.Get("/inbox", p.private(p.inbox))
 	r.Post("/inbox/read", p.private(p.markRead))
-	r.Get("/inbox/{id}", p.private(p.openMessage))
+	r.Post("/inbox/{id}/open", p.private(p.openMessage))
 	p.channelRoutes(r)
 	p.calendarRoutes(r)
 	r.Get(views.PlanningPath, p.private(p.capacityReview))

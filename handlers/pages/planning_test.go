@@ -191,7 +191,7 @@ func TestTheInboxCountsWhatIsUnreadAndIsItsOwnersAlone(t *testing.T) {
 
 	assert.Contains(t, rita.get("/").Text, "Inbox 1 unread")
 	inbox := rita.get("/inbox")
-	assert.Equal(t, markup, inbox.find(`<a href="/inbox/1">([^<]*)<`))
+	assert.Equal(t, markup, inbox.find(`action="/inbox/1/open"><button>([^<]*)<`))
 	assert.Contains(t, inbox.Text, "New just now Started.")
 	assert.Contains(t, omar.post("/inbox/read", inbox.hidden("/inbox/read")[0]).Text, "No messages")
 
