@@ -28,6 +28,8 @@ type GPU struct {
 	Cause                   Cause
 	// Cordoned says that it gets no new starts, even if a run goes on.
 	Cordoned, WalkUp bool
+	// SharedMemory says that its memory is the host's own.
+	SharedMemory bool
 	// Read is the interval of its newest reading; empty if there is none that is fresh.
 	Read period.Interval
 	// A nil reading is unknown.
@@ -152,7 +154,7 @@ func (gpu *GPU) judge(e evidence, now time.Time) {
 func gpuFrom(row spandb.GPUsNowRow) GPU {
 	gpu := GPU{
 		ID: row.ID, PoolID: row.PoolID, NodeID: row.NodeID, UUID: row.UUID, Node: row.Node, Pool: row.Pool, Model: row.Model, Index: row.Index,
-		Health: wire.Health(row.Health), Fault: row.Fault, MemoryMiB: row.MemoryMiB, WalkUp: row.WalkUp,
+		Health: wire.Health(row.Health), Fault: row.Fault, MemoryMiB: row.MemoryMiB, SharedMemory: row.SharedMemory, WalkUp: row.WalkUp,
 	}
 	if row.BookingID != nil {
 		gpu.Holder = &Holder{
