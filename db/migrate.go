@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -21,126 +20,75 @@ import (
 // migrated the database.
 var ErrNewer = errors.New("the database is newer than this program")
 
-const (
-	migrationLock = 0x6265727468 // "berth"
-	lockRetry     = 100 * time.Millisecond
-)
-
 // Migrate brings River's schema and Berth's up to date. Any number of portals
 // may call it at once: one migrates while the others wait. If either schema is
 // newer than this program, it changes nothing.
 func Migrate(ctx context.Context, pool *pgxpool.Pool) error {
-	sqlDB := stdlib.OpenDBFromPool(pool)
-	defer sqlDB.Close()
-	ours, err := goose.NewProvider(goose.DialectPostgres, sqlDB, migrations.Files)
+	m, err := newMigrator(pool, "")
 	if err != nil {
-		return fmt.Errorf("read the migrations: %w", err)
+		return err
 	}
-	rivers, err := rivermigrate.New(riverpgxv5.New(pool), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		return fmt.Errorf("read the job queue's migrations: %w", err)
-	}
+	defer m.close()
 
-	unlock, err := lockSchema(ctx, pool)
+	unlock, err := LockSchema(ctx, pool)
 	if err != nil {
 		return fmt.Errorf("lock the database for migration: %w", err)
 	}
 	defer unlock()
 
-	for _, s := range schemas(ours, rivers) {
+	latest := m.Latest()
+	for _, s := range []schema{ourSchema(latest.Schema), jobQueueSchema(latest.JobQueue)} {
 		if err := s.refuseNewer(ctx, pool); err != nil {
 			return err
 		}
 	}
-	if _, err := rivers.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+	return m.MigrateTo(ctx, latest)
+}
+
+// migrator runs both lines of migrations, River's and Berth's.
+type migrator struct {
+	ours   *goose.Provider
+	rivers *rivermigrate.Migrator[pgx.Tx]
+}
+
+// newMigrator works in the named Postgres schema, or without a name in the pool's own.
+func newMigrator(pool *pgxpool.Pool, in string) (*migrator, error) {
+	table := SchemaVersionTable
+	if in != "" {
+		table = in + "." + table
+	}
+	rivers, err := rivermigrate.New(riverpgxv5.New(pool), &rivermigrate.Config{Schema: in, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return nil, fmt.Errorf("read the job queue's migrations: %w", err)
+	}
+	sqlDB := stdlib.OpenDBFromPool(pool)
+	ours, err := goose.NewProvider(goose.DialectPostgres, sqlDB, migrations.Files, goose.WithTableName(table))
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("read the migrations: %w", err), sqlDB.Close())
+	}
+	return &migrator{ours, rivers}, nil
+}
+
+// close only hands connections back to the pool.
+func (m *migrator) close() { _ = m.ours.Close() }
+
+// Latest is where this program's migrations end.
+func (m *migrator) Latest() Versions {
+	sources, versions := m.ours.ListSources(), m.rivers.AllVersions()
+	return Versions{Schema: sources[len(sources)-1].Version, JobQueue: int64(versions[len(versions)-1].Version)}
+}
+
+// MigrateTo runs the migrations up to and including those versions.
+func (m *migrator) MigrateTo(ctx context.Context, v Versions) error {
+	opts := &rivermigrate.MigrateOpts{TargetVersion: int(v.JobQueue)}
+	if v.JobQueue == m.Latest().JobQueue {
+		opts = nil // River refuses a target that has been reached.
+	}
+	if _, err := m.rivers.Migrate(ctx, rivermigrate.DirectionUp, opts); err != nil {
 		return fmt.Errorf("migrate the job queue: %w", err)
 	}
-	if _, err := ours.Up(ctx); err != nil {
+	if _, err := m.ours.UpTo(ctx, v.Schema); err != nil {
 		return fmt.Errorf("migrate the database: %w", err)
-	}
-	return nil
-}
-
-// lockSchema holds an advisory lock in a transaction of its own. That works
-// through PgBouncer, and takes no connection from a pool that may have only one.
-func lockSchema(ctx context.Context, pool *pgxpool.Pool) (unlock func(), err error) {
-	conn, err := pgx.ConnectConfig(ctx, pool.Config().ConnConfig)
-	if err != nil {
-		return nil, err
-	}
-	// Closing the connection ends the transaction, and so the lock.
-	unlock = func() { _ = conn.Close(context.WithoutCancel(ctx)) }
-	if err := awaitLock(ctx, conn); err != nil {
-		unlock()
-		return nil, err
-	}
-	return unlock, nil
-}
-
-// awaitLock polls, because a statement that waited would hold a snapshot, and
-// the migrating portal's CREATE INDEX CONCURRENTLY would wait for that in turn.
-func awaitLock(ctx context.Context, conn *pgx.Conn) error {
-	const begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0"
-	for {
-		if _, err := conn.Exec(ctx, begin); err != nil {
-			return err
-		}
-		var locked bool
-		err := conn.QueryRow(ctx, "SELECT pg_try_advisory_xact_lock($1)", pgx.QueryExecModeSimpleProtocol, migrationLock).Scan(&locked)
-		if err != nil || locked {
-			return err
-		}
-		// Behind PgBouncer an open transaction keeps a server connection, which the migrating portal may need.
-		if _, err := conn.Exec(ctx, "ROLLBACK"); err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(lockRetry):
-		}
-	}
-}
-
-// schema is one line of migrations: where the database records it, and the
-// last version that this program has.
-type schema struct {
-	name, table, column string
-	known               int64
-}
-
-func schemas(ours *goose.Provider, rivers *rivermigrate.Migrator[pgx.Tx]) []schema {
-	sources, versions := ours.ListSources(), rivers.AllVersions()
-	return []schema{
-		ourSchema(sources[len(sources)-1].Version),
-		{name: "job queue", table: "river_migration", column: "version", known: int64(versions[len(versions)-1].Version)},
-	}
-}
-
-func ourSchema(known int64) schema {
-	return schema{name: "schema", table: goose.DefaultTablename, column: "version_id", known: known}
-}
-
-func (s schema) version(ctx context.Context, pool *pgxpool.Pool) (found int64, err error) {
-	var exists bool
-	err = pool.QueryRow(ctx, "SELECT to_regclass($1) IS NOT NULL", s.table).Scan(&exists)
-	if err == nil && exists {
-		err = pool.QueryRow(ctx, "SELECT coalesce(max("+s.column+"), 0) FROM "+s.table).Scan(&found)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("read the version of the database's %s: %w", s.name, err)
-	}
-	return found, nil
-}
-
-func (s schema) refuseNewer(ctx context.Context, pool *pgxpool.Pool) error {
-	found, err := s.version(ctx, pool)
-	if err != nil {
-		return err
-	}
-	if found > s.known {
-		return fmt.Errorf("%w: its %s is at version %d, and this release of Berth knows only up to %d; "+
-			"run the later release, or restore a backup from before the upgrade", ErrNewer, s.name, found, s.known)
 	}
 	return nil
 }

@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"io/fs"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
-	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/berth-gpu/berth/migrations"
 )
@@ -35,65 +32,63 @@ func ReadVersions(ctx context.Context, tx pgx.Tx) (v Versions, err error) {
 	return v, err
 }
 
-// LockSchema keeps others from migrating, and so any portal from starting, until unlock is called.
-func LockSchema(ctx context.Context, pool *pgxpool.Pool) (unlock func(), err error) {
-	return lockSchema(ctx, pool)
+// schema is one line of migrations: where the database records it, and the
+// last version that this program has.
+type schema struct {
+	name, table, column string
+	known               int64
 }
 
-// Builder runs the migrations in a Postgres schema of its own, beside the live
-// one, and can stop at an earlier release. It takes no lock.
-type Builder struct {
-	// Pool finds that schema first, and makes its tables there.
-	Pool *pgxpool.Pool
-
-	ours   *goose.Provider
-	rivers *rivermigrate.Migrator[pgx.Tx]
+func ourSchema(known int64) schema {
+	return schema{name: "schema", table: SchemaVersionTable, column: "version_id", known: known}
 }
 
-// NewBuilder connects as live does. Extensions are looked for in the schema home.
-func NewBuilder(ctx context.Context, live *pgxpool.Pool, schema, home string) (*Builder, error) {
-	config := live.Config()
-	config.ConnConfig.RuntimeParams["search_path"] = pgx.Identifier{schema}.Sanitize() + "," + pgx.Identifier{home}.Sanitize()
-	config.ConnConfig.RuntimeParams["statement_timeout"] = "0"
-	pool, err := pgxpool.NewWithConfig(ctx, config)
+func jobQueueSchema(known int64) schema {
+	return schema{name: "job queue", table: JobQueueVersionTable, column: "version", known: known}
+}
+
+func (s schema) version(ctx context.Context, pool *pgxpool.Pool) (found int64, err error) {
+	var exists bool
+	err = pool.QueryRow(ctx, "SELECT to_regclass($1) IS NOT NULL", s.table).Scan(&exists)
+	if err == nil && exists {
+		err = pool.QueryRow(ctx, "SELECT coalesce(max("+s.column+"), 0) FROM "+s.table).Scan(&found)
+	}
 	if err != nil {
-		return nil, err
+		return 0, fmt.Errorf("read the version of the database's %s: %w", s.name, err)
 	}
-	b := &Builder{Pool: pool}
-	var errs [2]error
-	b.ours, errs[0] = goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(pool), migrations.Files,
-		goose.WithTableName(schema+"."+SchemaVersionTable))
-	b.rivers, errs[1] = rivermigrate.New(riverpgxv5.New(pool), &rivermigrate.Config{Schema: schema, Logger: slog.New(slog.DiscardHandler)})
-	if err := errors.Join(errs[:]...); err != nil {
-		pool.Close()
-		return nil, fmt.Errorf("read the migrations: %w", err)
-	}
-	return b, nil
+	return found, nil
 }
 
-// Latest is where this program's migrations end.
-func (b *Builder) Latest() Versions {
-	sources, versions := b.ours.ListSources(), b.rivers.AllVersions()
-	return Versions{Schema: sources[len(sources)-1].Version, JobQueue: int64(versions[len(versions)-1].Version)}
-}
-
-// MigrateTo runs the migrations up to and including those versions.
-func (b *Builder) MigrateTo(ctx context.Context, v Versions) error {
-	opts := &rivermigrate.MigrateOpts{TargetVersion: int(v.JobQueue)}
-	if v.JobQueue == b.Latest().JobQueue {
-		opts = nil // River refuses a target that has been reached.
+func (s schema) refuseNewer(ctx context.Context, pool *pgxpool.Pool) error {
+	found, err := s.version(ctx, pool)
+	if err != nil {
+		return err
 	}
-	if _, err := b.rivers.Migrate(ctx, rivermigrate.DirectionUp, opts); err != nil {
-		return fmt.Errorf("migrate the job queue: %w", err)
-	}
-	if _, err := b.ours.UpTo(ctx, v.Schema); err != nil {
-		return fmt.Errorf("migrate the database: %w", err)
+	if found > s.known {
+		return fmt.Errorf("%w: its %s is at version %d, and this release of Berth knows only up to %d; "+
+			"run the later release, or restore a backup from before the upgrade", ErrNewer, s.name, found, s.known)
 	}
 	return nil
 }
 
-// Close ends its connections.
-func (b *Builder) Close() {
-	_ = b.ours.Close() // That only hands connections back to the pool.
-	b.Pool.Close()
+// RequireMigrated fails unless the schema is this program's. It is for commands that must change nothing.
+func RequireMigrated(ctx context.Context, pool *pgxpool.Pool) error {
+	files, err := fs.Glob(migrations.Files, "*.sql")
+	if err != nil {
+		return err
+	}
+	known, err := goose.NumericComponent(files[len(files)-1])
+	if err != nil {
+		return err
+	}
+	found, err := ourSchema(known).version(ctx, pool)
+	switch {
+	case err != nil:
+		return err
+	case found == 0:
+		return errors.New("this is not Berth's database, or no portal has run on it yet")
+	case found != known:
+		return fmt.Errorf("the database's schema is at version %d, and this release of Berth has %d; use the release that the portals run", found, known)
+	}
+	return nil
 }
