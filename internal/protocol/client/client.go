@@ -11,13 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"mime"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
-
-	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
 const (
@@ -66,21 +63,6 @@ func New(baseURL, token string, options ...Option) (*Client, error) {
 		option(c)
 	}
 	return c, nil
-}
-
-// StatusError is a failure that is not in the API's form, such as a proxy's error page.
-type StatusError struct {
-	Status   int
-	URL      string
-	Location string // where a redirect points
-}
-
-func (e *StatusError) Error() string {
-	answered := fmt.Sprintf("%s answered %d %s", e.URL, e.Status, http.StatusText(e.Status))
-	if e.Location != "" {
-		return fmt.Sprintf("%s, to %q; redirects are not followed, so give the portal's own URL", answered, e.Location)
-	}
-	return answered + ", and not as Berth does: check the URL, and any proxy in between"
 }
 
 // request is one call of the API.
@@ -156,17 +138,4 @@ func (c *Client) newRequest(ctx context.Context, r request) (*http.Request, erro
 		req.Header.Set("Idempotency-Key", r.idempotencyKey)
 	}
 	return req, nil
-}
-
-func failure(resp *http.Response, target *url.URL, body []byte) error {
-	media, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
-	var problem wire.Problem
-	if media != "application/problem+json" || json.Unmarshal(body, &problem) != nil {
-		return &StatusError{Status: resp.StatusCode, URL: target.String(), Location: resp.Header.Get("Location")}
-	}
-	problem.Status = resp.StatusCode
-	if problem.Detail == "" {
-		problem.Detail = resp.Status
-	}
-	return &problem
 }
