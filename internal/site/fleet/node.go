@@ -1,58 +1,21 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/fleetdb"
+	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
+	"github.com/berth-gpu/berth/internal/site/auth"
 )
-
-const maxLabels = 32
-
-// CheckLabels accepts labels whose keys are names and whose values are one line.
-func CheckLabels(field string, labels planner.Labels) error {
-	if len(labels) > maxLabels {
-		return problem.Field(field, "may have at most %d labels", maxLabels)
-	}
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		if err := cmp.Or(problem.CheckName(field, key), problem.CheckText(field, labels[key])); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// PutLabels gives a node these labels and no others; nil leaves them alone. The
-// node need not have enrolled yet. Call Rehome afterwards.
-func PutLabels(ctx context.Context, tx *change.Tx, name string, labels planner.Labels) (change.Outcome, error) {
-	if err := cmp.Or(tx.Actor.RequireAdmin(), problem.CheckName("name", name), CheckLabels("labels", labels)); err != nil {
-		return change.Unchanged, err
-	}
-	q, outcome := fleetdb.New(tx), change.Updated
-	node, err := q.NodeByName(ctx, name)
-	if change.IsMissing(err) {
-		node.ID, err = q.EnrollNode(ctx, name, tx.Now())
-		outcome = change.Created
-	}
-	if err != nil || outcome == change.Updated && (labels == nil || maps.Equal(node.Labels, labels)) {
-		return change.Unchanged, err
-	}
-	stored := planner.Labels{}
-	maps.Copy(stored, labels)
-	if err := q.SetLabels(ctx, node.ID, stored); err != nil {
-		return change.Unchanged, fmt.Errorf("store the node's labels: %w", err)
-	}
-	return outcome, tx.Audit(ctx, change.Event{Action: "node.label", Subject: nodeSubject(name), Before: node.Labels, After: stored})
-}
 
 // FindNode finds a node by its name, in any letter case.
 func FindNode(ctx context.Context, q fleetdb.DBTX, name string) (id int64, properName string, err error) {
@@ -67,26 +30,6 @@ func FindNode(ctx context.Context, q fleetdb.DBTX, name string) (id int64, prope
 	return node.ID, node.Name, err
 }
 
-// GPU is a GPU that is installed.
-type GPU struct {
-	ID     int64
-	UUID   string
-	PoolID int64
-}
-
-// FindGPU finds a GPU by its UUID.
-func FindGPU(ctx context.Context, q fleetdb.DBTX, uuid string) (GPU, error) {
-	uuid = strings.TrimSpace(uuid)
-	if err := problem.CheckText("gpu_uuid", uuid); err != nil {
-		return GPU{}, err
-	}
-	row, err := fleetdb.New(q).GPUByUUID(ctx, uuid)
-	if change.IsMissing(err) {
-		err = problem.Field("gpu_uuid", "there is no GPU %q", uuid)
-	}
-	return GPU(row), err
-}
-
 var cudaVersion = regexp.MustCompile(`^(\d{1,3})(?:\.(\d{1,2}))?(?:\.\d+)?$`)
 
 // CUDANumber turns a version such as 12.4 into the number that the planner
@@ -99,4 +42,108 @@ func CUDANumber(text string) int {
 	major, _ := strconv.Atoi(match[1])
 	minor, _ := strconv.Atoi(match[2])
 	return 1000*major + 10*minor
+}
+
+// Node is a host with an agent.
+type Node struct {
+	ID         int64
+	Name       string
+	EnrolledAt time.Time
+	// HeardAt is nil until the first report.
+	HeardAt      *time.Time
+	Silent       bool
+	AgentVersion string
+	Driver       wire.Driver
+	GPUs, Failed int
+	Labels       planner.Labels
+	// Enforcing says that its agent can stop a run.
+	Enforcing bool
+	// ClockAhead is negative if its clock is behind, and zero if it is about right.
+	ClockAhead time.Duration
+	// Retired says that it has been removed from an elastic pool. A report brings it back.
+	Retired bool
+}
+
+func nodeFrom(row fleetdb.ListNodesRow) Node {
+	n := row.Node
+	return Node{
+		ID: n.ID, Name: n.Name, EnrolledAt: n.EnrolledAt, HeardAt: n.HeardAt, Silent: n.Silent,
+		AgentVersion: n.AgentVersion, GPUs: row.GPUs, Failed: row.Failed, Labels: n.Labels, Enforcing: n.Enforcing,
+		ClockAhead: time.Duration(n.ClockAheadS) * time.Second, Retired: row.Retired,
+		Driver: wire.Driver{
+			State: wire.DriverState(n.DriverState), Message: n.DriverMessage,
+			Version: n.DriverVersion, CUDA: n.CUDAVersion,
+		},
+	}
+}
+
+func nodeSubject(name string) string { return "node/" + name }
+
+// Enroll gives the bearer of a join token the token of the named node. A node
+// that enrols again keeps its GPUs and history, and its old token stops working.
+func (f *Fleet) Enroll(ctx context.Context, actor access.Actor, name string) (token string, err error) {
+	err = f.db.Do(ctx, actor, "node.enroll", func(tx *change.Tx) error {
+		if err := actor.RequireKind(access.JoinToken); err != nil {
+			return err
+		}
+		if err := problem.CheckName("node", name); err != nil {
+			return err
+		}
+		id, err := fleetdb.New(tx).EnrollNode(ctx, name, tx.Now())
+		if err != nil {
+			return fmt.Errorf("store the node: %w", err)
+		}
+		if token, err = auth.Enroll(ctx, tx, id); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, change.Event{Subject: nodeSubject(name)})
+	})
+	return token, err
+}
+
+// Nodes lists all nodes by name.
+func (f *Fleet) Nodes(ctx context.Context, actor access.Actor) ([]Node, error) {
+	if err := f.db.Check(ctx, actor, "node.list", actor.RequireViewer()); err != nil {
+		return nil, err
+	}
+	rows, err := fleetdb.New(f.db).ListNodes(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list nodes: %w", err)
+	}
+	nodes := make([]Node, len(rows))
+	for i, row := range rows {
+		nodes[i] = nodeFrom(row)
+	}
+	return nodes, nil
+}
+
+// Node finds a node by its name, in any letter case.
+func (f *Fleet) Node(ctx context.Context, actor access.Actor, name string) (Node, error) {
+	if err := f.db.Check(ctx, actor, "node.list", actor.RequireViewer()); err != nil {
+		return Node{}, err
+	}
+	missing := problem.New(problem.NotFound, "There is no node %.64q.", name)
+	if problem.CheckName("node", name) != nil {
+		return Node{}, missing
+	}
+	switch row, err := fleetdb.New(f.db).OneNode(ctx, name); {
+	case change.IsMissing(err):
+		return Node{}, missing
+	case err != nil:
+		return Node{}, fmt.Errorf("load a node: %w", err)
+	default:
+		return nodeFrom(fleetdb.ListNodesRow(row)), nil
+	}
+}
+
+// NodeNames is Nodes for a list to choose from.
+func (f *Fleet) NodeNames(ctx context.Context, actor access.Actor) ([]string, error) {
+	if err := f.db.Check(ctx, actor, "node.list", actor.RequireViewer()); err != nil {
+		return nil, err
+	}
+	names, err := fleetdb.New(f.db).NodeNames(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list nodes: %w", err)
+	}
+	return names, nil
 }

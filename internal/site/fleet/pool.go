@@ -227,36 +227,9 @@ func poolToAdopt(ctx context.Context, q *fleetdb.Queries, pools []fleetdb.Pool, 
 	return first, nil
 }
 
-// Rehome moves every GPU to the pool that fits it best. A booking cannot follow
-// its GPUs into another pool, so a GPU that has one stops the move. The caller
-// must hold the lock of every plan.
-func Rehome(ctx context.Context, tx *change.Tx) error {
-	q := fleetdb.New(tx)
-	gpus, err := q.GPUHomes(ctx)
-	if err != nil {
-		return fmt.Errorf("list GPUs: %w", err)
+func (p Pool) row() fleetdb.UpdatePoolParams {
+	return fleetdb.UpdatePoolParams{
+		ID: p.ID, Name: p.Name, MatchModel: p.Match, Automatic: p.Automatic, DefaultQuota: p.DefaultQuota,
+		MatchLabels: p.Labels, StoppableOnly: p.StoppableOnly, WalkUp: p.WalkUp,
 	}
-	homes, moves := map[string]int64{}, map[int64][]int64{}
-	for _, gpu := range gpus {
-		kind := fmt.Sprintf("%q %q", gpu.Model, gpu.Labels)
-		if homes[kind] == 0 {
-			if homes[kind], err = poolFor(ctx, tx, gpu.Model, gpu.Labels); err != nil {
-				return err
-			}
-		}
-		if home := homes[kind]; home != gpu.PoolID {
-			if gpu.BookingID != 0 {
-				return problem.New(problem.Conflict,
-					"This would move the GPUs of model %q to another pool while booking %d has one of them. Release their bookings first, or wait until they end.",
-					gpu.Model, gpu.BookingID)
-			}
-			moves[home] = append(moves[home], gpu.ID)
-		}
-	}
-	for pool, ids := range moves {
-		if err := q.MoveGPUs(ctx, pool, ids); err != nil {
-			return fmt.Errorf("move GPUs: %w", err)
-		}
-	}
-	return nil
 }

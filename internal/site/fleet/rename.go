@@ -28,10 +28,3 @@ func RenamePool(ctx context.Context, tx *change.Tx, pool Pool, name string) (cha
 	}
 	return change.Updated, tx.Audit(ctx, change.Event{Action: "pool.rename", Subject: "pool/" + name, Before: before, After: pool})
 }
-
-func (p Pool) row() fleetdb.UpdatePoolParams {
-	return fleetdb.UpdatePoolParams{
-		ID: p.ID, Name: p.Name, MatchModel: p.Match, Automatic: p.Automatic, DefaultQuota: p.DefaultQuota,
-		MatchLabels: p.Labels, StoppableOnly: p.StoppableOnly, WalkUp: p.WalkUp,
-	}
-}

@@ -82,13 +82,6 @@ func (l Line) Description() string {
 	return text
 }
 
-// Selection picks lines. A zero id picks all.
-type Selection struct {
-	// First and Last are both included. With a booking they do not count.
-	First, Last       period.Month
-	TeamID, BookingID int64
-}
-
 // Lines returns the selected lines of the teams whose money the actor may see.
 // Their order depends on nothing but the lines, so a closed month's is always the same.
 func (b Books) Lines(ctx context.Context, db ledgerdb.DBTX, actor access.Actor, which Selection) ([]Line, error) {
@@ -135,54 +128,6 @@ func (b Books) linesIn(ctx context.Context, q *ledgerdb.Queries, in scope, booki
 	return lines, nil
 }
 
-// scope is a Selection as the queries take it, cut to what an actor may see.
-type scope struct {
-	open, closed []time.Time
-	allTeams     bool
-	teamIDs      []int64
-}
-
-func (b Books) scopeOf(ctx context.Context, q *ledgerdb.Queries, actor access.Actor, which Selection) (scope, error) {
-	months, err := which.months(ctx, q)
-	if err != nil || which.TeamID != 0 && !actor.Sees(which.TeamID) {
-		return scope{}, err
-	}
-	in := scope{allTeams: actor.Oversees(), teamIDs: actor.TeamIDs()}
-	if which.TeamID != 0 {
-		in = scope{teamIDs: []int64{which.TeamID}}
-	}
-	for _, month := range months {
-		in.add(b, month)
-	}
-	return in, nil
-}
-
-func (s *scope) add(b Books, month period.Month) {
-	if b.Closed(month) != nil {
-		s.closed = append(s.closed, month.First())
-	} else {
-		s.open = append(s.open, month.First())
-	}
-}
-
-// months also narrows a booking's selection to its team.
-func (s *Selection) months(ctx context.Context, q *ledgerdb.Queries) (months []period.Month, err error) {
-	if s.BookingID == 0 {
-		for month := s.First; month.Compare(s.Last) <= 0; month = month.Add(1) {
-			months = append(months, month)
-		}
-		return months, nil
-	}
-	rows, err := q.BookingMonths(ctx, s.BookingID)
-	if err != nil {
-		return nil, fmt.Errorf("find the booking's months: %w", err)
-	}
-	for _, row := range rows {
-		months, s.TeamID = append(months, period.MonthOf(row.Month, time.UTC)), row.TeamID
-	}
-	return months, nil
-}
-
 // Currency is a month's: for a closed one, as it was.
 func (b Books) Currency(month period.Month) money.Currency {
 	if c := b.Closed(month); c != nil {
@@ -226,40 +171,3 @@ func compareLines(a, b Line) int {
 	}
 	return strings.Compare(a.Key(), b.Key())
 }
-
-// Total is a sum of lines.
-type Total struct {
-	// The others are parts of GPUSeconds and of Amount.
-	GPUSeconds, UnpricedSeconds, BusySeconds, IdleSeconds int64
-	Amount, BusyAmount, IdleAmount                        decimal.Decimal
-}
-
-// Add adds a line.
-func (t *Total) Add(line Line) {
-	t.GPUSeconds, t.BusySeconds, t.IdleSeconds = t.GPUSeconds+line.GPUSeconds, t.BusySeconds+line.BusySeconds, t.IdleSeconds+line.IdleSeconds
-	t.Amount, t.BusyAmount, t.IdleAmount = plus(t.Amount, line.Amount), plus(t.BusyAmount, line.BusyAmount), plus(t.IdleAmount, line.IdleAmount)
-	if line.UnitPrice == nil {
-		t.UnpricedSeconds += line.GPUSeconds
-	}
-}
-
-// plus spares the rescaling that adding to a zero takes.
-func plus(a, b decimal.Decimal) decimal.Decimal {
-	switch {
-	case a.IsZero():
-		return b
-	case b.IsZero():
-		return a
-	}
-	return a.Add(b)
-}
-
-// AddTotal adds another sum.
-func (t *Total) AddTotal(other Total) {
-	t.GPUSeconds, t.UnpricedSeconds = t.GPUSeconds+other.GPUSeconds, t.UnpricedSeconds+other.UnpricedSeconds
-	t.BusySeconds, t.IdleSeconds = t.BusySeconds+other.BusySeconds, t.IdleSeconds+other.IdleSeconds
-	t.Amount, t.BusyAmount, t.IdleAmount = t.Amount.Add(other.Amount), t.BusyAmount.Add(other.BusyAmount), t.IdleAmount.Add(other.IdleAmount)
-}
-
-// GPUHours is the time, rounded to four places.
-func (t Total) GPUHours() decimal.Decimal { return money.GPUHours(t.GPUSeconds) }

@@ -54,5 +54,25 @@ func (o *Org) SetZone(ctx context.Context, actor access.Actor, name string) erro
 	})
 }
 
-// PrincipalSubject names a principal in the audit log. Names can change, and repeat.
-func PrincipalSubject(id int64) string { return fmt.Sprintf("principal/%d", id) }
+// BootstrapActor is the one principal that the bootstrap token acts as. The
+// first call makes it.
+func BootstrapActor(ctx context.Context, db *change.DB) (access.Actor, error) {
+	id, err := orgdb.New(db).GetBootstrap(ctx)
+	if change.IsMissing(err) {
+		err = db.Do(ctx, access.AsSystem(), "principal.create", func(tx *change.Tx) error {
+			q := orgdb.New(tx)
+			inserted, err := q.InsertBootstrap(ctx, tx.Now())
+			if err != nil {
+				return err
+			}
+			if id, err = q.GetBootstrap(ctx); err != nil || inserted == 0 {
+				return err
+			}
+			return tx.Audit(ctx, change.Event{Subject: PrincipalSubject(id), After: access.Bootstrap})
+		})
+	}
+	if err != nil {
+		return access.Actor{}, fmt.Errorf("load the bootstrap principal: %w", err)
+	}
+	return ActorOf(ctx, db, id)
+}

@@ -4,15 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/orgdb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/problem"
-	"github.com/berth-gpu/berth/internal/core/task"
 )
 
 // Identity is what an identity provider says of a person.
@@ -92,29 +90,6 @@ func SetAdmin(ctx context.Context, tx *change.Tx, principalID int64, admin bool)
 	return tx.Audit(ctx, change.Event{Action: "principal.set_admin", Subject: PrincipalSubject(principalID), Before: !admin, After: admin})
 }
 
-// BootstrapActor is the one principal that the bootstrap token acts as. The
-// first call makes it.
-func BootstrapActor(ctx context.Context, db *change.DB) (access.Actor, error) {
-	id, err := orgdb.New(db).GetBootstrap(ctx)
-	if change.IsMissing(err) {
-		err = db.Do(ctx, access.AsSystem(), "principal.create", func(tx *change.Tx) error {
-			q := orgdb.New(tx)
-			inserted, err := q.InsertBootstrap(ctx, tx.Now())
-			if err != nil {
-				return err
-			}
-			if id, err = q.GetBootstrap(ctx); err != nil || inserted == 0 {
-				return err
-			}
-			return tx.Audit(ctx, change.Event{Subject: PrincipalSubject(id), After: access.Bootstrap})
-		})
-	}
-	if err != nil {
-		return access.Actor{}, fmt.Errorf("load the bootstrap principal: %w", err)
-	}
-	return ActorOf(ctx, db, id)
-}
-
 // AddServiceAccount makes a principal that is a member of one team. The caller
 // checks permission, and audits.
 func AddServiceAccount(ctx context.Context, tx *change.Tx, name string, teamID int64) (principalID int64, err error) {
@@ -139,70 +114,22 @@ func RetireServiceAccount(ctx context.Context, tx *change.Tx, principalID int64)
 	return SetUnixUsers(ctx, tx, principalID, nil)
 }
 
-const maxUnixUsers = 100
-
-// Wider than useradd's rule, since directories give names such as CORP\ada and ada@corp.example.
-var unixUserPattern = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN._@\\+$-]{0,127}$`)
-
-// SetUnixUsers replaces those of a principal's Unix names that were not mapped by hand. One that is someone else's is
-// a conflict, after which the caller must roll back. The caller checks permission.
-func SetUnixUsers(ctx context.Context, tx *change.Tx, principalID int64, names []string) error {
-	names = sortedSet(names)
-	if len(names) > maxUnixUsers {
-		return problem.Field("unix_users", "has more than %d names", maxUnixUsers)
+// FindPrincipal finds someone by one of their Unix names, or by an email that is not
+// unverified, for the input field of that name. The id is zero if there is nobody.
+func FindPrincipal(ctx context.Context, q orgdb.DBTX, field, who string) (int64, error) {
+	who = strings.TrimSpace(who)
+	if err := problem.CheckText(field, who); err != nil {
+		return 0, err
 	}
-	q := orgdb.New(tx)
-	before, err := q.ListUnixUsers(ctx, principalID)
-	if err != nil || slices.Equal(sortedSet(before), names) {
-		return err
-	}
-	for _, name := range names {
-		if err := claimUnixUser(ctx, q, name, principalID); err != nil {
-			return err
-		}
-	}
-	if err := q.DeleteOtherUnixUsers(ctx, principalID, names); err != nil {
-		return fmt.Errorf("free Unix names: %w", err)
-	}
-	after, err := q.ListUnixUsers(ctx, principalID)
-	if err != nil {
-		return fmt.Errorf("list Unix names: %w", err)
-	}
-	return unixUsersChanged(ctx, tx, principalID, before, after)
-}
-
-// unixUsersChanged audits a change, and has the use under new names attributed
-// again. A name that is only given up keeps its past, or else revoking an
-// account would take its use off its team's bill.
-func unixUsersChanged(ctx context.Context, tx *change.Tx, principalID int64, before, after []string) error {
-	if before, after = sortedSet(before), sortedSet(after); slices.Equal(before, after) {
-		return nil
-	}
-	if gained := slices.DeleteFunc(slices.Clone(after), func(name string) bool { return slices.Contains(before, name) }); len(gained) > 0 {
-		if err := tx.Enqueue(ctx, task.Reattribute{UnixUsers: gained}, time.Time{}); err != nil {
-			return err
-		}
-	}
-	return tx.Audit(ctx, change.Event{Action: "principal.set_unix_users", Subject: PrincipalSubject(principalID), Before: before, After: after})
-}
-
-func claimUnixUser(ctx context.Context, q *orgdb.Queries, name string, principalID int64) error {
-	if !unixUserPattern.MatchString(name) {
-		return problem.Field("unix_users", "%.70q is not a Unix user name", name)
-	}
-	if name == "root" {
-		return problem.Field("unix_users", "root is nobody's: containers of all users run as it")
-	}
-	ownerID, err := q.ClaimUnixUser(ctx, name, principalID)
-	if err != nil || ownerID == principalID {
-		return err
-	}
-	owner, err := q.GetPrincipal(ctx, ownerID)
-	if err != nil {
-		return fmt.Errorf("load principal %d: %w", ownerID, err)
-	}
-	return &problem.Error{
-		Code: problem.Conflict, Field: "unix_users",
-		Message: fmt.Sprintf("the Unix name %q already belongs to %s", name, owner.Name),
+	switch rows, err := orgdb.New(q).FindPrincipals(ctx, who); {
+	case err != nil || len(rows) == 0:
+		return 0, err
+	case len(rows) > 1:
+		return 0, problem.Field(field, "%q fits several people (%s and %s); give a Unix name", who, rows[0].Name, rows[1].Name)
+	default:
+		return rows[0].ID, nil
 	}
 }
+
+// PrincipalSubject names a principal in the audit log. Names can change, and repeat.
+func PrincipalSubject(id int64) string { return fmt.Sprintf("principal/%d", id) }

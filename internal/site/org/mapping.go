@@ -17,47 +17,6 @@ import (
 
 const maxMappings = 1000
 
-// Owner is the principal that a Unix name belongs to.
-type Owner struct {
-	ID   int64
-	Name string
-	// TeamID is its default team's, or zero.
-	TeamID int64
-}
-
-// Owners looks up Unix names. Those that are not mapped are absent.
-func Owners(ctx context.Context, q orgdb.DBTX, unixUsers []string) (map[string]Owner, error) {
-	owners := map[string]Owner{}
-	if len(unixUsers) == 0 {
-		return owners, nil
-	}
-	rows, err := orgdb.New(q).UnixOwners(ctx, sortedSet(unixUsers))
-	if err != nil {
-		return nil, fmt.Errorf("look up Unix names: %w", err)
-	}
-	for _, row := range rows {
-		owners[row.UnixUser] = Owner{ID: row.ID, Name: row.Name, TeamID: row.TeamID}
-	}
-	return owners, nil
-}
-
-// FindPrincipal finds someone by one of their Unix names, or by an email that is not
-// unverified, for the input field of that name. The id is zero if there is nobody.
-func FindPrincipal(ctx context.Context, q orgdb.DBTX, field, who string) (int64, error) {
-	who = strings.TrimSpace(who)
-	if err := problem.CheckText(field, who); err != nil {
-		return 0, err
-	}
-	switch rows, err := orgdb.New(q).FindPrincipals(ctx, who); {
-	case err != nil || len(rows) == 0:
-		return 0, err
-	case len(rows) > 1:
-		return 0, problem.Field(field, "%q fits several people (%s and %s); give a Unix name", who, rows[0].Name, rows[1].Name)
-	default:
-		return rows[0].ID, nil
-	}
-}
-
 // Mapping gives a Unix name to a person.
 type Mapping struct {
 	UnixUser string
