@@ -52,11 +52,15 @@ func (t Time) plus(sign int64, other Time) Time {
 }
 
 func (d Due) key(day Day) string {
-	price := "unpriced"
-	if d.UnitPrice != nil {
-		price = d.UnitPrice.String()
+	return fmt.Sprintf("%d/%s/%d/%d/%d/%s/%q/%q/%t", day.PoolID, day.Date.Format(time.DateOnly), d.TeamID, d.PayerID, d.BookingID, priceKey(d.UnitPrice), d.Project, d.UnixUser, d.Imported)
+}
+
+// priceKey is a unit price's part in keys that are stored, and so never changes.
+func priceKey(price *decimal.Decimal) string {
+	if price == nil {
+		return "unpriced"
 	}
-	return fmt.Sprintf("%d/%s/%d/%d/%d/%s/%q/%q/%t", day.PoolID, day.Date.Format(time.DateOnly), d.TeamID, d.PayerID, d.BookingID, price, d.Project, d.UnixUser, d.Imported)
+	return price.String()
 }
 
 // Credit takes an amount off a line, in answer to a dispute. If the line's month

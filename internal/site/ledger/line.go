@@ -46,12 +46,8 @@ type Line struct {
 
 // Key names the line. It stays the same while the line grows, and when its month is closed.
 func (l Line) Key() string {
-	price := "unpriced"
-	if l.UnitPrice != nil {
-		price = l.UnitPrice.String()
-	}
 	identity := fmt.Sprintf("%s %s %d %q %d %q %d %d %t %s %d", l.Month, cmp.Or(l.Corrects, &l.Month), l.TeamID, l.Project, l.PayerID, l.UnixUser(),
-		l.BookingID, l.PoolID, l.Imported, price, l.DisputeID)
+		l.BookingID, l.PoolID, l.Imported, priceKey(l.UnitPrice), l.DisputeID)
 	digest := sha256.Sum256([]byte(identity))
 	return fmt.Sprintf("%x", digest[:10])
 }

@@ -188,11 +188,11 @@ func (cs *Channels) Test(ctx context.Context, actor access.Actor, id int64) erro
 	if c.Kind == ToEmail && !cs.SendsMail() {
 		return problem.New(problem.Conflict, noSMTP)
 	}
-	m := Message{At: cs.db.Now(), Kind: "test", Title: "A test from Berth", Body: "The channel " + c.Name + " works. " + actor.Name + " asked for this test.", Link: c.path()}
 	if c.Kind == ToInbox {
 		return problem.New(problem.Conflict, "The inbox needs no test.")
 	}
-	failed, err := cs.send(ctx, c, batch{newBatchID(), []notifydb.Outbox{{At: m.At, Kind: m.Kind, Title: m.Title, Body: m.Body, Link: m.Link}}})
+	m := notifydb.Outbox{At: cs.db.Now(), Kind: "test", Title: "A test from Berth", Body: "The channel " + c.Name + " works. " + actor.Name + " asked for this test.", Link: c.path()}
+	failed, err := cs.send(ctx, c, batch{newBatchID(), []notifydb.Outbox{m}})
 	if err != nil {
 		return err
 	}

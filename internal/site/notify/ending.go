@@ -1,7 +1,6 @@
 package notify
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -64,7 +63,3 @@ func remind(ctx context.Context, tx *change.Tx, b notifydb.EndingBookingsRow) er
 		Body: "It ends " + b.EndsAt.In(zone).Format("Mon 15:04 MST") + ". Save your work, or extend it.",
 	})
 }
-
-func bookingTitle(id int64, name string) string { return cmp.Or(name, fmt.Sprintf("Booking %d", id)) }
-
-func bookingLink(id int64) string { return fmt.Sprintf("/bookings/%d", id) }

@@ -9,11 +9,8 @@ import (
 	"fmt"
 	"net/textproto"
 	"strings"
-	"unicode"
 
 	"github.com/wneessen/go-mail"
-
-	"github.com/berth-gpu/berth/db/notifydb"
 )
 
 // Security is how the connection to the SMTP server is protected.
@@ -106,25 +103,4 @@ func (b batch) summary() string {
 		return fmt.Sprintf("%s (and %d more)", line, len(b.messages)-1)
 	}
 	return line
-}
-
-// heading is a message's title, and on a shared channel whom it is about.
-func heading(m notifydb.Outbox) string {
-	if m.Person == "" {
-		return m.Title
-	}
-	return fmt.Sprintf("%s (%s, %s)", m.Title, m.Person, m.Team)
-}
-
-// oneLine leaves nothing that could end a header, or that a mail program would decode as an encoded word.
-func oneLine(text string) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	return strings.ReplaceAll(strings.Join(words, " "), "=?", "= ?")
-}
-
-func clip(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most-1]) + "…"
-	}
-	return text
 }

@@ -79,14 +79,29 @@ func PutAccess(ctx context.Context, tx *change.Tx, pool fleet.Pool, teams, class
 	return change.Updated, tx.Audit(ctx, change.Event{Action: "pool.keep", Subject: "pool/" + pool.Name, Before: before, After: after})
 }
 
+func teamIDs(ctx context.Context, tx *change.Tx, names []string) ([]int64, error) {
+	return idsOf("teams", names, func(name string) (int64, error) {
+		team, err := org.FindTeam(ctx, tx, name)
+		return team.ID, err
+	})
+}
+
 func classIDs(ctx context.Context, tx *change.Tx, names []string) ([]int64, error) {
+	return idsOf("classes", names, func(name string) (int64, error) {
+		class, err := FindClass(ctx, tx, name)
+		return class.ID, err
+	})
+}
+
+// idsOf looks up the names in an input field. The result is sorted, and never nil.
+func idsOf(field string, names []string, find func(name string) (int64, error)) ([]int64, error) {
 	ids := []int64{}
 	for _, name := range names {
-		class, err := FindClass(ctx, tx, name)
+		id, err := find(name)
 		if err != nil {
-			return nil, problem.About("classes", err)
+			return nil, problem.About(field, err)
 		}
-		ids = append(ids, class.ID)
+		ids = append(ids, id)
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids), nil

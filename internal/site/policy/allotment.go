@@ -69,7 +69,7 @@ func LoadAllotment(ctx context.Context, db policydb.DBTX, pool fleet.Stock, team
 		if i := slices.IndexFunc(quotas, func(q TeamQuota) bool { return q.TeamID == team.ID }); i >= 0 {
 			part.Own = &quotas[i].Quota
 		}
-		if part.Own != nil || len(kept.TeamIDs) == 0 || slices.Contains(kept.TeamIDs, team.ID) {
+		if part.Own != nil || kept.AdmitsTeam(team.ID) {
 			a.Teams = append(a.Teams, part)
 		}
 	}

@@ -180,17 +180,3 @@ func storeClass(ctx context.Context, tx *change.Tx, before, c Class) error {
 	}
 	return tx.Enqueue(ctx, task.Replan{}, time.Time{})
 }
-
-// teamIDs looks up the input field "teams". The result is sorted, and never nil.
-func teamIDs(ctx context.Context, tx *change.Tx, names []string) ([]int64, error) {
-	ids := []int64{}
-	for _, name := range names {
-		team, err := org.FindTeam(ctx, tx, name)
-		if err != nil {
-			return nil, problem.About("teams", err)
-		}
-		ids = append(ids, team.ID)
-	}
-	slices.Sort(ids)
-	return slices.Compact(ids), nil
-}

@@ -43,6 +43,10 @@ var DefaultIdlePolicy = IdlePolicy{Action: Warn, After: time.Hour, Grace: 30 * t
 // NoShowAfter is After for a booking that has never been used, which is found sooner.
 func (p IdlePolicy) NoShowAfter() time.Duration { return min(p.After, 30*time.Minute) }
 
+func (p IdlePolicy) sameTarget(other IdlePolicy) bool {
+	return p.PoolID == other.PoolID && p.ClassID == other.ClassID
+}
+
 // IdlePolicies are those that have been set, the general ones first.
 type IdlePolicies []IdlePolicy
 
@@ -124,7 +128,7 @@ func PutIdlePolicy(ctx context.Context, tx *change.Tx, in IdleInput) (change.Out
 	}
 	event := change.Event{Action: "idle_policy.put", Subject: idleSubject(in.Pool, in.Class), After: p}
 	outcome := change.Created
-	if i := slices.IndexFunc(all, func(old IdlePolicy) bool { return old.PoolID == p.PoolID && old.ClassID == p.ClassID }); i >= 0 {
+	if i := slices.IndexFunc(all, p.sameTarget); i >= 0 {
 		event.Before, outcome = all[i], change.Updated
 	}
 	if err := policydb.New(tx).PutIdlePolicy(ctx, policydb.PutIdlePolicyParams{
@@ -148,7 +152,7 @@ func RemoveIdlePolicy(ctx context.Context, tx *change.Tx, pool, class string) er
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(all, func(old IdlePolicy) bool { return old.PoolID == p.PoolID && old.ClassID == p.ClassID })
+	i := slices.IndexFunc(all, p.sameTarget)
 	if i < 0 {
 		return problem.New(problem.NotFound, "No idle policy is set for %s in %s.", cmp.Or(class, "any class"), cmp.Or(pool, "any pool"))
 	}

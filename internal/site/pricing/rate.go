@@ -43,7 +43,7 @@ func (r Rate) PeakHours() string {
 // Input is the rate as it would be typed, with the defaults left out.
 func (r Rate) Input() RateInput {
 	factor := func(f decimal.Decimal) string {
-		if f.Equal(decimal.NewFromInt(1)) {
+		if f.Equal(one) {
 			return ""
 		}
 		return f.String()
