@@ -75,7 +75,7 @@ func checkDriver(s Sample) Check {
 		switch {
 		case gpu.Health != wire.HealthOK:
 			return Check{name, Warning, fmt.Sprintf("GPU %d (%s): %s", gpu.Index, gpu.UUID, gpu.Fault), look}
-		case len(gpu.Processes) == 0 && !gpu.SharedMemory && gpu.MemoryUsedMiB != nil && *gpu.MemoryUsedMiB > unexplainedMiB:
+		case gpu.Processes == nil && !gpu.SharedMemory && gpu.MemoryUsedMiB != nil && *gpu.MemoryUsedMiB > unexplainedMiB:
 			return Check{
 				name, Warning, fmt.Sprintf("GPU %d has %d MiB in use, and no process", gpu.Index, *gpu.MemoryUsedMiB),
 				"Run the agent as root in the host's PID namespace. If it is, fuser -v /dev/nvidia* shows who holds the GPU.",
@@ -148,13 +148,13 @@ func (c Config) checkPortal(ctx context.Context) (Check, *time.Duration) {
 	if _, err := client.New(c.URL, ""); err != nil {
 		return Check{name, Failed, err.Error(), "Set BERTH_URL."}, nil
 	}
-	token, err := loadToken(c.StateDir, c.Node)
+	token, err := c.loadToken()
 	if err != nil {
 		return Check{name, Failed, "cannot read the node's token: " + err.Error(), "Run this as the agent's user, with its --state-dir."}, nil
 	}
 	portal, err := client.New(c.URL, token, client.WithTransport(c.Transport))
 	if err != nil {
-		return Check{name, Failed, err.Error(), "Delete " + filepath.Join(c.StateDir, tokenFile) + ". " + join}, nil
+		return Check{name, Failed, err.Error(), "Delete " + c.tokenFile().Path() + ". " + join}, nil
 	}
 	asked := c.Now()
 	now, err := askTime(ctx, portal, token != "")
