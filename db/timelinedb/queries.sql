@@ -1,8 +1,3 @@
--- For this transaction. A day and a month need different plans, and none runs long enough to repay starting workers.
--- name: Tune :exec
-SELECT set_config('jit', 'off', true), set_config('plan_cache_mode', 'force_custom_plan', true), set_config('work_mem', '32MB', true),
-       set_config('max_parallel_workers_per_gather', '0', true);
-
 -- How many GPUs of a pool share an interval. A promise that is taken up is there as its run.
 -- name: Loads :many
 SELECT b.pool_id, (CASE WHEN r.borrowed THEN 'borrowed' ELSE 'running' END)::text AS kind,

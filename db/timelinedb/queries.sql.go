@@ -574,14 +574,3 @@ func (q *Queries) TeamsPresent(ctx context.Context, poolID int64, toAt time.Time
 	}
 	return items, nil
 }
-
-const tune = `-- name: Tune :exec
-SELECT set_config('jit', 'off', true), set_config('plan_cache_mode', 'force_custom_plan', true), set_config('work_mem', '32MB', true),
-       set_config('max_parallel_workers_per_gather', '0', true)
-`
-
-// For this transaction. A day and a month need different plans, and none runs long enough to repay starting workers.
-func (q *Queries) Tune(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, tune)
-	return err
-}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/berth-gpu/berth/db/bookingdb"
 	"github.com/berth-gpu/berth/db/change"
-	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
@@ -174,18 +173,4 @@ func gpuSeconds(holds []hold, during period.Interval) (seconds int64) {
 		seconds += h.Intersect(during).Seconds() * int64(h.gpus)
 	}
 	return seconds
-}
-
-// checkQuotedAccount is guardAccount for a quote. It takes a dry run, so it is done only where terms apply.
-func (b *Bookings) checkQuotedAccount(ctx context.Context, r request) error {
-	if r.actor.Kind != access.ServiceAccount {
-		return nil
-	}
-	if account, err := auth.LoadTerms(ctx, b.db, r.actor.ID); err != nil || !account.BindsBookings() {
-		return err
-	}
-	return b.db.DryRun(ctx, r.actor, "booking.quote", func(tx *change.Tx) error {
-		_, err := createOne(ctx, tx, r)
-		return err
-	})
 }

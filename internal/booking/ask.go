@@ -100,7 +100,7 @@ func (b *Bookings) Ask(ctx context.Context, actor access.Actor, waitingID, holde
 // tellHolder writes to the team's leads in place of automation, which has no inbox.
 func tellHolder(ctx context.Context, tx *change.Tx, holder, waiting Booking, note string) error {
 	m := notify.Message{
-		At: tx.Now(), Kind: "asked", Link: fmt.Sprintf("/bookings/%d", holder.ID),
+		At: tx.Now(), Kind: "asked", Link: schedule.Link(holder.ID),
 		Title: fmt.Sprintf("%s waits for %d × %s", waiting.Owner, waiting.GPUs, waiting.Pool),
 		Body:  strings.TrimSpace(fmt.Sprintf("Could you release “%s” early, or give up some of its GPUs? You do not have to. %s", holder.Title(), note)),
 	}

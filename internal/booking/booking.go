@@ -99,6 +99,11 @@ func (b Booking) Troubled() bool {
 	})
 }
 
+// HasRun reports whether the booking holds GPUs, or has held any.
+func (b Booking) HasRun() bool {
+	return b.State == schedule.Active || b.State == schedule.Ended || b.Resumes
+}
+
 // MayChange reports whether the actor may edit or release the booking.
 func (b Booking) MayChange(actor access.Actor) bool {
 	return actor.IsPrincipal() && actor.ID == b.OwnerID || actor.Leads(b.TeamID)

@@ -3,9 +3,9 @@ package booking
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sort"
 
-	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/site/budget"
@@ -13,19 +13,6 @@ import (
 
 // OverBudget is the one cause of a refusal that the planner does not know.
 const OverBudget planner.Cause = "budget"
-
-// guardBudget refuses stored bookings that take a hard budget past its amount,
-// or a service account past its limits.
-func guardBudget(ctx context.Context, tx *change.Tx, teamID int64, bookingIDs ...int64) error {
-	exceeded, err := budget.Guard(ctx, tx, teamID, bookingIDs...)
-	switch {
-	case err != nil:
-		return err
-	case exceeded != nil:
-		return refuseForBudget(*exceeded)
-	}
-	return guardAccount(ctx, tx, bookingIDs)
-}
 
 func refuseForBudget(s budget.Status) *Refusal {
 	text := fmt.Sprintf("This would pass the %s, which is %s, by %s", s.Title(), s.Currency.Format(s.Amount), s.Currency.Format(s.Left().Neg()))
@@ -57,4 +44,9 @@ func (b *Bookings) try(ctx context.Context, r request, in Input) error {
 		_, err = b.quote(ctx, other)
 	}
 	return err
+}
+
+func (b *Bookings) hasHardBudget(ctx context.Context, teamID int64) (bool, error) {
+	budgets, err := budget.List(ctx, b.db, teamID)
+	return slices.ContainsFunc(budgets, func(b budget.Budget) bool { return b.Hard }), err
 }

@@ -68,11 +68,11 @@ type entry struct {
 	request
 	tag       tag
 	requestID string
-	outcome
+	reply
 }
 
-// outcome is what has come of an entry.
-type outcome struct {
+// reply is what has come of an entry.
+type reply struct {
 	id int64
 	// created is false for a repeat.
 	created bool
@@ -119,7 +119,7 @@ func enterAll(ctx context.Context, tx *change.Tx, plan *schedule.Plan, entries [
 		return err
 	}
 	for i, e := range entries {
-		e.outcome, e.approval = outcome{}, nil
+		e.reply, e.approval = reply{}, nil
 		earlier, err := used.repeatedBy(e)
 		if earlier != nil {
 			e.id = earlier.ID
@@ -233,7 +233,7 @@ func guard(ctx context.Context, tx *change.Tx, entries []*entry) error {
 		return fmt.Errorf("find the bookings that a limit binds: %w", err)
 	}
 	for _, id := range guarded {
-		if err := guardBudget(ctx, tx, byID[id].team.ID, id); err != nil {
+		if err := guardLimits(ctx, tx, byID[id].team.ID, id); err != nil {
 			return err
 		}
 	}
@@ -246,4 +246,28 @@ func guard(ctx context.Context, tx *change.Tx, entries []*entry) error {
 		}
 	}
 	return nil
+}
+
+// answer reads the entries' bookings, and records the demand of the new ones that have to wait.
+func answer(ctx context.Context, tx *change.Tx, entries []*entry) error {
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.err != nil })
+	rows, err := loadRows(ctx, tx, idsOf(entries))
+	if err != nil {
+		return err
+	}
+	var unmet []bookingdb.InsertUnmetDemandParams
+	for _, e := range entries {
+		if e.created && e.approval == nil {
+			e.booking, err = rows.booking(e.id, e.actor)
+		} else {
+			e.booking, err = get(ctx, tx, e.actor, e.id)
+		}
+		if err != nil {
+			return err
+		}
+		if e.created && e.booking.Reason != nil {
+			unmet = append(unmet, e.demand(tx.Now(), &e.id, *e.booking.Reason))
+		}
+	}
+	return recordDemand(ctx, tx, unmet...)
 }

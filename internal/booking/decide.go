@@ -53,7 +53,9 @@ func (b *Bookings) closeRequest(ctx context.Context, actor access.Actor, action 
 		})
 		return closed, err
 	}
-	_, err = b.change(ctx, actor, action, r.BookingIDs[0], func(tx *change.Tx, plan *schedule.Plan, was Booking) (err error) {
+	// The request says who may close it, and that includes an asker who may no longer change its booking.
+	admit := func(Booking) error { return check(r) }
+	_, err = b.changeIf(ctx, actor, action, r.BookingIDs[0], admit, func(tx *change.Tx, plan *schedule.Plan, was Booking) (err error) {
 		if closed, err = answer(tx); err != nil {
 			return err
 		}

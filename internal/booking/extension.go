@@ -1,24 +1,19 @@
 package booking
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/shopspring/decimal"
 
-	"github.com/berth-gpu/berth/db/bookingdb"
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/money"
 	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
-	"github.com/berth-gpu/berth/internal/site/budget"
-	"github.com/berth-gpu/berth/internal/site/org"
-	"github.com/berth-gpu/berth/internal/site/pricing"
 )
 
 // Extension is an edit that would be accepted in place of a refused one.
@@ -37,11 +32,10 @@ func (b *Bookings) withExtensions(ctx context.Context, actor access.Actor, id in
 	if err != nil {
 		return err
 	}
-	budgets, err := budget.List(ctx, b.db, was.TeamID)
+	hard, err := b.hasHardBudget(ctx, was.TeamID)
 	if err != nil {
 		return err
 	}
-	hard := slices.ContainsFunc(budgets, func(b budget.Budget) bool { return b.Hard })
 	var kept []Extension
 	for _, e := range refusal.Edits {
 		if e.By, err = period.ParseDuration(*e.Duration); err != nil {
@@ -105,7 +99,7 @@ func (b *Bookings) wouldAccept(ctx context.Context, actor access.Actor, was Book
 		if err := plan.Save(ctx, tx); err != nil {
 			return err
 		}
-		return guardBudget(ctx, tx, was.TeamID, was.ID)
+		return guardLimits(ctx, tx, was.TeamID, was.ID)
 	})
 	if problem.Is(err, problem.Internal) {
 		return false, err
@@ -113,23 +107,19 @@ func (b *Bookings) wouldAccept(ctx context.Context, actor access.Actor, was Book
 	return err == nil, nil
 }
 
-func (b *Bookings) priceExtension(ctx context.Context, was Booking, e *Extension) error {
-	factor, err := bookingdb.New(b.db).PriceFactor(ctx, was.ID)
-	if err != nil {
-		return fmt.Errorf("load the booking's price factor: %w", err)
+// otherExtensions finds what could be had in place of a refused extension. It
+// tries them on the plan, which the refusal has made worthless anyway.
+func otherExtensions(plan *schedule.Plan, b planner.Booking, refused planner.Edit) []EditInput {
+	if refused.Overtime || refused.GPUs != b.GPUs || refused.Start != b.Start || refused.Duration <= b.Duration {
+		return nil
 	}
-	settings, err := org.LoadSettings(ctx, b.db)
-	if err != nil {
-		return err
+	total := func(s planner.Seconds) *string { return new(period.FormatDuration(schedule.Duration(s))) }
+	var edits []EditInput
+	if fits, _ := longestExtension(plan, b, min(refused.Duration, schedule.Seconds(furthestStart))-b.Duration); fits > 0 {
+		edits = append(edits, EditInput{Duration: total(b.Duration + fits)})
 	}
-	tariff, err := pricing.LoadTariff(ctx, b.db, was.PoolID, settings)
-	if err != nil {
-		return err
+	if refused.Overtime = true; b.Run != nil && plan.Edit(b.ID, refused) == nil {
+		edits = append(edits, EditInput{Duration: total(refused.Duration), Overtime: true})
 	}
-	e.Currency = settings.Currency
-	during := pricedTime(*cmp.Or(was.End, new(b.db.Now())), e.By)
-	if cost, priced := tariff.Estimate(during, was.GPUs, pricing.Use{ClassFactor: &factor, Borrowed: e.Overtime}); priced {
-		e.Cost = &cost
-	}
-	return nil
+	return edits
 }

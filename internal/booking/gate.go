@@ -1,21 +1,15 @@
 package booking
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
 
-	"github.com/shopspring/decimal"
-
-	"github.com/berth-gpu/berth/db/bookingdb"
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/internal/booking/approval"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/planner"
-	"github.com/berth-gpu/berth/internal/site/org"
-	"github.com/berth-gpu/berth/internal/site/pricing"
 )
 
 // The notes in a booking's history that are about approval.
@@ -41,8 +35,7 @@ func (r *request) gate(ctx context.Context, tx *change.Tx, plan *schedule.Plan, 
 	if err != nil || len(booked) == 0 {
 		return err
 	}
-	use := pricing.Use{ClassFactor: &r.class.PriceFactor, Borrowed: !r.class.Promise}
-	if err := priceCase(ctx, tx, &c, r.pool.ID, use, booked...); err != nil {
+	if err := priceCase(ctx, tx, &c, r.pool.ID, r.use(), booked...); err != nil {
 		return err
 	}
 	need, err := approval.Needed(ctx, tx, c)
@@ -87,23 +80,4 @@ func summarise(c approval.Case) string {
 		text = fmt.Sprintf("%d × %s without an end", c.GPUs, c.Pool)
 	}
 	return text
-}
-
-// priceCase gives a case the cost of running once from each of the starts.
-func priceCase(ctx context.Context, db bookingdb.DBTX, c *approval.Case, poolID int64, use pricing.Use, starts ...time.Time) error {
-	settings, err := org.LoadSettings(ctx, db)
-	if err != nil {
-		return err
-	}
-	tariff, err := pricing.LoadTariff(ctx, db, poolID, settings)
-	if err != nil {
-		return err
-	}
-	c.Currency, c.Cost = settings.Currency, nil
-	for _, start := range starts {
-		if cost, priced := tariff.Estimate(pricedTime(start, c.Duration), c.GPUs, use); priced {
-			c.Cost = new(cmp.Or(c.Cost, new(decimal.Zero)).Add(cost))
-		}
-	}
-	return nil
 }

@@ -3,25 +3,20 @@ package booking
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"time"
 
-	"github.com/berth-gpu/berth/db/bookingdb"
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/internal/booking/approval"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/site/policy"
-	"github.com/berth-gpu/berth/internal/site/pricing"
 )
 
 // gateEdit does the part of an edit that needs the planner, or asks for its approval. It returns what has been done.
 // A booking that is pending changes at once and is judged anew; any other keeps what it has until the answer.
 func gateEdit(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Booking, in EditInput) (done EditInput, err error) {
-	labels := EditInput{Name: in.Name, Workload: in.Workload, Colleagues: in.Colleagues}
 	now, live := plan.Booking(planner.BookingID(was.ID))
-	if !live || in == labels {
+	if !live || in == in.labels() {
 		return in, replan(ctx, tx, plan, was, in)
 	}
 	class, err := policy.FindClass(ctx, tx, was.Class)
@@ -29,7 +24,7 @@ func gateEdit(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Booki
 		return in, err
 	}
 	edit, err := in.toPlanner(now, class, plan)
-	if err != nil || edit.Start == now.Start && edit.Duration == now.Duration && edit.GPUs == now.GPUs {
+	if err != nil || changesNothing(edit, now) {
 		return in, err
 	}
 	request, err := judgeEdit(ctx, tx, plan, was, class, now, edit)
@@ -40,7 +35,7 @@ func gateEdit(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Booki
 		return in, err
 	}
 	if request != nil && request.Kind == approval.ForEdit {
-		return labels, askApproval(ctx, tx, *request)
+		return in.labels(), askApproval(ctx, tx, *request)
 	}
 	switch err := replan(ctx, tx, plan, was, in); {
 	case err != nil || now.PendingUntil == 0:
@@ -66,19 +61,19 @@ func supersede(ctx context.Context, tx *change.Tx, id int64) error {
 // judgeEdit gives the request that an edit needs. It is nil if there is none, or the planner would refuse the edit anyway.
 func judgeEdit(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Booking, class policy.Class, now planner.Booking, edit planner.Edit) (*approval.Request, error) {
 	before := approval.Case{
-		TeamID: was.TeamID, Team: was.Team, Pool: was.Pool, Class: was.Class, GPUs: now.GPUs, Duration: lengthOf(now.Duration),
+		TeamID: was.TeamID, Team: was.Team, Pool: was.Pool, Class: was.Class, GPUs: now.GPUs, Duration: schedule.Duration(now.Duration),
 		Interested: []int64{was.OwnerID, tx.Actor.ID},
 	}
 	after := before
-	after.GPUs, after.Duration = edit.GPUs, lengthOf(edit.Duration)
+	after.GPUs, after.Duration = edit.GPUs, schedule.Duration(edit.Duration)
 	if rules, err := approval.Candidates(ctx, tx, after); err != nil || len(rules) == 0 {
 		return nil, err
 	}
-	factor, err := bookingdb.New(tx).PriceFactor(ctx, was.ID)
+	use, err := storedUse(ctx, tx, was.ID, !class.Promise)
 	if err != nil {
-		return nil, fmt.Errorf("load the booking's price factor: %w", err)
+		return nil, err
 	}
-	use, start := pricing.Use{ClassFactor: &factor, Borrowed: !class.Promise}, cmp.Or(was.Start, new(tx.Now()))
+	start := cmp.Or(was.Start, new(tx.Now()))
 	terms := approval.Terms{GPUs: edit.GPUs, Duration: period.FormatDuration(after.Duration), Overtime: edit.Overtime}
 	if edit.Start != now.Start {
 		terms.Start = schedule.TimeOrNil(edit.Start)
@@ -111,11 +106,4 @@ func judgeEdit(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Book
 func enlarges(before, after approval.Case) bool {
 	return after.GPUs > before.GPUs || after.Duration > before.Duration ||
 		after.Cost != nil && (before.Cost == nil || after.Cost.GreaterThan(*before.Cost))
-}
-
-func lengthOf(s planner.Seconds) time.Duration {
-	if s == planner.Open {
-		return period.Open
-	}
-	return time.Duration(s) * time.Second
 }

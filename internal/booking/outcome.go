@@ -55,11 +55,15 @@ func (r Result) check() error {
 // RecordOutcome notes how the command of a booking that has run ended, in place
 // of any earlier result. It releases nothing, and doing it again changes nothing.
 func (b *Bookings) RecordOutcome(ctx context.Context, actor access.Actor, id int64, in Result) (Booking, error) {
+	// Its start may have come since the last sweep.
+	if err := b.schedule.CatchUp(ctx); err != nil {
+		return Booking{}, err
+	}
 	return b.change(ctx, actor, "booking.outcome", id, func(tx *change.Tx, _ *schedule.Plan, was Booking) error {
 		if err := in.check(); err != nil {
 			return err
 		}
-		if was.State != schedule.Active && was.State != schedule.Ended && !was.Resumes {
+		if !was.HasRun() {
 			return problem.New(problem.Conflict, "This booking has not run, so it has no outcome.")
 		}
 		changed, err := bookingdb.New(tx).SetOutcome(ctx, string(in.Outcome), in.ExitCode, id)

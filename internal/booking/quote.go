@@ -133,14 +133,6 @@ func timesOf(plan *planner.Plan, r request) Quote {
 	return quote
 }
 
-// pricedTime is the time for which a cost is given: the first 30 days of one that has no end.
-func pricedTime(start time.Time, length time.Duration) period.Interval {
-	if length == period.Open {
-		length = 30 * 24 * time.Hour
-	}
-	return period.Interval{From: start, To: start.Add(length)}
-}
-
 func (b *Bookings) quotedTime(r request, quote *Quote) period.Interval {
 	return pricedTime(*cmp.Or(quote.Start, new(b.db.Now())), r.duration)
 }
@@ -153,7 +145,7 @@ func (b *Bookings) cost(ctx context.Context, r request, quote *Quote) error {
 	}
 	during := b.quotedTime(r, quote)
 	quote.GPUSeconds, quote.Currency, quote.Cost = during.Seconds()*int64(r.GPUs), quote.settings.Currency, nil
-	if cost, priced := tariff.Estimate(during, r.GPUs, pricing.Use{ClassFactor: &r.class.PriceFactor, Borrowed: !r.class.Promise}); priced {
+	if cost, priced := tariff.Estimate(during, r.GPUs, r.use()); priced {
 		quote.Cost = &cost
 	}
 	return nil
@@ -162,10 +154,7 @@ func (b *Bookings) cost(ctx context.Context, r request, quote *Quote) error {
 // confirm refuses a draft that a limit outside the plan would, and adds the need for approval and the budget.
 // The team's budgets are loaded if they are nil.
 func (b *Bookings) confirm(ctx context.Context, r request, quote *Quote, budgets *budget.Standing) (err error) {
-	if err := checkQuotedStay(ctx, b, r); err != nil {
-		return err
-	}
-	if err := b.checkQuotedAccount(ctx, r); err != nil {
+	if err := b.checkQuotedLimits(ctx, r); err != nil {
 		return err
 	}
 	c := r.approvalCase()

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/internal/booking/schedule"
+	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/site/budget"
@@ -118,4 +119,8 @@ func are(n int) string {
 		return count(n) + " is"
 	}
 	return count(n) + " are"
+}
+
+func (b Booking) scene(actor access.Actor) scene {
+	return scene{team: b.Team, pool: b.Pool, zone: actor.Zone}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
-	"github.com/berth-gpu/berth/internal/site/budget"
 	"github.com/berth-gpu/berth/internal/site/fleet"
 	"github.com/berth-gpu/berth/internal/site/policy"
 )
@@ -94,16 +93,15 @@ func (b *Bookings) withAlternatives(ctx context.Context, r request, refusal *Ref
 	if pool != "" {
 		refusal.Alternatives = append(refusal.Alternatives, r.alternative(OtherPool, func(in *Input) { in.Pool = pool }))
 	}
-	budgets, err := budget.List(ctx, b.db, r.team.ID)
+	hard, err := b.hasHardBudget(ctx, r.team.ID)
 	if err != nil {
 		return err
 	}
-	hard := slices.ContainsFunc(budgets, func(b budget.Budget) bool { return b.Hard })
 	// The planner knows nothing of the longest duration or of budgets.
 	refusal.Alternatives = slices.DeleteFunc(refusal.Alternatives, func(a Alternative) bool {
 		other := r
 		other.Start = a.Start
-		return a.Differs == OtherTime && checkQuotedStay(ctx, b, other) != nil || hard && b.overBudget(ctx, r, a) ||
+		return a.Differs == OtherTime && b.checkQuotedLimits(ctx, other) != nil || hard && b.overBudget(ctx, r, a) ||
 			r.actor.Kind == access.ServiceAccount && b.try(ctx, r, a.Input) != nil
 	})
 	refusal.Alternatives = refusal.Alternatives[:min(len(refusal.Alternatives), mostAlternatives)]

@@ -153,7 +153,7 @@ func createSeries(ctx context.Context, tx *change.Tx, r request, repeat Repeat, 
 		err = checkStay(ctx, tx, ids[i], r.class)
 	}
 	if err == nil {
-		err = guardBudget(ctx, tx, r.team.ID, ids...)
+		err = guardLimits(ctx, tx, r.team.ID, ids...)
 	}
 	series.Skipped = clashes
 	return series, true, err
@@ -210,7 +210,7 @@ func refuseSeries(r request, clashes []Clash, of int, now time.Time) *Refusal {
 }
 
 func (repeat Repeat) occurrences(r request) (row bookingdb.Series, starts []time.Time, err error) {
-	row.Every, row.Timezone = strings.ToLower(repeat.Every), cmp.Or(repeat.Timezone, r.actor.Zone.String())
+	row.Every, row.Timezone = strings.ToLower(repeat.Every), cmp.Or(repeat.Timezone, r.owner.Zone.String())
 	days := map[string]int{"day": 1, "week": 7}[row.Every]
 	zone, badZone := period.LoadZone(row.Timezone)
 	switch row.UntilDate, err = time.Parse(time.DateOnly, repeat.Until); {

@@ -57,10 +57,6 @@ func checkLongerStay(ctx context.Context, tx *change.Tx, id int64, class policy.
 	return nil
 }
 
-func (b Booking) movedFrom(was Booking) bool {
-	return b.FixedStart != nil && (was.FixedStart == nil || !b.FixedStart.Equal(*was.FixedStart))
-}
-
 // checkEditedStay is checkStay for an edit that moves or lengthens a booking.
 func checkEditedStay(ctx context.Context, tx *change.Tx, was, is Booking) error {
 	if !is.movedFrom(was) && is.Duration <= was.Duration {
@@ -71,15 +67,4 @@ func checkEditedStay(ctx context.Context, tx *change.Tx, was, is Booking) error 
 		return err
 	}
 	return checkStay(ctx, tx, is.ID, class)
-}
-
-// checkQuotedStay is checkStay for a quote. It takes a dry run, so it is done only where a limit applies.
-func checkQuotedStay(ctx context.Context, b *Bookings, r request) error {
-	if r.class.Longest == 0 || r.Start == nil {
-		return nil
-	}
-	return b.db.DryRun(ctx, r.actor, "booking.quote", func(tx *change.Tx) error {
-		_, err := createOne(ctx, tx, r)
-		return err
-	})
 }

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/berth-gpu/berth/db/bookingdb"
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/internal/core/problem"
 )
@@ -123,7 +122,7 @@ func (b *Bookings) takeTurn(ctx context.Context, in *line, own *waiter) {
 	finished = true
 }
 
-// commit leaves an outcome in each entry. If one of them dooms the transaction, it is found by halving.
+// commit leaves a reply in each entry. If one of them dooms the transaction, it is found by halving.
 func (b *Bookings) commit(ctx context.Context, entries []*entry) {
 	shared := len(entries) > 1
 	requestID := entries[0].requestID
@@ -152,28 +151,4 @@ func (b *Bookings) commit(ctx context.Context, entries []*entry) {
 			e.err = err
 		}
 	}
-}
-
-// answer reads the entries' bookings, and records the demand of the new ones that have to wait.
-func answer(ctx context.Context, tx *change.Tx, entries []*entry) error {
-	entries = slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.err != nil })
-	rows, err := loadRows(ctx, tx, idsOf(entries))
-	if err != nil {
-		return err
-	}
-	var unmet []bookingdb.InsertUnmetDemandParams
-	for _, e := range entries {
-		if e.created && e.approval == nil {
-			e.booking, err = rows.booking(e.id, e.actor)
-		} else {
-			e.booking, err = get(ctx, tx, e.actor, e.id)
-		}
-		if err != nil {
-			return err
-		}
-		if e.created && e.booking.Reason != nil {
-			unmet = append(unmet, e.demand(tx.Now(), &e.id, *e.booking.Reason))
-		}
-	}
-	return recordDemand(ctx, tx, unmet...)
 }

@@ -44,6 +44,10 @@ type Effect struct {
 	Text    string
 }
 
+func gravestFirst(a, b Effect) int {
+	return slices.Index(gravity, a.Kind) - slices.Index(gravity, b.Kind)
+}
+
 // judge says what a change does to one booking, or has no kind for it.
 type judge interface {
 	effect(was, is planner.Booking) (EffectKind, string)
@@ -65,7 +69,7 @@ func effects(ctx context.Context, tx *change.Tx, before, after []planner.Booking
 	for i, b := range bookings {
 		found[i].Booking = b
 	}
-	slices.SortStableFunc(found, func(a, b Effect) int { return slices.Index(gravity, a.Kind) - slices.Index(gravity, b.Kind) })
+	slices.SortStableFunc(found, gravestFirst)
 	return found, err
 }
 

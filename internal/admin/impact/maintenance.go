@@ -1,4 +1,3 @@
-// Package impact makes changes to the fleet that touch bookings, and shows beforehand whom they touch.
 package impact
 
 import (
@@ -16,14 +15,6 @@ import (
 	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/usage"
 )
-
-// Impact has the operations whose effect can be previewed.
-type Impact struct {
-	db *change.DB
-}
-
-// New makes an Impact.
-func New(db *change.DB) *Impact { return &Impact{db: db} }
 
 // MaintenanceInput asks for a cordon or a window.
 type MaintenanceInput struct {
@@ -44,11 +35,7 @@ type Planned struct {
 
 // PlanMaintenance adds a cordon or a window. A dry run only shows what that would do.
 func (i *Impact) PlanMaintenance(ctx context.Context, actor access.Actor, in MaintenanceInput, dryRun bool) (planned Planned, err error) {
-	run := i.db.Do
-	if dryRun {
-		run = i.db.DryRun
-	}
-	err = run(ctx, actor, "maintenance.plan", func(tx *change.Tx) error {
+	err = i.do(ctx, actor, "maintenance.plan", dryRun, func(tx *change.Tx) error {
 		if err := actor.RequireAdmin(); err != nil {
 			return err
 		}
@@ -158,19 +145,4 @@ func replanning(ctx context.Context, tx *change.Tx, kind fleet.MaintenanceKind, 
 		return nil, err
 	}
 	return effects(ctx, tx, before, after, comparison{schedule.IDs[planner.GPUID](reach.GPUIDs), kind == fleet.Cordon, tx.Now(), tx.Actor.Zone})
-}
-
-// advance brings plans up to date, and returns their bookings.
-func advance(ctx context.Context, tx *change.Tx, poolIDs []int64) (bookings []planner.Booking, err error) {
-	for _, id := range poolIDs {
-		plan, err := schedule.Open(ctx, tx, id)
-		if err != nil {
-			return nil, err
-		}
-		if err := plan.Save(ctx, tx); err != nil {
-			return nil, err
-		}
-		bookings = append(bookings, plan.Bookings()...)
-	}
-	return bookings, nil
 }

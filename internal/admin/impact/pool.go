@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/berth-gpu/berth/db/change"
-	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/planner"
 	"github.com/berth-gpu/berth/internal/core/problem"
@@ -73,10 +72,6 @@ func (i *Impact) SetLabels(ctx context.Context, actor access.Actor, node string,
 }
 
 func (i *Impact) onPools(ctx context.Context, actor access.Actor, dryRun bool, alter func(*change.Tx, poolSite) (PoolChange, error)) (done PoolChange, err error) {
-	run := i.db.Do
-	if dryRun {
-		run = i.db.DryRun
-	}
 	if err := i.db.Check(ctx, actor, "pool.put", actor.RequireAdmin()); err != nil {
 		return done, err
 	}
@@ -84,7 +79,7 @@ func (i *Impact) onPools(ctx context.Context, actor access.Actor, dryRun bool, a
 	if err != nil {
 		return done, err
 	}
-	err = run(ctx, actor, "pool.put", func(tx *change.Tx) error {
+	err = i.do(ctx, actor, "pool.put", dryRun, func(tx *change.Tx) error {
 		if err := lockAsAdmin(ctx, tx); err != nil {
 			return err
 		}
@@ -95,14 +90,6 @@ func (i *Impact) onPools(ctx context.Context, actor access.Actor, dryRun bool, a
 		return err
 	})
 	return done, err
-}
-
-// lockAsAdmin locks every plan: GPUs may change pools, which no booking may race with.
-func lockAsAdmin(ctx context.Context, tx *change.Tx) error {
-	if err := tx.Actor.RequireAdmin(); err != nil {
-		return err
-	}
-	return schedule.Lock(ctx, tx, 0)
 }
 
 func rehome(ctx context.Context, tx *change.Tx) error {

@@ -103,14 +103,14 @@ func (n narrowing) effects(ctx context.Context, tx *change.Tx) (found []Effect, 
 			found = append(found, e)
 		}
 	}
-	slices.SortStableFunc(found, func(a, b Effect) int { return slices.Index(gravity, a.Kind) - slices.Index(gravity, b.Kind) })
+	slices.SortStableFunc(found, gravestFirst)
 	return found, nil
 }
 
 // overDefault is empty for a booking that fits the quota beside its team's others.
 func overDefault(b planner.Booking, team []planner.Booking, quota int) string {
-	from, to := quotaHeld(b)
-	if from == to {
+	from, to, promised := promiseOf(b)
+	if !promised {
 		if b.GPUs > quota && !b.Class.NoPromise {
 			return "It is larger than the new quota, so it gets no promise."
 		}
@@ -119,13 +119,13 @@ func overDefault(b planner.Booking, team []planner.Booking, quota int) string {
 	// A sum of intervals peaks where one of them begins.
 	peak := 0
 	for _, candidate := range team {
-		at, _ := quotaHeld(candidate)
+		at, _, _ := promiseOf(candidate)
 		if at < from || at >= to {
 			continue
 		}
 		sum := 0
 		for _, other := range team {
-			if start, end := quotaHeld(other); start <= at && at < end {
+			if start, end, _ := promiseOf(other); start <= at && at < end {
 				sum += other.GPUs
 			}
 		}
@@ -135,16 +135,4 @@ func overDefault(b planner.Booking, team []planner.Booking, quota int) string {
 		return ""
 	}
 	return fmt.Sprintf("Its team then has %d GPUs promised, against a quota of %d.", peak, quota)
-}
-
-// quotaHeld is when a booking counts against its team's quota; an empty interval if never.
-func quotaHeld(b planner.Booking) (from, to planner.Time) {
-	switch {
-	case b.Run != nil && !b.Run.Borrowed:
-		return b.Run.Start, b.Run.End
-	case b.Promise != nil:
-		return b.Promise.Start, b.Promise.End
-	default:
-		return 0, 0
-	}
 }

@@ -33,11 +33,7 @@ type QuotaChange struct {
 
 // SetQuota sets or removes a quota. A dry run only shows what that would do.
 func (i *Impact) SetQuota(ctx context.Context, actor access.Actor, in QuotaInput, dryRun bool) (c QuotaChange, err error) {
-	run := i.db.Do
-	if dryRun {
-		run = i.db.DryRun
-	}
-	err = run(ctx, actor, "quota.put", func(tx *change.Tx) (err error) {
+	err = i.do(ctx, actor, "quota.put", dryRun, func(tx *change.Tx) (err error) {
 		if err := actor.RequireAdmin(); err != nil {
 			return err
 		}

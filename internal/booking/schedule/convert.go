@@ -46,6 +46,14 @@ func Seconds(d time.Duration) planner.Seconds {
 	return planner.Seconds(d / time.Second)
 }
 
+// Duration is the opposite of Seconds.
+func Duration(s planner.Seconds) time.Duration {
+	if s == planner.Open {
+		return period.Open
+	}
+	return time.Duration(s) * time.Second
+}
+
 // StoredSeconds is s as a column has it: null if it is open-ended.
 func StoredSeconds(s planner.Seconds) *int64 {
 	if s == planner.Open {

@@ -12,7 +12,7 @@ const (
 )
 
 // obstacle judges by counting alone, as shortage does.
-func (p *Plan) obstacle(b *booking, reason Reason, start Time, pool census) Obstacle {
+func (p *Plan) obstacle(b *booking, reason Reason, start Time, pool stock) Obstacle {
 	if reason.Cause != Capacity && reason.Cause != Shape {
 		return ""
 	}

@@ -29,7 +29,7 @@ func (p *Plan) Outlook() []Wait {
 	slices.SortStableFunc(waiting, func(a, b *booking) int {
 		return cmp.Compare(cmp.Or(a.promisedStart(), Forever), cmp.Or(b.promisedStart(), Forever))
 	})
-	expected, pool := p.sketchStarts(waiting), p.censusNow()
+	expected, pool := p.sketchStarts(waiting), p.stockNow()
 	waits := make([]Wait, len(waiting))
 	for i, b := range waiting {
 		waits[i] = p.wait(b, expected[i], pool)
@@ -44,7 +44,7 @@ const mostSketched = 500
 // quick: it takes a promise as the estimate, and in a large plan the first gap.
 func (p *Plan) Waits(ids ...BookingID) []Wait {
 	var waits []Wait
-	pool := p.censusNow()
+	pool := p.stockNow()
 	for _, id := range ids {
 		switch b := p.bookings[id]; {
 		case b == nil || !p.isWaiting(b):
@@ -75,13 +75,13 @@ func (p *Plan) isWaiting(b *booking) bool {
 	return b.run == nil && !b.isPending() && (b.isASAP() || b.promisedStart() != b.Start)
 }
 
-func (p *Plan) censusNow() census {
-	return p.census(slices.DeleteFunc(slices.Clone(p.nodes), func(n *node) bool {
+func (p *Plan) stockNow() stock {
+	return p.stock(slices.DeleteFunc(slices.Clone(p.nodes), func(n *node) bool {
 		return min(n.promised.at(p.now), n.busy.at(p.now)) >= n.capacity
 	}))
 }
 
-func (p *Plan) wait(b *booking, expected Time, pool census) Wait {
+func (p *Plan) wait(b *booking, expected Time, pool stock) Wait {
 	w := Wait{Booking: b.ID, Expected: expected}
 	start := max(p.now, b.Start)
 	w.Reason = p.shortage(b, start, b.left(), pool)

@@ -13,7 +13,7 @@ func (p *Plan) Prospect(r Request) (start Time, reason *Reason) {
 			start = b.promise.start
 		}
 		if start > p.now {
-			reason = new(p.wait(b, start, p.censusNow()).Reason)
+			reason = new(p.wait(b, start, p.stockNow()).Reason)
 		}
 		return true
 	})

@@ -46,7 +46,7 @@ func (r Reason) Short() int { return max(0, r.Need-r.Have) }
 
 // explain says why b, which has no promise, cannot start at start.
 func (p *Plan) explain(b *booking, start Time, length Seconds) *Reason {
-	reason := p.shortage(b, start, length, p.census(p.nodes))
+	reason := p.shortage(b, start, length, p.stock(p.nodes))
 	reason.Until = Forever
 	p.could(func() bool {
 		if b.mayGetPromise() && p.promiseEarliest(b, start, length, Forever, p.quotaLimit(b, length)) {
@@ -57,15 +57,15 @@ func (p *Plan) explain(b *booking, start Time, length Seconds) *Reason {
 	return &reason
 }
 
-// census is what explaining needs to know of the pool as a whole.
-type census struct {
+// stock is what explaining needs to know of the pool as a whole.
+type stock struct {
 	// roomy has all nodes that may have a free GPU at the time in question.
 	roomy                   []*node
 	installed, outOfService int
 }
 
-func (p *Plan) census(roomy []*node) census {
-	c := census{roomy: roomy}
+func (p *Plan) stock(roomy []*node) stock {
+	c := stock{roomy: roomy}
 	for _, n := range p.nodes {
 		c.installed += n.installed
 		c.outOfService += n.installed - n.capacity
@@ -75,7 +75,7 @@ func (p *Plan) census(roomy []*node) census {
 
 // shortage finds the first thing that is short for b during an interval,
 // leaving aside the promise that b has.
-func (p *Plan) shortage(b *booking, start Time, length Seconds, pool census) Reason {
+func (p *Plan) shortage(b *booking, start Time, length Seconds, pool stock) Reason {
 	s, end := p.shapeOf(b), start.Add(length)
 	if b.GPUs > pool.installed {
 		return Reason{Cause: Capacity, Need: b.GPUs, Have: pool.installed, Limit: pool.installed}
@@ -143,7 +143,7 @@ func (p *Plan) anyLoans() bool {
 }
 
 // allowanceShortage is the part of shortage that is about the team, not the pool.
-func (p *Plan) allowanceShortage(b *booking, start, end Time, pool census) (Reason, bool) {
+func (p *Plan) allowanceShortage(b *booking, start, end Time, pool stock) (Reason, bool) {
 	t := b.team
 	if b.wouldBorrow() && !b.mayGetPromise() {
 		if !p.mayBorrowSomewhere(b) {
@@ -164,7 +164,7 @@ func (p *Plan) allowanceShortage(b *booking, start, end Time, pool census) (Reas
 
 // explainStay says why b, lifted for the moment, cannot hold next from from on.
 func (p *Plan) explainStay(b *booking, next *claim, from Time) *Reason {
-	reason, short := p.allowanceShortage(b, from, next.end, p.census(nil))
+	reason, short := p.allowanceShortage(b, from, next.end, p.stock(nil))
 	if !short {
 		reason = Reason{Cause: Stay, Need: b.GPUs}
 		for _, s := range next.seats {
@@ -180,7 +180,7 @@ func (p *Plan) explainStay(b *booking, next *claim, from Time) *Reason {
 func (p *Plan) explainGrowth(b *booking, r Request) *Reason {
 	probe := p.candidate(r)
 	probe.GPUs, probe.Interruptible = r.GPUs-b.GPUs, false
-	reason, short := p.allowanceShortage(probe, p.now, b.finish(), p.census(nil))
+	reason, short := p.allowanceShortage(probe, p.now, b.finish(), p.stock(nil))
 	if !short {
 		reason = Reason{Cause: Stay, Need: probe.GPUs}
 		for _, s := range b.run.seats {

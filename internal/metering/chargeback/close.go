@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/chargebackdb"
@@ -17,9 +16,6 @@ import (
 	"github.com/berth-gpu/berth/internal/site/ledger"
 	"github.com/berth-gpu/berth/internal/site/notify"
 )
-
-// draftAfter gives the sweeps time to post a month's last minutes before its leads are asked to look.
-const draftAfter = 30 * time.Minute
 
 // Period is a month as the one who closes it sees it.
 type Period struct {
@@ -121,38 +117,6 @@ func closeMonth(ctx context.Context, tx *change.Tx, books ledger.Books, month pe
 		}
 	}
 	return tx.Audit(ctx, change.Event{Subject: "period/" + month.String(), Before: "open", After: "closed"})
-}
-
-// postUpTo posts the dirty days of a month, and the day on either side.
-func postUpTo(ctx context.Context, tx *change.Tx, books ledger.Books, month period.Month) error {
-	if err := markChanged(ctx, tx); err != nil {
-		return err
-	}
-	days, err := ledger.DirtyDays(ctx, tx)
-	for i := 0; i < len(days) && err == nil; i++ {
-		if date := days[i].Date; !date.Before(month.First().AddDate(0, 0, -1)) && !date.After(month.Add(1).First()) {
-			err = post(ctx, tx, books, days[i])
-		}
-	}
-	return err
-}
-
-// SendDrafts tells each team's leads, once, that last month's statement is ready to be looked at.
-func (c *Chargeback) SendDrafts(ctx context.Context, actor access.Actor) error {
-	return c.locked(ctx, actor, "statement.draft", func(tx *change.Tx, books ledger.Books) error {
-		month := period.MonthOf(tx.Now().Add(-draftAfter), books.Settings.Zone).Add(-1)
-		if err := actor.RequireAdmin(); err != nil || books.Closed(month) != nil {
-			return err
-		}
-		q := chargebackdb.New(tx)
-		teams, err := q.UndraftedTeams(ctx, month.First())
-		for i := 0; i < len(teams) && err == nil; i++ {
-			if _, err = q.DraftStatement(ctx, month.First(), teams[i]); err == nil {
-				err = tellLeads(ctx, tx, teams[i], month, "statement_draft", "The draft is ready. Sign it off, move a booking's cost to another project, or dispute a line.")
-			}
-		}
-		return err
-	})
 }
 
 func tellLeads(ctx context.Context, tx *change.Tx, teamID int64, month period.Month, kind, body string) error {

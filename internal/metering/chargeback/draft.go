@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/shopspring/decimal"
 
@@ -130,5 +131,26 @@ func (c *Chargeback) Move(ctx context.Context, actor access.Actor, teamName, mon
 			Project   string `json:"project"`
 		}
 		return tx.Audit(ctx, change.Event{Subject: statementSubject(team.Name, month), Before: move{bookingID, was}, After: move{bookingID, project}})
+	})
+}
+
+// draftAfter gives the sweeps time to post a month's last minutes before its leads are asked to look.
+const draftAfter = 30 * time.Minute
+
+// SendDrafts tells each team's leads, once, that last month's statement is ready to be looked at.
+func (c *Chargeback) SendDrafts(ctx context.Context, actor access.Actor) error {
+	return c.locked(ctx, actor, "statement.draft", func(tx *change.Tx, books ledger.Books) error {
+		month := period.MonthOf(tx.Now().Add(-draftAfter), books.Settings.Zone).Add(-1)
+		if err := actor.RequireAdmin(); err != nil || books.Closed(month) != nil {
+			return err
+		}
+		q := chargebackdb.New(tx)
+		teams, err := q.UndraftedTeams(ctx, month.First())
+		for i := 0; i < len(teams) && err == nil; i++ {
+			if _, err = q.DraftStatement(ctx, month.First(), teams[i]); err == nil {
+				err = tellLeads(ctx, tx, teams[i], month, "statement_draft", "The draft is ready. Sign it off, move a booking's cost to another project, or dispute a line.")
+			}
+		}
+		return err
 	})
 }

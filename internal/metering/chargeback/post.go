@@ -1,4 +1,3 @@
-// Package chargeback turns spans into charges, and charges into what each team owes.
 package chargeback
 
 import (
@@ -6,25 +5,11 @@ import (
 	"fmt"
 
 	"github.com/berth-gpu/berth/db/change"
-	"github.com/berth-gpu/berth/db/ledgerdb"
 	"github.com/berth-gpu/berth/internal/core/access"
-	"github.com/berth-gpu/berth/internal/metering/span"
+	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/site/ledger"
-	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/pricing"
 )
-
-// Chargeback has the operations on charges and statements.
-type Chargeback struct {
-	db      *change.DB
-	spans   *span.Spans
-	pricing *pricing.Pricing
-}
-
-// New makes a Chargeback.
-func New(db *change.DB) *Chargeback {
-	return &Chargeback{db: db, spans: span.New(db), pricing: pricing.New(db)}
-}
 
 // Post brings the ledger in line with the spans, imports and rates, a dirty day at a time.
 func (c *Chargeback) Post(ctx context.Context, actor access.Actor) error {
@@ -41,31 +26,6 @@ func (c *Chargeback) Post(ctx context.Context, actor access.Actor) error {
 		err = c.locked(ctx, actor, "charge.post", func(tx *change.Tx, books ledger.Books) error { return post(ctx, tx, books, days[i]) })
 	}
 	return err
-}
-
-// locked runs fn under the lock that all posting and closing shares.
-func (c *Chargeback) locked(ctx context.Context, actor access.Actor, action string, fn func(*change.Tx, ledger.Books) error) error {
-	return c.db.Do(ctx, actor, action, func(tx *change.Tx) error {
-		if err := actor.RequireViewer(); err != nil {
-			return err
-		}
-		if err := tx.Lock(ctx, change.LockCharges); err != nil {
-			return err
-		}
-		books, err := loadBooks(ctx, tx)
-		if err != nil {
-			return err
-		}
-		return fn(tx, books)
-	})
-}
-
-func loadBooks(ctx context.Context, q ledgerdb.DBTX) (ledger.Books, error) {
-	settings, err := org.LoadSettings(ctx, q)
-	if err != nil {
-		return ledger.Books{}, err
-	}
-	return ledger.LoadBooks(ctx, q, settings)
 }
 
 func post(ctx context.Context, tx *change.Tx, books ledger.Books, day ledger.Day) error {
@@ -95,6 +55,20 @@ func markChanged(ctx context.Context, tx *change.Tx) error {
 	pools, err := pricing.TakeRepriced(ctx, tx)
 	for i := 0; i < len(pools) && err == nil; i++ {
 		err = ledger.MarkCharged(ctx, tx, pools[i])
+	}
+	return err
+}
+
+// postUpTo posts the dirty days of a month, and the day on either side.
+func postUpTo(ctx context.Context, tx *change.Tx, books ledger.Books, month period.Month) error {
+	if err := markChanged(ctx, tx); err != nil {
+		return err
+	}
+	days, err := ledger.DirtyDays(ctx, tx)
+	for i := 0; i < len(days) && err == nil; i++ {
+		if date := days[i].Date; !date.Before(month.First().AddDate(0, 0, -1)) && !date.After(month.Add(1).First()) {
+			err = post(ctx, tx, books, days[i])
+		}
 	}
 	return err
 }

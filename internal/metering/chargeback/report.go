@@ -56,13 +56,9 @@ func (c *Chargeback) Totals(ctx context.Context, actor access.Actor, query Query
 
 // subtotals come in order of month and team, with a report that has no sums yet.
 func (c *Chargeback) subtotals(ctx context.Context, actor access.Actor, query Query) (Report, []ledger.Subtotal, error) {
-	books, err := loadBooks(ctx, c.db)
+	books, which, err := c.open(ctx, actor, query)
 	if err != nil {
 		return Report{}, nil, err
-	}
-	which, err := c.selection(ctx, actor, query, period.MonthOf(c.db.Now(), books.Settings.Zone))
-	if err != nil {
-		return Report{}, nil, c.db.Check(ctx, actor, "chargeback.read", err)
 	}
 	subtotals, err := books.Subtotals(ctx, c.db, actor, which)
 	slices.SortFunc(subtotals, func(a, b ledger.Subtotal) int {
@@ -73,13 +69,9 @@ func (c *Chargeback) subtotals(ctx context.Context, actor access.Actor, query Qu
 
 // Report adds up the lines that the actor may see.
 func (c *Chargeback) Report(ctx context.Context, actor access.Actor, query Query) (Report, error) {
-	books, err := loadBooks(ctx, c.db)
+	books, which, err := c.open(ctx, actor, query)
 	if err != nil {
 		return Report{}, err
-	}
-	which, err := c.selection(ctx, actor, query, period.MonthOf(c.db.Now(), books.Settings.Zone))
-	if err != nil {
-		return Report{}, c.db.Check(ctx, actor, "chargeback.read", err)
 	}
 	return report(ctx, c.db, actor, books, which)
 }
@@ -121,6 +113,16 @@ func report(ctx context.Context, q ledgerdb.DBTX, actor access.Actor, books ledg
 
 func compareTeams(a, b TeamReport) int {
 	return cmp.Or(b.Amount.Cmp(a.Amount), cmp.Compare(b.GPUSeconds, a.GPUSeconds), strings.Compare(a.Team, b.Team))
+}
+
+// open loads the books, and checks a query against them and the actor.
+func (c *Chargeback) open(ctx context.Context, actor access.Actor, query Query) (ledger.Books, ledger.Selection, error) {
+	books, err := loadBooks(ctx, c.db)
+	if err != nil {
+		return books, ledger.Selection{}, err
+	}
+	which, err := c.selection(ctx, actor, query, period.MonthOf(c.db.Now(), books.Settings.Zone))
+	return books, which, c.db.Check(ctx, actor, "chargeback.read", err)
 }
 
 func (c *Chargeback) selection(ctx context.Context, actor access.Actor, query Query, present period.Month) (which ledger.Selection, err error) {

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -20,9 +18,6 @@ import (
 	"github.com/berth-gpu/berth/internal/site/ledger"
 	"github.com/berth-gpu/berth/internal/site/org"
 )
-
-// mostDrivers is how many causes of a change a statement names.
-const mostDrivers = 5
 
 // Status is how far a statement has come.
 type Status string
@@ -63,24 +58,6 @@ type Statement struct {
 	Previous ledger.Total
 	Drivers  []Driver
 	Disputes []Dispute
-}
-
-// Group is the lines that have something in common. Groups have the largest amount first.
-type Group struct {
-	// Name is empty for the lines that have no project, no known payer or no class.
-	Name string
-	// BookingID is set in a group of one booking.
-	BookingID int64
-	ledger.Total
-}
-
-// Driver is how the cost of one person's use of one pool for one project has changed.
-type Driver struct {
-	Project, Person, Pool string
-	// Rest marks the one that stands for all smaller changes.
-	Rest       bool
-	Amount     decimal.Decimal
-	GPUSeconds int64
 }
 
 // Statement returns a team's month, for its own people and admins.
@@ -124,9 +101,7 @@ func (s *Statement) load(ctx context.Context, tx pgx.Tx, books ledger.Books, act
 	if err != nil {
 		return err
 	}
-	for _, subtotal := range subtotals {
-		s.Previous.AddTotal(subtotal.Total)
-	}
+	s.Previous = sumOf(subtotals, everything)
 	previous, err := books.Spendings(ctx, tx, actor, before, teamID)
 	s.Drivers = drivers(previous, s.Lines)
 	return err
@@ -206,86 +181,4 @@ func sum(lines []ledger.Line) (total ledger.Total) {
 		total.Add(line)
 	}
 	return total
-}
-
-// kind is all that lines are grouped by, but for their booking.
-type kind struct{ project, payer, pool, class string }
-
-func (s *Statement) group() {
-	// Adding decimals is slow, and there are far fewer kinds than lines.
-	kinds := byKind(s.Lines)
-	s.ByProject = regroup(kinds, func(k kind) string { return k.project })
-	s.ByPerson = regroup(kinds, func(k kind) string { return k.payer })
-	s.ByPool = regroup(kinds, func(k kind) string { return k.pool })
-	s.ByClass = regroup(kinds, func(k kind) string { return k.class })
-	s.ByBooking = byBooking(s.Lines)
-}
-
-func byKind(lines []ledger.Line) map[kind]ledger.Total {
-	totals := map[kind]ledger.Total{}
-	for _, line := range lines {
-		k := kind{line.Project, line.Payer, line.Pool, line.Class}
-		total := totals[k]
-		total.Add(line)
-		totals[k] = total
-	}
-	return totals
-}
-
-func regroup(totals map[kind]ledger.Total, nameOf func(kind) string) []Group {
-	groups := map[string]Group{}
-	for k, total := range totals {
-		group := groups[nameOf(k)]
-		group.Name = nameOf(k)
-		group.AddTotal(total)
-		groups[group.Name] = group
-	}
-	return slices.SortedFunc(maps.Values(groups), compareGroups)
-}
-
-func byBooking(lines []ledger.Line) []Group {
-	groups, places := make([]Group, 0, len(lines)), make(map[string]int, len(lines))
-	for _, line := range lines {
-		line.DisputeID, line.Corrects = 0, nil
-		name := line.Description()
-		if _, seen := places[name]; !seen {
-			places[name], groups = len(groups), append(groups, Group{Name: name, BookingID: line.BookingID})
-		}
-		groups[places[name]].Add(line)
-	}
-	slices.SortFunc(groups, compareGroups)
-	return groups
-}
-
-func compareGroups(a, b Group) int {
-	return cmp.Or(b.Amount.Cmp(a.Amount), cmp.Compare(b.GPUSeconds, a.GPUSeconds), strings.Compare(a.Name, b.Name))
-}
-
-func drivers(previous []ledger.Spending, present []ledger.Line) []Driver {
-	var all []Driver
-	places := map[[3]string]int{}
-	add := func(project, payer, pool string, amount decimal.Decimal, gpuSeconds int64) {
-		key := [3]string{project, payer, pool}
-		if _, seen := places[key]; !seen {
-			places[key], all = len(all), append(all, Driver{Project: project, Person: payer, Pool: pool})
-		}
-		d := &all[places[key]]
-		d.Amount, d.GPUSeconds = d.Amount.Add(amount), d.GPUSeconds+gpuSeconds
-	}
-	for _, spent := range previous {
-		add(spent.Project, spent.Payer, spent.Pool, spent.Amount.Neg(), -spent.GPUSeconds)
-	}
-	for _, line := range present {
-		add(line.Project, line.Payer, line.Pool, line.Amount, line.GPUSeconds)
-	}
-	all = slices.DeleteFunc(all, func(d Driver) bool { return d.Amount.IsZero() })
-	slices.SortStableFunc(all, func(a, b Driver) int { return b.Amount.Abs().Cmp(a.Amount.Abs()) })
-	if len(all) <= mostDrivers+1 {
-		return all
-	}
-	rest := Driver{Rest: true}
-	for _, d := range all[mostDrivers:] {
-		rest.Amount, rest.GPUSeconds = rest.Amount.Add(d.Amount), rest.GPUSeconds+d.GPUSeconds
-	}
-	return append(all[:mostDrivers], rest)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +15,6 @@ import (
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/internal/site/fleet"
-	"github.com/berth-gpu/berth/internal/site/policy"
 	"github.com/berth-gpu/berth/internal/site/usage"
 )
 
@@ -115,43 +113,4 @@ func settle(ctx context.Context, tx *change.Tx, found Finding, gpus []span.GPU, 
 	}
 	return errors.Join(findingdb.New(tx).CloseFindings(ctx, new(tx.Now()), []int64{found.ID}),
 		tx.Audit(ctx, change.Event{Subject: subject(found.ID), After: bookingID}))
-}
-
-// UnmappedUser is a Unix user who has been on GPUs, and is nobody's.
-type UnmappedUser struct {
-	UnixUser   string
-	GPUSeconds int64
-	LastSeen   time.Time
-}
-
-// UnmappedFor is how far back Unmapped looks.
-const UnmappedFor = 90 * 24 * time.Hour
-
-// Unmapped lists them for an admin, the heaviest first.
-func (f *Findings) Unmapped(ctx context.Context, actor access.Actor) ([]UnmappedUser, error) {
-	if err := f.db.Check(ctx, actor, "unix_user.list", actor.RequireOverseer()); err != nil {
-		return nil, err
-	}
-	rows, err := findingdb.New(f.db).UnmappedUsers(ctx, f.db.Now().Add(-UnmappedFor))
-	if err != nil {
-		return nil, fmt.Errorf("list unmapped users: %w", err)
-	}
-	users := make([]UnmappedUser, len(rows))
-	for i, row := range rows {
-		users[i] = UnmappedUser(row)
-	}
-	return users, nil
-}
-
-// Bans lists, for an admin, those who may not borrow at present.
-func (f *Findings) Bans(ctx context.Context, actor access.Actor) (policy.Bans, error) {
-	if err := f.db.Check(ctx, actor, "ban.list", actor.RequireOverseer()); err != nil {
-		return nil, err
-	}
-	return policy.ListBans(ctx, f.db, f.db.Now())
-}
-
-// LiftBan lets someone borrow again.
-func (f *Findings) LiftBan(ctx context.Context, actor access.Actor, principalID int64) error {
-	return f.db.Do(ctx, actor, "ban.lift", func(tx *change.Tx) error { return policy.Lift(ctx, tx, principalID) })
 }

@@ -10,12 +10,8 @@ import (
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/metering/span"
 	"github.com/berth-gpu/berth/internal/site/fleet"
-	"github.com/berth-gpu/berth/internal/site/org"
 	"github.com/berth-gpu/berth/internal/site/policy"
 )
-
-// ignoredAfter is how long a borrower's process must outlast its notice to count as ignoring it.
-const ignoredAfter = 2 * time.Minute
 
 // Review opens a finding for each new mismatch, tells those concerned, and
 // closes the findings whose cause has gone.
@@ -131,22 +127,6 @@ func follow(ctx context.Context, tx *change.Tx, s sign, row findingdb.Finding, n
 		return ban(ctx, tx, s)
 	}
 	return nil
-}
-
-func ban(ctx context.Context, tx *change.Tx, s sign) error {
-	settings, err := org.LoadSettings(ctx, tx)
-	if err != nil || settings.BorrowBan == 0 {
-		return err
-	}
-	b, err := loadParty(ctx, tx, s.bookingID)
-	if err != nil {
-		return err
-	}
-	until := tx.Now().Add(settings.BorrowBan)
-	if imposed, err := policy.Impose(ctx, tx, b.OwnerID, s.since, until); err != nil || !imposed {
-		return err
-	}
-	return b.tell(ctx, tx, "banned", "It ran on after its notice, so you may not borrow GPUs until "+b.moment(until, tx)+". Promises are not affected.")
 }
 
 // closeSettled closes the findings that have no sign left. One whose GPU cannot

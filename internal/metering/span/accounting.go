@@ -3,7 +3,6 @@ package span
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -11,13 +10,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/problem"
-	"github.com/berth-gpu/berth/internal/site/fleet"
 )
-
-// Where picks GPUs by the names of their pool and node. An empty name picks all.
-type Where struct {
-	Pool, Node string
-}
 
 // Seconds are GPU-seconds by state.
 type Seconds map[State]int64
@@ -87,28 +80,4 @@ func (s *Spans) OfBooking(ctx context.Context, actor access.Actor, bookingID int
 		seconds[State(row.State)] = row.Seconds
 	}
 	return seconds, nil
-}
-
-func (s *Spans) lookUp(ctx context.Context, actor access.Actor, where Where) (poolID int64, node string, err error) {
-	if err := s.db.Check(ctx, actor, "span.read", actor.RequireViewer()); err != nil {
-		return 0, "", err
-	}
-	if where.Pool != "" {
-		pool, err := fleet.FindPool(ctx, s.db, where.Pool)
-		if err != nil {
-			return 0, "", err
-		}
-		poolID = pool.ID
-	}
-	if node = strings.ToLower(where.Node); node == "" {
-		return poolID, "", nil
-	}
-	if err := problem.CheckName("node", where.Node); err != nil {
-		return 0, "", err
-	}
-	exists, err := spandb.New(s.db).NodeExists(ctx, node)
-	if err == nil && !exists {
-		err = problem.Field("node", "there is no node %q", where.Node)
-	}
-	return poolID, node, err
 }

@@ -3,7 +3,6 @@ package span
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/berth-gpu/berth/db/change"
@@ -85,33 +84,4 @@ func KeepCensus(ctx context.Context, tx *change.Tx, all []GPU) error {
 		return fmt.Errorf("store the census: %w", err)
 	}
 	return nil
-}
-
-// OnNodes is Now for some nodes. A pool of zero stands for all.
-func (s *Spans) OnNodes(ctx context.Context, actor access.Actor, nodeIDs []int64, poolID int64) ([]GPU, error) {
-	if _, _, err := s.lookUp(ctx, actor, Where{}); err != nil || len(nodeIDs) == 0 {
-		return nil, err
-	}
-	return s.seenBy(ctx, actor, Selection{PoolID: poolID, NodeIDs: nodeIDs})
-}
-
-// Page is up to limit of Now's GPUs, from an offset on. If there are more, next is where they begin.
-func (s *Spans) Page(ctx context.Context, actor access.Actor, where Where, offset int64, limit int) (gpus []GPU, next int64, err error) {
-	poolID, node, err := s.lookUp(ctx, actor, where)
-	if err != nil {
-		return nil, 0, err
-	}
-	rows, err := spandb.New(s.db).PageOfGPUs(ctx, spandb.PageOfGPUsParams{PoolID: poolID, Node: node, RowOffset: offset, RowLimit: int64(limit) + 1})
-	if err != nil {
-		return nil, 0, fmt.Errorf("list GPUs: %w", err)
-	}
-	if len(rows) > limit {
-		rows, next = rows[:limit], offset+int64(limit)
-	}
-	wanted, nodeIDs := map[int64]bool{}, make([]int64, len(rows))
-	for i, row := range rows {
-		wanted[row.ID], nodeIDs[i] = true, row.NodeID
-	}
-	gpus, err = s.OnNodes(ctx, actor, slices.Compact(nodeIDs), poolID)
-	return slices.DeleteFunc(gpus, func(gpu GPU) bool { return !wanted[gpu.ID] }), next, err
 }

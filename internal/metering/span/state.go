@@ -1,4 +1,3 @@
-// Package span gives every GPU-second exactly one state, an owner and a cause, from the runs and the readings.
 package span
 
 import (

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/spandb"
-	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/site/ledger"
@@ -22,34 +23,6 @@ const (
 	batchSize = 500
 	batchTime = 4 * 24 * time.Hour
 )
-
-// Spans has the operations on spans.
-type Spans struct {
-	db       *change.DB
-	schedule *schedule.Schedule
-}
-
-// New makes a Spans.
-func New(db *change.DB) *Spans {
-	return &Spans{db: db, schedule: schedule.New(db)}
-}
-
-// locked runs fn as an admin's change to spans or sums, of which there is one at a time.
-func (s *Spans) locked(ctx context.Context, actor access.Actor, action string, fn func(*change.Tx, org.Settings) error) error {
-	return s.db.Do(ctx, actor, action, func(tx *change.Tx) error {
-		if err := actor.RequireAdmin(); err != nil {
-			return err
-		}
-		if err := tx.Lock(ctx, change.LockSpans); err != nil {
-			return err
-		}
-		settings, err := org.LoadSettings(ctx, tx)
-		if err != nil {
-			return err
-		}
-		return fn(tx, settings)
-	})
-}
 
 // Rebuild brings every GPU's spans up to now, from its dirty mark if it has one,
 // and marks the days whose charges that changes.
@@ -84,92 +57,6 @@ func firstBatch(gpus []spandb.GPUsAfterRow, upTo time.Time) []spandb.GPUsAfterRo
 		}
 	}
 	return gpus
-}
-
-// SumHours brings the hourly sums up to the last Rebuild.
-func (s *Spans) SumHours(ctx context.Context, actor access.Actor) error {
-	hours, err := usage.DirtyHours(ctx, s.db)
-	for i := 0; i < len(hours) && err == nil; i++ {
-		err = s.locked(ctx, actor, "reading.sum", func(tx *change.Tx, settings org.Settings) error {
-			if err := usage.SumHour(ctx, tx, hours[i]); err != nil {
-				return err
-			}
-			// A day's energy is added up once, after the last of its hours.
-			day := period.DateOf(hours[i].Hour, settings.Zone)
-			if i+1 < len(hours) && period.DateOf(hours[i+1].Hour, settings.Zone).Equal(day) {
-				return nil
-			}
-			during := period.Day(day, settings.Zone)
-			return spandb.New(tx).SumEnergy(ctx, day, during.To, during.From)
-		})
-	}
-	return err
-}
-
-// PackReadings gathers the readings that have come in one by one into packs, which take far less room.
-func (s *Spans) PackReadings(ctx context.Context, actor access.Actor) error {
-	batches, err := usage.Unpacked(ctx, s.db, s.db.Now())
-	for i := 0; i < len(batches) && err == nil; i++ {
-		err = s.locked(ctx, actor, "reading.pack", func(tx *change.Tx, _ org.Settings) error { return batches[i].Pack(ctx, tx) })
-	}
-	return err
-}
-
-// Prune drops the readings that are no longer kept, once all that follows from them is stored, and packs old hourly sums.
-func (s *Spans) Prune(ctx context.Context, actor access.Actor) error {
-	if err := s.Rebuild(ctx, actor); err != nil {
-		return err
-	}
-	if err := s.SumHours(ctx, actor); err != nil {
-		return err
-	}
-	if err := s.PackReadings(ctx, actor); err != nil {
-		return err
-	}
-	if err := s.locked(ctx, actor, "reading.prune", func(tx *change.Tx, settings org.Settings) error {
-		return usage.Prune(ctx, tx, tx.Now().Add(-settings.KeepReadings))
-	}); err != nil {
-		return err
-	}
-	before, err := usage.PackableBefore(ctx, s.db)
-	for more := true; more && err == nil; {
-		err = s.locked(ctx, actor, "reading.pack", func(tx *change.Tx, _ org.Settings) (err error) {
-			more, err = usage.PackOldestDay(ctx, tx, before)
-			return err
-		})
-	}
-	return err
-}
-
-// Reattribute has the time of some Unix users in the open months judged and charged again, now that
-// their owners have changed. Where the readings are gone the states stay, and
-// only who pays for unbooked and occupied time follows.
-func (s *Spans) Reattribute(ctx context.Context, actor access.Actor, unixUsers []string) error {
-	return s.locked(ctx, actor, "span.reattribute", func(tx *change.Tx, settings org.Settings) error {
-		rows, err := spandb.New(tx).SpansOfUsers(ctx, unixUsers)
-		if err != nil {
-			return fmt.Errorf("find the users' spans: %w", err)
-		}
-		books, err := ledger.LoadBooks(ctx, tx, settings)
-		if err != nil {
-			return err
-		}
-		marks := usage.Marks{}
-		var days []ledger.Day
-		for _, row := range rows {
-			if open := (period.Interval{From: later(row.FromAt, books.OpenFrom()), To: row.ToAt}); !open.Empty() {
-				marks.Add(row.GPUID, open.From)
-				days = addDays(days, row.PoolID, open, settings.Zone)
-			}
-		}
-		if err := usage.MarkDirty(ctx, tx, marks); err != nil {
-			return err
-		}
-		if err := ledger.ForgetPayers(ctx, tx, unixUsers); err != nil {
-			return err
-		}
-		return ledger.MarkDays(ctx, tx, days)
-	})
 }
 
 func rebuild(ctx context.Context, tx *change.Tx, settings org.Settings, gpus []spandb.GPUsAfterRow, upTo time.Time) error {
@@ -272,4 +159,12 @@ func later(a, b time.Time) time.Time {
 		return a
 	}
 	return b
+}
+
+// forgetSums takes the hourly sums of spans out of use from the earliest mark on. The caller holds LockSpans.
+func forgetSums(ctx context.Context, tx *change.Tx, marks usage.Marks) error {
+	if err := spandb.New(tx).ForgetSums(ctx, slices.MinFunc(slices.Collect(maps.Values(marks)), time.Time.Compare)); err != nil {
+		return fmt.Errorf("forget the sums of spans: %w", err)
+	}
+	return nil
 }

@@ -1,7 +1,6 @@
 package insight
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/efficiencydb"
+	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/money"
 	"github.com/berth-gpu/berth/internal/core/period"
@@ -84,7 +84,7 @@ func (e Efficiency) digest(monday, now time.Time) notify.Message {
 }
 
 func nameOf(name string, bookingID int64) string {
-	return "“" + cmp.Or(name, fmt.Sprint("Booking ", bookingID)) + "”"
+	return "“" + schedule.Title(bookingID, name) + "”"
 }
 
 func (e Efficiency) spoken(w Worth) string {

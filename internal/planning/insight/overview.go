@@ -1,4 +1,3 @@
-// Package insight answers questions that span several features. All that it writes is the weekly digest and the past's peaks.
 package insight
 
 import (
@@ -9,7 +8,6 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/insightdb"
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
@@ -21,18 +19,6 @@ import (
 	"github.com/berth-gpu/berth/internal/site/policy"
 	"github.com/berth-gpu/berth/internal/site/pricing"
 )
-
-// Insight has the operations.
-type Insight struct {
-	db    *change.DB
-	org   *org.Org
-	spans *span.Spans
-}
-
-// New makes an Insight.
-func New(db *change.DB) *Insight {
-	return &Insight{db: db, org: org.New(db), spans: span.New(db)}
-}
 
 // Use counts GPUs as they are now, and the bookings that wait for more.
 type Use struct {

@@ -57,7 +57,7 @@ func (i *Insight) Search(ctx context.Context, actor access.Actor, text string) (
 	}
 	for _, b := range bookings {
 		hit := Hit{
-			Kind: "booking", Title: schedule.Title(b.ID, b.Name), Link: fmt.Sprint("/bookings/", b.ID),
+			Kind: "booking", Title: schedule.Title(b.ID, b.Name), Link: schedule.Link(b.ID),
 			Detail: fmt.Sprintf("%d × %s for %s, %s", b.GPUs, b.Pool, b.Owner, strings.ReplaceAll(b.State, "_", " ")),
 		}
 		if b.ID == id {

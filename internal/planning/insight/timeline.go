@@ -153,7 +153,7 @@ func (i *Insight) Timeline(ctx context.Context, actor access.Actor, query Timeli
 		return t, err
 	}
 	// One snapshot, so that curves, bars and bookings agree.
-	err = i.db.Snapshot(ctx, func(tx pgx.Tx) error {
+	err = i.db.Survey(ctx, func(tx pgx.Tx) error {
 		r := timelineReader{Timeline: &t, q: timelinedb.New(tx), actor: actor}
 		if err := r.addPools(ctx, tx); err != nil {
 			return err
@@ -167,9 +167,6 @@ func (i *Insight) Timeline(ctx context.Context, actor access.Actor, query Timeli
 }
 
 func (r *timelineReader) addPools(ctx context.Context, tx pgx.Tx) (err error) {
-	if err := r.q.Tune(ctx); err != nil {
-		return fmt.Errorf("prepare to read the timeline: %w", err)
-	}
 	if r.AllPools, err = fleet.ListPools(ctx, tx); err != nil {
 		return err
 	}

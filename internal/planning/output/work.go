@@ -100,7 +100,7 @@ func (o *Output) Record(ctx context.Context, actor access.Actor, bookingID int64
 		if err := in.check(tx.Now()); err != nil {
 			return err
 		}
-		if b.State != schedule.Active && b.State != schedule.Ended && !b.Resumes {
+		if !b.HasRun() {
 			return problem.New(problem.Conflict, "This booking has not run, so it has done no work.")
 		}
 		if in.From != nil {

@@ -208,7 +208,7 @@ func (s *study) checkPolicy() (err error) {
 	case !(s.Demand >= leastDemand && s.Demand <= mostDemand):
 		return problem.Field("demand", "must be from %v to %v", leastDemand, mostDemand)
 	case s.ReclaimAfter != "":
-		s.reclaimAfter, err = parseSpan("reclaim_after", s.ReclaimAfter)
+		s.reclaimAfter, err = parseLength("reclaim_after", s.ReclaimAfter)
 	}
 	return err
 }
@@ -226,12 +226,12 @@ func (s *study) checkGoal() (err error) {
 		return problem.Field("percent", "must be above 0, and at most 100")
 	default:
 		s.goal = level.Target{Measure: level.Start, Percent: goal.Percent}
-		s.goal.Within, err = parseSpan("within", goal.Within)
+		s.goal.Within, err = parseLength("within", goal.Within)
 	}
 	return err
 }
 
-func parseSpan(field, text string) (time.Duration, error) {
+func parseLength(field, text string) (time.Duration, error) {
 	d, err := period.ParseDuration(text)
 	if err != nil {
 		return 0, problem.Field(field, "%v", err)
