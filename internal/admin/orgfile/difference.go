@@ -1,6 +1,7 @@
 package orgfile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -10,8 +11,10 @@ import (
 	"github.com/shopspring/decimal"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/berth-gpu/berth/internal/booking/approval"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/planning/level"
 )
 
 // Difference is one key that a file changes, with its values as a file has them. An empty one is not set.
@@ -19,8 +22,15 @@ type Difference struct {
 	Key, Before, After string
 }
 
-// identity are the keys that tell the entries of a list apart.
-var identity = []string{"name", "pool", "class", "team", "project", "from", "email"}
+// identifies reports whether a key tells an entry from the others in its list.
+func identifies(entry reflect.Value, key string) bool {
+	switch entry.Interface().(type) {
+	case approvalRule, serviceLevel:
+		return key == "name"
+	default:
+		return slices.Contains([]string{"name", "pool", "class", "team", "project", "from", "email"}, key)
+	}
+}
 
 // explain gives each change the keys in which the file differs from an export.
 func (o *OrgFile) explain(ctx context.Context, actor access.Actor, wanted file, changes []Change) error {
@@ -36,6 +46,13 @@ func (o *OrgFile) explain(ctx context.Context, actor access.Actor, wanted file, 
 		if i := slices.IndexFunc(present.Pools, func(old pool) bool { return strings.EqualFold(old.Name, p.RenamedFrom) }); i >= 0 {
 			present.Pools[i].Name = p.Name
 		}
+	}
+	// An export spells these defaults out.
+	for i, r := range wanted.ApprovalRules {
+		wanted.ApprovalRules[i].Approver, wanted.ApprovalRules[i].Hold = cmp.Or(r.Approver, string(approval.Lead)), cmp.Or(r.Hold, period.FormatDuration(approval.DefaultHold))
+	}
+	for i, s := range wanted.ServiceLevels {
+		wanted.ServiceLevels[i].Measure = cmp.Or(s.Measure, string(level.Start))
 	}
 	found := differences{}
 	found.entry(reflect.ValueOf(present), reflect.ValueOf(wanted))
@@ -76,7 +93,7 @@ func (found differences) entry(present, wanted reflect.Value) {
 		was, is := present.Field(i), wanted.Field(i)
 		switch key := keyOf(wanted.Type().Field(i)); {
 		// An address is a secret.
-		case key == "-" || key == "address" || slices.Contains(identity, key):
+		case key == "-" || key == "address" || identifies(wanted, key):
 		case is.IsZero() && !replacedWhole(wanted):
 		case holdsEntries(is.Type()) && key != "boosts":
 			found.within(was, is)
@@ -120,7 +137,7 @@ func holdsEntries(t reflect.Type) bool {
 // replacedWhole reports whether a key that the entry leaves out is removed, rather than left alone.
 func replacedWhole(entry reflect.Value) bool {
 	switch entry.Interface().(type) {
-	case quota, rate, costs, elasticity, teamBudget, idlePolicy:
+	case quota, rate, costs, elasticity, teamBudget, idlePolicy, approvalRule, serviceLevel, member, project:
 		return true
 	default:
 		return false
@@ -129,16 +146,11 @@ func replacedWhole(entry reflect.Value) bool {
 
 func sameEntry(a, b reflect.Value) bool {
 	for i := range a.NumField() {
-		if slices.Contains(identity, keyOf(a.Type().Field(i))) && !strings.EqualFold(a.Field(i).String(), b.Field(i).String()) {
+		if identifies(a, keyOf(a.Type().Field(i))) && !strings.EqualFold(a.Field(i).String(), b.Field(i).String()) {
 			return false
 		}
 	}
 	return true
-}
-
-func keyOf(field reflect.StructField) string {
-	key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-	return key
 }
 
 // spell writes a value on one line.

@@ -214,7 +214,7 @@ func (d *decoding) decodeList(node *yaml.Node, into reflect.Value, name string) 
 func (d *decoding) decodeEntry(node *yaml.Node, into reflect.Value, name string) error {
 	keys := make([]string, into.NumField())
 	for i := range keys {
-		keys[i], _, _ = strings.Cut(into.Type().Field(i).Tag.Get("yaml"), ",")
+		keys[i] = keyOf(into.Type().Field(i))
 	}
 	known := strings.Join(slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == "-" }), ", ")
 	if node.Kind != yaml.MappingNode {
@@ -265,4 +265,9 @@ func (d *decoding) decodeMerged(node *yaml.Node, into reflect.Value, name string
 		}
 	}
 	return nil
+}
+
+func keyOf(field reflect.StructField) string {
+	key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+	return key
 }
