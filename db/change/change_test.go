@@ -1,6 +1,7 @@
 package change_test
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -13,6 +14,7 @@ import (
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/dbtest"
 	"github.com/berth-gpu/berth/internal/app/sitetest"
+	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/core/task"
 )
@@ -65,4 +67,30 @@ func TestTheLoserOfADeadlockRunsAgain(t *testing.T) {
 	done.Wait()
 
 	assert.GreaterOrEqual(t, attempts.Load(), int32(3))
+}
+
+func TestADenialIsAuditedOnceEvenIfTheCallerHasHungUp(t *testing.T) {
+	t.Parallel()
+	s := sitetest.New(t)
+	gone, hangUp := context.WithCancel(t.Context())
+	hangUp()
+
+	err := s.DB.Check(gone, s.Admin, "test", problem.New(problem.Forbidden, "No."))
+	assert.Equal(t, 1, s.Count("audit_events WHERE denied"))
+
+	sitetest.RequireProblem(t, s.DB.CheckOnce(t.Context(), s.Admin, "test", err), problem.Forbidden)
+	assert.Equal(t, 1, s.Count("audit_events WHERE denied"))
+}
+
+func TestAChangeBeyondATokensScopeIsDeniedBeforeItRuns(t *testing.T) {
+	t.Parallel()
+	s := sitetest.New(t)
+	booker := s.Admin
+	booker.Scope = access.Book
+
+	require.NoError(t, s.DB.Do(t.Context(), booker, "booking.release", func(*change.Tx) error { return nil }))
+	err := s.DB.Do(t.Context(), booker, "quota.put", func(*change.Tx) error { return errors.New("it ran") })
+
+	sitetest.RequireProblem(t, err, problem.Forbidden)
+	assert.Equal(t, 1, s.Count("audit_events WHERE denied AND action = 'quota.put'"))
 }
