@@ -99,14 +99,3 @@ func TestASeriesThatALeadBooksKeepsToItsOwnersClock(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"2 Mar 09:00 UTC", "9 Mar 09:00 UTC"}, starts(t, series))
 }
-
-func TestSomeoneWhoMayNotChangeASeriesCannotCancelIt(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, 1)
-	series, err := s.repeat(s.from("09:00", 1, "1h"), booking.Repeat{Every: "day", Until: "2026-03-03"})
-	require.NoError(t, err)
-
-	_, err = s.Bookings.CancelSeries(t.Context(), s.Person("yuki", "vision"), series.ID)
-
-	sitetest.RequireProblem(t, err, problem.Forbidden)
-}

@@ -136,12 +136,11 @@ func TestReleasingAnInterruptedBookingEndsItAndDoesNotCancelIt(t *testing.T) {
 }
 
 func TestWhatWasBorrowedBeforeARunTurnedFirmCountsInFairShare(t *testing.T) {
-	s := newSite(t, 2).quotas(1)
-	firm := s.book(request{GPUs: 1, Duration: 4 * hour})
+	s := newSite(t, 1).quotas(0)
 	id := s.book(request{GPUs: 1, Duration: 4 * hour, Interruptible: true})
 	s.until(at(9, 0))
 
-	s.Release(firm)
+	s.quotas(1)
 
 	require.False(t, s.run(id).Borrowed)
 	assert.InEpsilon(t, 3600, s.Teams()[0].Borrowing.GPUSeconds, 0.01)

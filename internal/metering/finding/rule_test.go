@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-gpu/berth/internal/booking/schedule"
 	"github.com/berth-gpu/berth/internal/core/access"
@@ -62,9 +63,12 @@ func TestABookingIsNotIdleWhileOneOfItsGPUsIsUnknown(t *testing.T) {
 	s.PassTo("08:29")
 	s.Clock.Advance(time.Minute)
 	s.node.Report()
+	require.NoError(t, s.Spans.Rebuild(t.Context(), s.Admin))
 	s.node.GPUs[1].Utilization, s.node.GPUs[1].Processes = nil, nil
+	s.Clock.Advance(time.Second)
+	s.node.Report()
 
-	s.Pass(time.Second)
+	require.NoError(t, s.Findings.Review(t.Context(), s.Admin))
 
-	assert.Empty(t, s.open(s.Admin))
+	assert.Empty(t, s.open(s.Admin), "the spans still show both idle, and the newest report does not")
 }
