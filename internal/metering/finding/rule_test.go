@@ -58,7 +58,7 @@ func TestReclaimActsForOneWhoWouldOnlyBePromisedAnEarlierStart(t *testing.T) {
 
 func TestABookingIsNotIdleWhileOneOfItsGPUsIsUnknown(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 2)
+	s := newSite(t, 2, "idle_policies: [{action: warn, after: 30m}]")
 	s.Book(s.rita, soon(2, "3h"))
 	s.PassTo("08:29")
 	s.Clock.Advance(time.Minute)
