@@ -23,6 +23,7 @@ const bootstrapToken = "e2e-bootstrap-token-0123456789abcdef"
 var (
 	admin      = idp.Account{Subject: "ada", Name: "Ada Admin", Email: "ada@example.org", Groups: []string{"gpu-admins"}}
 	researcher = idp.Account{Subject: "rita", Name: "Rita Researcher", Email: "rita@example.org", Groups: []string{"/research/vision"}}
+	teamLead   = idp.Account{Subject: "leo", Name: "Leo Lead", Email: "leo@example.org", Groups: []string{"/research/vision/leads"}}
 )
 
 // site is "berth serve" on an empty database, with npm's oidc-provider for sign-in.
@@ -45,7 +46,7 @@ func serve(t *testing.T, claimsInIDToken bool) *site {
 	s.url = "http://" + held.Addr().String()
 	client := idp.Config{
 		ClientID: "berth", ClientSecret: "e2e-client-secret", RedirectURL: s.url + "/auth/callback",
-		Accounts: []idp.Account{admin, researcher}, ClaimsInIDToken: claimsInIDToken,
+		Accounts: []idp.Account{admin, researcher, teamLead}, ClaimsInIDToken: claimsInIDToken,
 	}
 	s.provider = idp.Start(t, client)
 	require.NoError(t, held.Close())
@@ -89,17 +90,24 @@ func (s *site) signIn(page *browser.Page, who idp.Account, path string) {
 	require.Equal(s.t, s.url+path, page.URL())
 }
 
-// addNode has an admin's page make a join token, and runs the real agent with
-// the settings of the command that it shows.
+// addNode has an admin's page make a join token, and runs the real agent with it.
 func (s *site) addNode(page *browser.Page, name string, nvml *nvmltest.Library) {
 	s.t.Helper()
-	agent := build(s.t, "berth-agent")
 	page.Go(s.url + "/admin/nodes")
 	page.Follow("#join form.inline-form button")
+	s.startAgents(page, map[string]*nvmltest.Library{name: nvml})
+}
+
+// startAgents runs the real agent for each node, with the settings of the command that the page shows.
+func (s *site) startAgents(page *browser.Page, nodes map[string]*nvmltest.Library) {
+	s.t.Helper()
+	agent := build(s.t, "berth-agent")
 	shown := regexp.MustCompile(`^sudo env (.+) berth-agent run$`).FindStringSubmatch(page.Text(".command code"))
 	require.NotNil(s.t, shown)
-	start(s.t, strings.Fields(shown[1]), agent, "run",
-		"--nvml-library", nvml.Path, "--interval", "1s", "--state-dir", s.t.TempDir(), "--node", name)
+	for name, nvml := range nodes {
+		start(s.t, strings.Fields(shown[1]), agent, "run",
+			"--nvml-library", nvml.Path, "--interval", "1s", "--state-dir", s.t.TempDir(), "--node", name)
+	}
 }
 
 func openBrowser(t *testing.T) *browser.Page {

@@ -160,7 +160,7 @@ func SiteSettings(f ui.Frame, form ui.Form) templ.Component {
 							return templ_7745c5c3_Err
 						}
 						if i == 0 {
-							templ_7745c5c3_Err = ui.Check(form, ui.Field{Name: "without_rates", Label: "We don’t charge", Hint: "Admins are not reminded to set a rate. Rates that are set still apply."}).Render(ctx, templ_7745c5c3_Buffer)
+							templ_7745c5c3_Err = ui.Check(form, ui.Field{Name: "without_rates", Label: "We don’t charge", Hint: "While no pool has a rate, the pages leave money out."}).Render(ctx, templ_7745c5c3_Buffer)
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}

@@ -62,7 +62,7 @@ func (p BookingPage) standing(f ui.Frame) string {
 	case p.State == schedule.Ended && p.End != nil:
 		return fmt.Sprintf("Its GPUs were given back %s.", f.Ago(*p.End))
 	case p.State.Over():
-		return "It never started, and costs nothing."
+		return f.IfCharging("It never started, and costs nothing.", "It never started.")
 	case p.State == schedule.PendingApproval && p.PromisedStart == nil:
 		return "It cannot start until it is approved, and no place is held for it."
 	case p.State == schedule.PendingApproval && p.PromisedStart.After(f.Now):
@@ -194,14 +194,14 @@ func (p BookingPage) chargesURL() string {
 	return chargeback.Link(p.Team, month)
 }
 
-func (p BookingPage) stop() ui.Question {
+func (p BookingPage) stop(f ui.Frame) ui.Question {
 	q := ui.Question{
 		ID: "release", Class: "danger", Action: ui.BookingURL(p.ID) + "/release", Button: "Cancel booking", Yes: "Cancel it now",
-		Title: "Cancel this booking?", Text: "It gives up its promise and its place. Time that it has not held costs nothing.",
+		Title: "Cancel this booking?", Text: "It gives up its promise and its place." + f.IfCharging(" Time that it has not held costs nothing.", ""),
 	}
 	if p.State == schedule.Active {
 		q.Button, q.Yes, q.Title = "Release", "Release now", "Release "+ui.Count(p.GPUs, "GPU")+"?"
-		q.Text = "Charges stop now, and the GPUs can go to whoever is next. Stop your processes first."
+		q.Text = f.IfCharging("Charges stop now, and the", "The") + " GPUs can go to whoever is next. Stop your processes first."
 	}
 	return q
 }

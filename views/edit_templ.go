@@ -189,7 +189,7 @@ func Edit(f ui.Frame, b booking.Booking, form ui.Form, offered []booking.Extensi
 				}
 				for _, e := range offered {
 					values, title, detail := editedInstead(form, e)
-					templ_7745c5c3_Err = oneClick(ui.BookingURL(b.ID)+"/edit", values, title, detail, price(e.Currency, e.Cost)).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = oneClick(f, ui.BookingURL(b.ID)+"/edit", values, title, detail, price(e.Currency, e.Cost)).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -68,7 +68,7 @@ func ratio(part, whole int64) string {
 func (p EfficiencyPage) whole() int64 { return p.Steps[0].GPUSeconds }
 
 // showsMoney is about the figures that span the whole selection.
-func (p EfficiencyPage) showsMoney() bool { return !p.Steps[0].Hidden }
+func (p EfficiencyPage) showsMoney(f ui.Frame) bool { return !f.HoursOnly && !p.Steps[0].Hidden }
 
 func (p EfficiencyPage) value(w insight.Worth) string {
 	if w.Hidden {
@@ -97,7 +97,7 @@ func (p EfficiencyPage) figures() []ui.Figure {
 	hours := func(state span.State, url string) ui.Figure {
 		step := p.Step(string(state))
 		figure := ui.Figure{Label: ui.Capital(step.Name), Value: ui.Hours(step.GPUSeconds), Unit: "GPU-hours", Note: ui.Capital(stepWords[step.Name].meaning), URL: url}
-		if p.showsMoney() && step.GPUSeconds > step.UnpricedSeconds {
+		if !p.Steps[0].Hidden && step.GPUSeconds > step.UnpricedSeconds {
 			figure.Note = "Worth " + p.value(step.Worth)
 		}
 		return figure
@@ -137,7 +137,7 @@ func (p EfficiencyPage) during() string {
 func (p EfficiencyPage) moneyNote() string {
 	note := "Value is time at the pool’s rate of the day, before any class’s price factor; it is not what is charged."
 	switch unpriced := p.Steps[0].UnpricedSeconds; {
-	case !p.showsMoney():
+	case p.Steps[0].Hidden:
 		return "A team’s money is shown only to its own people and to admins."
 	case unpriced > 0:
 		return note + " " + ui.Hours(unpriced) + " GPU-hours have no rate, and are not in it."

@@ -341,7 +341,7 @@ func findingItem(f ui.Frame, found finding.Finding) templ.Component {
 			}
 		}
 		if found.MayBook {
-			templ_7745c5c3_Err = findingAction(found, "book", "Book it for "+finding.DefaultDuration, "Your team pays from now on.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = findingAction(found, "book", "Book it for "+finding.DefaultDuration, f.IfCharging("Your team pays from now on.", "It is yours from now on.")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

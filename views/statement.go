@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/metering/chargeback"
@@ -130,8 +131,28 @@ func (p StatementPage) heading(f ui.Frame) ui.Heading {
 	return h
 }
 
+func (p StatementPage) efficiencyURL() string {
+	last := p.Month.Add(1).First().AddDate(0, 0, -1)
+	return link("/efficiency", "team", p.Team, "from", p.Month.First().Format(time.DateOnly), "to", last.Format(time.DateOnly))
+}
+
+// mostWastes is as many as a lead would follow up.
+const mostWastes = 5
+
+// wastes are the bookings whose idle time cost most; or, without a price, lasted longest.
+func (p StatementPage) wastes() []chargeback.Group {
+	idle := slices.DeleteFunc(slices.Clone(p.ByBooking), func(g chargeback.Group) bool { return g.BookingID == 0 || g.IdleSeconds <= 0 })
+	slices.SortStableFunc(idle, func(a, b chargeback.Group) int {
+		return cmp.Or(b.IdleAmount.Cmp(a.IdleAmount), cmp.Compare(b.IdleSeconds, a.IdleSeconds))
+	})
+	return idle[:min(len(idle), mostWastes)]
+}
+
 func (p StatementPage) figures() []ui.Figure {
-	efficiency := link("/efficiency", "team", p.Team)
+	efficiency, wastes := p.efficiencyURL(), "#wastes"
+	if p.IdleSeconds <= 0 {
+		wastes = efficiency
+	}
 	energy := ui.Figure{Label: "Energy", Value: ui.Dash, Note: "No agent has measured any", URL: efficiency}
 	if p.EnergyKWh != nil {
 		energy.Value, energy.Unit, energy.Note = p.EnergyKWh.StringFixed(1), "kWh", "Of the GPUs that its bookings held"
@@ -139,7 +160,7 @@ func (p StatementPage) figures() []ui.Figure {
 	return []ui.Figure{
 		p.totalFigure(p.Currency, p.Month, p.Total, p.Previous, "#charges"),
 		partFigure("Of that, busy", p.Currency, p.Total, p.BusyAmount, p.BusySeconds, "#charges"),
-		partFigure("Of that, idle", p.Currency, p.Total, p.IdleAmount, p.IdleSeconds, efficiency),
+		partFigure("Of that, idle", p.Currency, p.Total, p.IdleAmount, p.IdleSeconds, wastes),
 		energy,
 	}
 }

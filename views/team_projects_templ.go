@@ -310,7 +310,7 @@ func teamCaps(p TeamPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.SectionHead("Cap per person", "So that one member cannot take all of a quota. Promises already given stand.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.SectionHead("Cap per person", "So that one member cannot take all that the team may have. Promises already given stand.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -335,7 +335,7 @@ func teamCaps(p TeamPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Select(p.CapForm, ui.Field{Name: "pool", ID: "cap-pool", Label: "Pool", Hint: "The caps in force are under Quotas."}, pools).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Select(p.CapForm, ui.Field{Name: "pool", ID: "cap-pool", Label: "Pool", Hint: "Caps that are set show above."}, pools).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -13,6 +13,7 @@ func (p *portal) adminRoutes(r chi.Router) {
 	r.Get(views.SignInProblemsPath, p.private(p.signInProblems))
 	r.Get(views.NewTeamPath, p.private(p.newTeam))
 	r.Post(views.NewTeamPath, p.private(p.createTeam))
+	r.Post(views.OnlyTeamPath, p.private(p.makeOnlyTeam))
 	r.Post(views.WithoutRatesPath, p.private(p.doWithoutRates))
 	r.Get(views.SettingsPath, p.private(p.siteSettings))
 	r.Post(views.SettingsPath, p.private(p.saveSiteSettings))
@@ -77,11 +78,13 @@ func (p *portal) newTeam(v *visit) error {
 }
 
 func (p *portal) createTeam(v *visit) error {
-	in := org.TeamInput{Name: v.field("name"), CostCenter: new(v.field("cost_center"))}
-	if group := v.field("oidc_groups"); group != "" {
-		in.OIDCGroups = &[]string{group}
+	in := org.TeamInput{
+		Name: v.field("name"), CostCenter: new(v.field("cost_center")),
+		OIDCGroups: new(groupLines(v.field("oidc_groups"))), OIDCLeadGroups: new(groupLines(v.field("oidc_lead_groups"))),
 	}
 	switch team, err := p.Org.CreateTeam(v.ctx, v.Actor, in); {
+	case err == nil && len(team.OIDCGroups) > 0:
+		return v.redirect(ui.TeamURL(team.Name), "The team is made. The people of its group show here once they have signed in.")
 	case err == nil:
 		return v.redirect(ui.TeamURL(team.Name), "The team is made. Add its people below.")
 	case mendable(err):

@@ -62,13 +62,6 @@ func (p *portal) saveSiteSettings(v *visit) error {
 	}
 }
 
-func (p *portal) doWithoutRates(v *visit) error {
-	if err := p.OrgFile.SetSettings(v.ctx, v.Actor, org.SettingsInput{WithoutRates: new(true)}); err != nil {
-		return err
-	}
-	return v.redirect("/admin", "Hours are counted, and not priced. You can set a rate at any time.")
-}
-
 func (p *portal) downloadOrgFile(v *visit) error {
 	text, err := p.OrgFile.Export(v.ctx, v.Actor)
 	if err != nil {

@@ -27,6 +27,9 @@ func (p *portal) chargeback(v *visit) (err error) {
 	if page.Calendar, err = p.calendar(v); err != nil {
 		return err
 	}
+	if v.HoursOnly {
+		return v.show(views.Usage(v.Frame, page))
+	}
 	return v.show(views.Chargeback(v.Frame, page))
 }
 

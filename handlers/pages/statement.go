@@ -39,6 +39,9 @@ func (p *portal) showStatement(v *visit, form ui.Form) (err error) {
 	if form.Problem != nil {
 		v.standIn("/chargeback/" + month + "/" + team)
 	}
+	if v.HoursOnly {
+		return v.render(statusOf(form), views.TeamUsage(v.Frame, page))
+	}
 	return v.render(statusOf(form), views.Statement(v.Frame, page))
 }
 

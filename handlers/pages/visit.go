@@ -79,6 +79,9 @@ func (p *portal) prepare(v *visit) (err error) {
 		if v.Approvals, err = p.Approvals.Tally(v.ctx, v.Actor); err != nil {
 			return err
 		}
+		if v.HoursOnly, err = p.countsHoursOnly(v); err != nil {
+			return err
+		}
 	}
 	err = v.r.ParseForm()
 	if tooLarge, is := errors.AsType[*http.MaxBytesError](err); is {

@@ -25,6 +25,8 @@ type Frame struct {
 	// Flash says what the form that led here has done.
 	Flash     string
 	Simulated bool
+	// HoursOnly is for a site that does not charge and has no rate. Its pages leave money out.
+	HoursOnly bool
 	// Unread counts the messages in the reader's inbox.
 	Unread    int64
 	Approvals approval.Tally
@@ -39,6 +41,14 @@ const (
 	LightTheme  Theme = "light"
 	DarkTheme   Theme = "dark"
 )
+
+// IfCharging picks between words that speak of money, and those for a site that only counts hours.
+func (f Frame) IfCharging(words, otherwise string) string {
+	if f.HoursOnly {
+		return otherwise
+	}
+	return words
+}
 
 // Param is a value of the page's query.
 func (f Frame) Param(name string) string { return f.URL.Query().Get(name) }
@@ -82,12 +92,18 @@ var (
 	navUse = []navItem{
 		{"/", "Home", IconHome}, {"/book", "Book", IconPlus}, {"/timeline", "Timeline", IconBars}, {"/bookings", "Bookings", IconList}, {"/queue", "Queue", IconClock},
 	}
-	navSite      = []navItem{{"/fleet", "Fleet", IconFleet}, {"/teams", "Teams", IconPeople}, {"/chargeback", "Chargeback", IconReceipt}, {"/efficiency", "Efficiency", IconSteps}}
 	navInbox     = navItem{"/inbox", "Inbox", IconInbox}
 	navApprovals = navItem{approval.Path, "Approvals", IconDone}
 	navAdmin     = navItem{"/admin", "Admin", IconSliders}
 	navPlanning  = navItem{"/planning", "Planning", IconTrend}
 )
+
+func (f Frame) navSite() []navItem {
+	return []navItem{
+		{"/fleet", "Fleet", IconFleet}, {"/teams", "Teams", IconPeople},
+		{"/chargeback", f.IfCharging("Chargeback", "Usage"), IconReceipt}, {"/efficiency", "Efficiency", IconSteps},
+	}
+}
 
 func (f Frame) within(item navItem) bool {
 	return f.URL.Path == item.path || strings.HasPrefix(f.URL.Path, item.path+"/")

@@ -40,17 +40,18 @@ func quoteCommand(env Env) *cobra.Command {
 }
 
 func (t *terminal) quoteRows(q wire.Quote) [][]string {
-	start, cost := t.moment(q.Start), "unpriced"
+	start, hours := t.moment(q.Start), shortHours(q.GPUHours)
 	switch {
 	case q.Borrowed:
 		start += ", on borrowed GPUs"
 	case q.PromisedStart == nil:
 		start += ", not promised"
 	}
+	size := []string{"GPU-hours", hours}
 	if q.Cost != nil {
-		cost = *q.Cost + " " + q.Currency
+		size = []string{"Cost", *q.Cost + " " + q.Currency + " for " + hours + " GPU-hours"}
 	}
-	rows := [][]string{{"Start", start}, {"End", t.moment(q.End)}, {"Cost", cost + " for " + shortHours(q.GPUHours) + " GPU-hours"}}
+	rows := [][]string{{"Start", start}, {"End", t.moment(q.End)}, size}
 	if q.Reason != nil {
 		rows = append(rows, []string{"Waits", q.Reason.Text})
 	}

@@ -31,11 +31,7 @@ func usageCommand(env Env) *cobra.Command {
 		if t.json || len(u.Rows) == 0 {
 			return t.line(u, "No use in %s.", u.Month)
 		}
-		rows := [][]string{{u.Month, "GPU-HOURS", "UNPRICED", "COST " + u.Currency, "OF IT IDLE"}}
-		for _, g := range append(u.Rows, wire.Group{Name: "Total", Total: u.Total}) {
-			rows = append(rows, []string{cmp.Or(g.Name, "-"), shortHours(g.GPUHours), shortHours(g.UnpricedGPUHours), g.Amount, g.IdleAmount})
-		}
-		return printRows(t.Stdout, rows)
+		return printRows(t.Stdout, u.cells())
 	})
 }
 
@@ -45,6 +41,20 @@ type usageTable struct {
 	Currency string `json:"currency"`
 	wire.Total
 	Rows []wire.Group `json:"rows"`
+}
+
+// cells leaves money out where no hour has a price.
+func (u usageTable) cells() [][]string {
+	rows := [][]string{{u.Month, "GPU-HOURS", "UNPRICED", "COST " + u.Currency, "OF IT IDLE"}}
+	for _, g := range append(u.Rows, wire.Group{Name: "Total", Total: u.Total}) {
+		rows = append(rows, []string{cmp.Or(g.Name, "-"), shortHours(g.GPUHours), shortHours(g.UnpricedGPUHours), g.Amount, g.IdleAmount})
+	}
+	if u.UnpricedGPUHours == u.GPUHours {
+		for i := range rows {
+			rows[i] = rows[i][:2]
+		}
+	}
+	return rows
 }
 
 func (t *terminal) usage(ctx context.Context, month, team, by string) (usageTable, error) {
