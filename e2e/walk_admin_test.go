@@ -106,6 +106,7 @@ func (w *walk) importPastUse() {
 
 	run(w.t, w.asBootstrap(), w.berth, "import", "usage", fileOf(w.t, pastUse(month, month.AddDate(0, 1, 0))))
 	w.follow("See it in chargeback")
+	assert.Contains(w.t, w.page.Text("#trend"), "Nothing was billed. The highest had ")
 	w.look("chargeback")
 }
 
@@ -144,7 +145,8 @@ func (w *walk) planDriverUpgrade() {
 	w.follow("Preview")
 	assert.NotContains(w.t, w.page.Text("#preview"), "weekend run")
 	w.follow("Plan this window")
-	assert.Regexp(w.t, "Coming window .*Driver upgrade", w.page.Text("#standing"))
+	assert.Contains(w.t, w.page.Text("#standing"), "Coming window")
+	assert.Contains(w.t, w.page.Text("#standing"), "Driver upgrade")
 	w.look("maintenance")
 }
 
@@ -165,6 +167,6 @@ func (w *walk) findWhoHadAGPU() {
 	w.follow("Admin", "Who had this GPU?")
 	w.fill("GPU", gpuUUID(1, 0), "From", w.today.AddDate(0, 0, -1).Format(minuteField))
 	w.follow("Look it up")
-	assert.Regexp(w.t, "First <run> .*Rita Researcher", w.page.Text("main"))
+	assert.Regexp(w.t, "Rita Researcher vision First <run> ", w.page.Text("main"))
 	w.look("who-had")
 }

@@ -1,7 +1,7 @@
 package e2e
 
 import (
-	"bytes"
+	"encoding/base64"
 	"strings"
 
 	"github.com/stretchr/testify/assert"
@@ -48,15 +48,15 @@ func (w *walk) setABudget() {
 
 func (w *walk) exportForFinance() {
 	w.openLastMonth()
-	file := browser.Eval[[]byte](w.page, `fetch(document.querySelector(".exports a[href*=xlsx]").href)
+	file := browser.Eval[string](w.page, `fetch(document.querySelector(".exports a[href*=xlsx]").href)
 		.then((response) => response.arrayBuffer()).then((content) => btoa(String.fromCharCode(...new Uint8Array(content))))`)
-	book, err := excelize.OpenReader(bytes.NewReader(file))
+	book, err := excelize.OpenReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(file)))
 	require.NoError(w.t, err)
 	defer book.Close()
-	rows, err := book.GetRows("Teams")
+	rows, err := book.GetRows("Teams", excelize.Options{RawCellValue: true})
 	require.NoError(w.t, err)
 	_, total, _ := strings.Cut(w.page.Text("text=Sign off"), "€")
-	assert.Subset(w.t, rows[1], []string{"vision", "CC-8", total})
+	assert.Subset(w.t, rows[1], []string{"vision", "CC-8", strings.NewReplacer(",", "", ".00", "").Replace(total)})
 }
 
 // Imported use is neither busy nor idle, so only this month has a waste to find.
@@ -64,8 +64,8 @@ func (w *walk) findLargestWaste() {
 	w.openLastMonth()
 	assert.Contains(w.t, w.page.Text("main"), "Known only for bookings that an agent saw")
 	w.follow("Next month")
-	w.page.ReloadUntil("Largest wastes")
-	assert.Contains(w.t, w.page.Text("#wastes"), "notebook")
+	w.page.ReloadUntil("notebook")
+	assert.Regexp(w.t, `notebook \d+% [<\d.]+ €\d`, w.page.Text("#wastes"))
 	w.look("wastes")
 	w.follow("Idle by cause")
 	assert.Contains(w.t, w.page.Text("#idle"), "Never started")

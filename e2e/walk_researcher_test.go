@@ -117,6 +117,7 @@ func (w *walk) beRefused() {
 
 func (w *walk) borrowAndBeInterrupted() {
 	w.follow("Book")
+	w.page.Click("text=At any hour")
 	w.fill("GPUs", "16", "Duration", "4h", "Name", "big sweep")
 	w.page.WaitText("Book as interruptible")
 	w.look("over-quota")

@@ -35,7 +35,7 @@ func TestAWorkstationMeetsNothingThatItDoesNotUse(t *testing.T) {
 	assert.NotRegexp(t, unused, w.typed(0, "status")+w.typed(0, "quote", "--for", "1h"))
 	assert.Contains(t, w.typed(0, "run", "--for", "1h", "--node", "gpu-1", "--", "sh", "-c", "echo on $CUDA_VISIBLE_DEVICES"), "on "+gpuUUID(1, 1))
 
-	w.page.Go(w.url + "/book?gpus=2")
+	w.page.Go(w.url + "/book?gpus=2&start_early=always")
 	meet("book-waits")
 	w.book()
 	meet("queued")

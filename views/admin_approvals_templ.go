@@ -121,7 +121,7 @@ func ApprovalRules(f ui.Frame, p ApprovalRulesPage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Approval rules", Lead: "Which bookings wait for a lead or an admin.", Up: ui.Anchor{Label: "Admin", URL: "/admin"}}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Approval rules", Lead: "Which bookings wait for a lead or an admin.", Up: upToAdmin}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

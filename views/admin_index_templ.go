@@ -14,11 +14,6 @@ import (
 	"github.com/berth-gpu/berth/views/ui"
 )
 
-const (
-	adminQuotasURL = "/admin/quotas"
-	adminSystemURL = "/admin/system"
-)
-
 type indexEntry struct {
 	label, url, text string
 	// adminsOnly pages have nothing for an auditor to read.
@@ -35,9 +30,9 @@ var adminGroups = []struct {
 		{label: "Maintenance", url: MaintenancePath, text: "Cordons and windows"},
 	}},
 	{"Sharing", []indexEntry{
-		{label: "Quotas", url: adminQuotasURL, text: "Each team’s share, beside what it uses"},
+		{label: "Quotas", url: QuotasPath, text: "Each team’s share, beside what it uses"},
 		{label: "Classes", url: ClassesPath, text: "Priorities, and who is granted them"},
-		{label: "Approvals", url: "/admin/approvals", text: "Which requests need someone’s consent"},
+		{label: "Approvals", url: ApprovalRulesPath, text: "Which requests need someone’s consent"},
 		{label: "Idle policies", url: IdlePath, text: "When to warn, and when to reclaim"},
 	}},
 	{"People and access", []indexEntry{
@@ -52,14 +47,14 @@ var adminGroups = []struct {
 		{label: "Import", url: ImportPath, text: "Past use from a CSV file or Slurm", adminsOnly: true},
 	}},
 	{"Evidence", []indexEntry{
-		{label: "Audit log", url: "/admin/audit", text: "Every change and every denial"},
-		{label: "Who had this GPU?", url: "/admin/who-had", text: "Holders and processes in any past interval"},
+		{label: "Audit log", url: AuditPath, text: "Every change and every denial"},
+		{label: "Who had this GPU?", url: WhoHadPath, text: "Holders and processes in any past interval"},
 		{label: "Sign-in problems", url: SignInProblemsPath, text: "What failed, and for whom"},
 	}},
 	{"Portal", []indexEntry{
 		{label: "Settings", url: SettingsPath, text: "Time zone, notice, limits; the organisation file"},
 		{label: "Channels", url: notify.ChannelsPath, text: "Where messages go", adminsOnly: true},
-		{label: "System", url: adminSystemURL, text: "Sweeps, queues, agents and the database"},
+		{label: "System", url: SystemPath, text: "Sweeps, queues, agents and the database"},
 	}},
 }
 
@@ -92,7 +87,7 @@ func adminIndex(f ui.Frame) templ.Component {
 			var templ_7745c5c3_Var2 string
 			templ_7745c5c3_Var2, templ_7745c5c3_Err = templ.JoinStringErrs(group.title)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 61, Col: 21}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 56, Col: 21}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var2))
 			if templ_7745c5c3_Err != nil {
@@ -111,7 +106,7 @@ func adminIndex(f ui.Frame) templ.Component {
 					var templ_7745c5c3_Var3 string
 					templ_7745c5c3_Var3, templ_7745c5c3_Err = templruntime.NewAttributeExpression(entry.url).ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 64, Col: 25}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 59, Col: 25}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var3)
 					if templ_7745c5c3_Err != nil {
@@ -124,7 +119,7 @@ func adminIndex(f ui.Frame) templ.Component {
 					var templ_7745c5c3_Var4 string
 					templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(entry.label)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 64, Col: 44}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 59, Col: 44}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 					if templ_7745c5c3_Err != nil {
@@ -137,7 +132,7 @@ func adminIndex(f ui.Frame) templ.Component {
 					var templ_7745c5c3_Var5 string
 					templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(entry.text)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 64, Col: 81}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 59, Col: 81}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 					if templ_7745c5c3_Err != nil {

@@ -64,7 +64,7 @@ func Issuers(f ui.Frame, issuers []auth.Issuer, form ui.Form) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Trusted issuers", Lead: "An issuer’s JWT acts as a service account once a lead has pinned its audience and claims there.", Up: ui.Anchor{Label: "Admin", URL: "/admin"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Trusted issuers", Lead: "An issuer’s JWT acts as a service account once a lead has pinned its audience and claims there.", Up: upToAdmin}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

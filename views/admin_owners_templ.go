@@ -66,7 +66,7 @@ func Unmapped(f ui.Frame, p UnmappedPage) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			templ_7745c5c3_Err = ui.Header(ui.Heading{
-				Title: "Unmapped Unix users", Up: ui.Anchor{Label: "Admin", URL: "/admin"},
+				Title: "Unmapped Unix users", Up: upToAdmin,
 				Lead: fmt.Sprintf("Seen on a GPU in the last %.0f days, and not known to be anyone’s.", finding.UnmappedFor.Hours()/24),
 			}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {

@@ -73,7 +73,7 @@ func People(f ui.Frame, p PeoplePage) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "People", Lead: "Disable someone who has left, and a lead takes over what they own.", Up: ui.Anchor{Label: "Admin", URL: "/admin"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "People", Lead: "Disable someone who has left, and a lead takes over what they own.", Up: upToAdmin}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -129,7 +129,7 @@ func Rates(f ui.Frame, p RatesPage) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Rates", Lead: "What an hour of a GPU costs. Open a pool to change its rate, or to work one out.", Up: ui.Anchor{Label: "Admin", URL: "/admin"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Rates", Lead: "What an hour of a GPU costs. Open a pool to change its rate, or to work one out.", Up: upToAdmin}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

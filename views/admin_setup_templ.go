@@ -459,7 +459,7 @@ func NewTeam(f ui.Frame, form ui.Form) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Input(form, ui.Field{Name: "oidc_lead_groups", Label: "Group of leads", Optional: true, Hint: "Its people are members too."}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Input(form, ui.Field{Name: "oidc_lead_groups", Label: "Group of leads", Optional: true, Hint: "Its people approve requests, once they have signed in."}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

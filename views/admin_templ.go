@@ -61,7 +61,7 @@ func (p AdminPage) concerns(f ui.Frame) (list []concern) {
 	}
 	for _, pool := range p.Pools {
 		if pool.Oversold() {
-			list = append(list, concern{ui.MarkWarning, "Quotas exceed pool", pool.Name, oversoldText(pool), adminQuotasURL})
+			list = append(list, concern{ui.MarkWarning, "Quotas exceed pool", pool.Name, oversoldText(pool), QuotasPath})
 		}
 	}
 	return list
@@ -97,7 +97,7 @@ func (p AdminPage) figures(f ui.Frame) []ui.Figure {
 	case len(well) == 0:
 		nodes.Note, nodes.URL = "No nodes yet", JoinURL
 	}
-	sweeps, running := ui.Figure{Label: "Sweeps running", Unit: "of " + ui.Number(len(p.Sweeps)), Note: "None has stalled", URL: adminSystemURL}, 0
+	sweeps, running := ui.Figure{Label: "Sweeps running", Unit: "of " + ui.Number(len(p.Sweeps)), Note: "None has stalled", URL: SystemPath}, 0
 	for _, sweep := range p.Sweeps {
 		if mark, word := sweepHealth(sweep); mark == ui.MarkWorking {
 			running++

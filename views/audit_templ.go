@@ -125,7 +125,7 @@ func Audit(f ui.Frame, p AuditPage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Audit log", Lead: "Every change and every denial, newest first. The database refuses to alter it.", Up: ui.Anchor{Label: "Admin", URL: "/admin"}}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Audit log", Lead: "Every change and every denial, newest first. The database refuses to alter it.", Up: upToAdmin}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

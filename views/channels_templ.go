@@ -157,7 +157,7 @@ func SharedChannels(f ui.Frame, p ChannelsPage) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Channels", Lead: "A team’s channel hears about that team. The organisation’s hears about every team, and what admins are told.", Up: ui.Anchor{Label: "Admin", URL: "/admin"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Channels", Lead: "A team’s channel hears about that team. The organisation’s hears about every team, and what admins are told.", Up: upToAdmin}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

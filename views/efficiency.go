@@ -52,8 +52,6 @@ var lossCauses = map[span.Cause]struct{ name, meaning string }{
 // lossCause is a fault's own words for a cause that has none here.
 func lossCause(cause span.Cause) string { return cmp.Or(lossCauses[cause].name, string(cause)) }
 
-func bookingTitle(name string, id int64) string { return cmp.Or(name, fmt.Sprint("Booking ", id)) }
-
 // ratio is a dash where there is nothing to be a part of.
 func ratio(part, whole int64) string {
 	switch {

@@ -15,8 +15,6 @@ import (
 // ExperimentsPath is the page of experiments.
 const ExperimentsPath = PlanningPath + "/experiments"
 
-const experimentDay = "2 Jan 2006"
-
 // ExperimentURL is the page of one experiment.
 func ExperimentURL(id int64) string { return ExperimentsPath + "/" + strconv.FormatInt(id, 10) }
 
@@ -77,7 +75,7 @@ func experimentLack(e experiment.Effect) string {
 }
 
 func experimentNote(e experiment.Experiment) string {
-	return fmt.Sprintf("From %s, in %s.", e.ChangedOn.Format(experimentDay), cmp.Or(e.Pool, "all pools"))
+	return fmt.Sprintf("From %s, in %s.", calendarDate(e.ChangedOn), cmp.Or(e.Pool, "all pools"))
 }
 
 func experimentRemoval(e experiment.Experiment) ui.Question {

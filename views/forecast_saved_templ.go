@@ -19,7 +19,7 @@ import (
 	"github.com/berth-gpu/berth/views/ui"
 )
 
-func savedForecastDay(f ui.Frame, t time.Time) string { return t.In(f.Actor.Zone).Format("2 Jan 2006") }
+func savedForecastDay(f ui.Frame, t time.Time) string { return calendarDate(t.In(f.Actor.Zone)) }
 
 func forecastSaved(f ui.Frame, p ForecastPage) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {

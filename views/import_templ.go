@@ -72,7 +72,7 @@ func Import(f ui.Frame, p ImportPage) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Import past use", Lead: "A file goes in whole or not at all, and adds only what is new.", Up: ui.Anchor{Label: "Admin", URL: "/admin"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Import past use", Lead: "A file goes in whole or not at all, and adds only what is new.", Up: upToAdmin}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -52,7 +52,7 @@ func QuotaReview(f ui.Frame, pools []insight.PoolReview) templ.Component {
 			ctx = templ.InitializeContext(ctx)
 			templ_7745c5c3_Err = ui.Header(ui.Heading{
 				Title: "Quota review", Lead: fmt.Sprintf("Each quota beside its team’s use, borrowing and waits over the last %d days.", insight.ReviewDays),
-				Up: ui.Anchor{Label: "Admin", URL: "/admin"},
+				Up: upToAdmin,
 			}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

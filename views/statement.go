@@ -139,13 +139,18 @@ func (p StatementPage) efficiencyURL() string {
 // mostWastes is as many as a lead would follow up.
 const mostWastes = 5
 
-// wastes are the bookings whose idle time cost most; or, without a price, lasted longest.
+// wastes are the bookings whose idle time cost most; or, without a price, lasted longest. They are named as their lines are.
 func (p StatementPage) wastes() []chargeback.Group {
 	idle := slices.DeleteFunc(slices.Clone(p.ByBooking), func(g chargeback.Group) bool { return g.BookingID == 0 || g.IdleSeconds <= 0 })
 	slices.SortStableFunc(idle, func(a, b chargeback.Group) int {
 		return cmp.Or(b.IdleAmount.Cmp(a.IdleAmount), cmp.Compare(b.IdleSeconds, a.IdleSeconds))
 	})
-	return idle[:min(len(idle), mostWastes)]
+	idle = idle[:min(len(idle), mostWastes)]
+	for i, g := range idle {
+		line := p.Lines[slices.IndexFunc(p.Lines, func(l ledger.Line) bool { return l.BookingID == g.BookingID })]
+		idle[i].Name = cmp.Or(line.BookingName, g.Name)
+	}
+	return idle
 }
 
 func (p StatementPage) figures() []ui.Figure {

@@ -80,7 +80,7 @@ func System(f ui.Frame, s ops.System) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "System", Lead: "How the portal itself is doing. What is in trouble comes first.", Up: ui.Anchor{Label: "Admin", URL: "/admin"}}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "System", Lead: "How the portal itself is doing. What is in trouble comes first.", Up: upToAdmin}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/berth-gpu/berth/internal/booking"
 	"github.com/berth-gpu/berth/internal/core/money"
@@ -89,6 +90,8 @@ func amount(currency money.Currency, total ledger.Total) string {
 	}
 	return currency.Format(total.Amount)
 }
+
+func calendarDate(date time.Time) string { return date.Format("2 Jan 2006") }
 
 func hoursNote(total ledger.Total) string {
 	note := ui.Hours(total.GPUSeconds) + " GPU-hours"

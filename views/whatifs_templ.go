@@ -102,7 +102,7 @@ func whatIfTitle(q whatif.Question) string {
 func whatIfScope(q whatif.Question) string {
 	from, _ := time.Parse(time.DateOnly, q.From) // A stored question has been checked.
 	until, _ := time.Parse(time.DateOnly, q.Until)
-	return q.Pool + ", " + from.Format("2 Jan 2006") + " to " + until.Format("2 Jan 2006")
+	return q.Pool + ", " + calendarDate(from) + " to " + calendarDate(until)
 }
 
 func whatIfQuota(gpus *int) string {
@@ -424,9 +424,9 @@ func whatIfForm(form ui.Form, p WhatIfsPage) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var13 string
-		templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(p.Offer.First.Format("2 Jan 2006"))
+		templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(calendarDate(p.Offer.First))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `whatifs.templ`, Line: 161, Col: 92}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `whatifs.templ`, Line: 161, Col: 85}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 		if templ_7745c5c3_Err != nil {

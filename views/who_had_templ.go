@@ -136,7 +136,7 @@ func WhoHad(f ui.Frame, p WhoHadPage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Who had this GPU?", Lead: "The bookings, and the users and processes that the agents saw. Retired GPUs count too.", Up: ui.Anchor{Label: "Admin", URL: "/admin"}}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "Who had this GPU?", Lead: "The bookings, and the users and processes that the agents saw. Retired GPUs count too.", Up: upToAdmin}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -134,7 +134,7 @@ func TestAnAuditorReadsTheAdminPagesAndIsShownNoForm(t *testing.T) {
 		assert.Equal(t, http.StatusForbidden, rita.get(path).Status, path)
 	}
 	for _, path := range []string{
-		"/admin/settings", "/admin/without-rates", "/admin/nodes/n1", "/admin/new-pool", "/admin/pools/h100", "/admin/new-class", "/admin/classes/spot", "/admin/idle/remove",
+		"/admin/settings", "/admin/one-team", "/admin/without-rates", "/admin/nodes/n1", "/admin/new-pool", "/admin/pools/h100", "/admin/new-class", "/admin/classes/spot", "/admin/idle/remove",
 	} {
 		assert.Equal(t, http.StatusForbidden, finn.post(path, nil).Status, path)
 	}

@@ -44,6 +44,18 @@ func TestALeadGetsFromTheTotalToTheMinuteInThreeClicks(t *testing.T) {
 	assert.Contains(t, leo.get(line.find(`href="(/fleet/n1/[^"]*)"`)).Text, "Mon 2 Mar 08:00 to Mon 2 Mar 10:00 UTC")
 }
 
+func TestALeadFindsLastMonthsLargestWasteOnItsStatement(t *testing.T) {
+	t.Parallel()
+	leo := aprilPortal(t).as("leo")
+
+	statement := leo.get(march)
+
+	assert.Contains(t, statement.Text, "Idle GPU-hours Idle cost sweep 75% 3.00 €6.00 "+markup+" 100% 1.00 €2.00 By")
+	causes := leo.get(statement.find(`(?s)id="wastes".*?href="([^"]*)"`))
+	assert.Equal(t, "from=2026-03-01&team=vision&to=2026-03-31", causes.URL.RawQuery)
+	assert.Contains(t, causes.Text, "Idle 4.00 GPU-hours")
+}
+
 func TestEachGroupingOpensOntoItsLines(t *testing.T) {
 	t.Parallel()
 	leo := aprilPortal(t).as("leo")

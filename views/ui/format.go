@@ -29,6 +29,8 @@ func (f Frame) Clock(t time.Time) string {
 		layout = "Tomorrow 15:04"
 	case t.In(zone).Year() == f.Now.In(zone).Year():
 		layout = "Mon 2 Jan 15:04"
+	case days > 0 && days <= 31: // Who books over New Year still plans by the weekday.
+		layout = "Mon 2 Jan 2006 15:04"
 	}
 	return t.In(zone).Format(layout)
 }

@@ -23,7 +23,7 @@ func TestDaysAreThoseOfTheReadersZone(t *testing.T) {
 		0:               "today 23:45 UTC+0545",
 		time.Hour:       "tomorrow 00:45 UTC+0545",
 		-24 * time.Hour: "Tue 29 Dec 23:45 UTC+0545",
-		25 * time.Hour:  "1 Jan 2027 00:45 UTC+0545",
+		25 * time.Hour:  "Fri 1 Jan 2027 00:45 UTC+0545",
 	} {
 		assert.Equal(t, want, f.Moment(f.Now.Add(ahead)))
 	}
