@@ -91,7 +91,6 @@ func newWalk(t *testing.T, name string, nodes, gpusEach int) *walk {
 		w.nodes[fmt.Sprint("gpu-", n)] = nvmltest.Install(t, machine)
 	}
 	w.site, w.page = serve(t, false), openBrowser(t)
-	w.page.Patience = 50 * time.Second // TEMP
 	return w
 }
 
