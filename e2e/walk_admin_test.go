@@ -88,7 +88,7 @@ func (w *walk) setPolicies() {
 	w.follow("Turn this policy on")
 }
 
-// The year before last month is imported as history on the page, and last month is billed from a terminal.
+// The year before last month is imported as history on the page, and all since is billed from a terminal.
 func (w *walk) importPastUse() {
 	month := w.lastMonth()
 	w.follow("Admin", "Import")
@@ -104,7 +104,7 @@ func (w *walk) importPastUse() {
 	w.page.Click("text=Import this file")
 	w.page.WaitText("Imported")
 
-	run(w.t, w.asBootstrap(), w.berth, "import", "usage", fileOf(w.t, pastUse(month, month.AddDate(0, 1, 0))))
+	run(w.t, w.asBootstrap(), w.berth, "import", "usage", fileOf(w.t, pastUse(month, w.today)))
 	w.follow("See it in chargeback")
 	assert.Contains(w.t, w.page.Text("#trend"), "Nothing was billed. The highest had ")
 	w.look("chargeback")
@@ -152,6 +152,7 @@ func (w *walk) planDriverUpgrade() {
 
 func (w *walk) decideWhetherToBuy() {
 	w.follow("Planning")
+	assert.Contains(w.t, w.page.Text(".capacity-review"), "GPUs now Most needed h100")
 	w.look("planning")
 	w.follow("Forecast")
 	w.look("forecast")
@@ -159,6 +160,7 @@ func (w *walk) decideWhetherToBuy() {
 	w.fill("Nodes to add", "1")
 	w.follow("Replay")
 	w.page.WaitText("Side by side")
+	assert.Contains(w.t, w.page.Text("main"), "GPUs – 24 32")
 	w.look("what-if")
 }
 
