@@ -77,10 +77,17 @@ func (p *portal) newTeam(v *visit) error {
 	return v.show(views.NewTeam(v.Frame, ui.Form{}))
 }
 
+func oneGroup(name string) *[]string {
+	if name == "" {
+		return nil
+	}
+	return &[]string{name}
+}
+
 func (p *portal) createTeam(v *visit) error {
 	in := org.TeamInput{
 		Name: v.field("name"), CostCenter: new(v.field("cost_center")),
-		OIDCGroups: new(groupLines(v.field("oidc_groups"))), OIDCLeadGroups: new(groupLines(v.field("oidc_lead_groups"))),
+		OIDCGroups: oneGroup(v.field("oidc_groups")), OIDCLeadGroups: oneGroup(v.field("oidc_lead_groups")),
 	}
 	switch team, err := p.Org.CreateTeam(v.ctx, v.Actor, in); {
 	case err == nil && len(team.OIDCGroups) > 0:
