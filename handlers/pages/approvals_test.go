@@ -18,7 +18,9 @@ func TestARequestGoesFromTheQuoteToALeadAndItsRejectionStaysInSight(t *testing.T
 
 	large := request("gpus", "4")
 	assert.Contains(t, rita.get("/book?"+large.Encode()).HTML, "Needs approval from Leo")
-	assert.Contains(t, rita.post("/book", large).HTML, "waits for approval by a lead of vision")
+	sent := rita.post("/book", large).HTML
+	assert.Contains(t, sent, "Sent for approval.")
+	assert.Contains(t, sent, "waits for approval by a lead of vision")
 	assert.Contains(t, rita.get("/queue").HTML, "Waiting for approval")
 	assert.Contains(t, rita.get("/timeline?pool=h100").HTML, `href="/bookings/1"`)
 	assert.NotContains(t, rita.get("/approvals/1").HTML, "/approve")

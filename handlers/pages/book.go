@@ -33,7 +33,7 @@ func (p *portal) book(v *visit) error {
 	switch {
 	case err == nil:
 		p.rememberDataNodes(v, values)
-		return v.redirect(target, strings.TrimSpace("Booked. "+note))
+		return v.redirect(target, strings.TrimSpace(note))
 	case problem.Is(err, problem.Conflict):
 		values.Set("key", rand.Text())
 		return p.showBookForm(v, values, problem.New(problem.Conflict, "This form has already made a booking. Send it again to make this one as well."))
@@ -44,7 +44,7 @@ func (p *portal) book(v *visit) error {
 	}
 }
 
-// create makes the form's booking or series, and returns its page.
+// create makes the form's booking or series, and returns its page and what to say there.
 func (p *portal) create(v *visit, values url.Values) (target, note string, err error) {
 	in, note, err := readBooking(values, v.Actor.Zone)
 	if err != nil {
@@ -58,10 +58,17 @@ func (p *portal) create(v *visit, values url.Values) (target, note string, err e
 		if len(series.Skipped) > 0 {
 			note = "Left out: " + ui.Count(len(series.Skipped), "occurrence") + " that did not fit. " + note
 		}
-		return ui.SeriesURL(series.ID), note, err
+		return ui.SeriesURL(series.ID), confirmation(slices.ContainsFunc(series.Bookings, booking.Booking.AwaitsApproval)) + note, err
 	}
 	made, _, err := p.Bookings.Create(v.ctx, v.Actor, in, values.Get("key"))
-	return ui.BookingURL(made.ID), note, err
+	return ui.BookingURL(made.ID), confirmation(made.AwaitsApproval()) + note, err
+}
+
+func confirmation(awaitsApproval bool) string {
+	if awaitsApproval {
+		return "Sent for approval. "
+	}
+	return "Booked. "
 }
 
 // showBookForm shows the form with its quote, and with why sending it failed, if it did.

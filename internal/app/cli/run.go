@@ -25,7 +25,7 @@ type runFlags struct {
 func runCommand(env Env) *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
-		Use:   "run --for DURATION -- COMMAND [ARG...]",
+		Use:   "run --for DURATION [flags] -- COMMAND [ARG...]",
 		Short: "Book GPUs on this host, run a command on them, and release them",
 		Long: `Book GPUs on this host, wait for them, and run a command with
 CUDA_VISIBLE_DEVICES and BERTH_BOOKING set. Signals are passed on. When the
