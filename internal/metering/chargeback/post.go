@@ -22,7 +22,8 @@ func (c *Chargeback) Post(ctx context.Context, actor access.Actor) error {
 		return err
 	}
 	days, err := ledger.DirtyDays(ctx, c.db)
-	for i := 0; i < len(days) && err == nil; i++ {
+	// The newest come first, so that this month does not wait behind an imported or repriced year.
+	for i := len(days) - 1; i >= 0 && err == nil; i-- {
 		err = c.locked(ctx, actor, "charge.post", func(tx *change.Tx, books ledger.Books) error { return post(ctx, tx, books, days[i]) })
 	}
 	return err

@@ -25,6 +25,22 @@ func TestBillingBeginsAtTheFirstSecondOfItsDate(t *testing.T) {
 	assert.Equal(t, "1.5 h for 1.00", owed(t, s, s.Admin, march))
 }
 
+func TestTheNewestDayIsPostedFirst(t *testing.T) {
+	t.Parallel()
+	s := sitetest.New(t, sitetest.Basic)
+	s.Clock.Set(*s.At("23:00"))
+	s.Node("n1", 1)
+	s.Book(s.Person("rita", "vision"), booking.Input{GPUs: 1, Duration: "90m"})
+	s.Pass(2 * time.Hour)
+
+	setRate(s, "2026-03-01", "3")
+	s.Sweep()
+
+	var days string
+	require.NoError(t, s.DB.QueryRow(t.Context(), "SELECT string_agg(day::text, ' ' ORDER BY id) FROM charges WHERE unit_price = 3").Scan(&days))
+	assert.Equal(t, "2026-03-03 2026-03-02", days)
+}
+
 func TestUnknownUsersOfOneGPUAreChargedApartAndNoOddSecondIsLost(t *testing.T) {
 	t.Parallel()
 	s := sitetest.New(t, sitetest.Basic)
