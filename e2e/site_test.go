@@ -14,16 +14,16 @@ import (
 	"github.com/berth-gpu/berth/agent/nvml/nvmltest"
 	"github.com/berth-gpu/berth/db/dbtest"
 	"github.com/berth-gpu/berth/e2e/browser"
-	"github.com/berth-gpu/berth/e2e/idp"
+	"github.com/berth-gpu/berth/e2e/oidcprovider"
 )
 
 const bootstrapToken = "e2e-bootstrap-token-0123456789abcdef"
 
 // The people whom the identity provider knows.
 var (
-	admin      = idp.Account{Subject: "ada", Name: "Ada Admin", Email: "ada@example.org", Groups: []string{"gpu-admins"}}
-	researcher = idp.Account{Subject: "rita", Name: "Rita Researcher", Email: "rita@example.org", Groups: []string{"/research/vision"}}
-	teamLead   = idp.Account{Subject: "leo", Name: "Leo Lead", Email: "leo@example.org", Groups: []string{"/research/vision/leads"}}
+	admin      = oidcprovider.Account{Subject: "ada", Name: "Ada Admin", Email: "ada@example.org", Groups: []string{"gpu-admins"}}
+	researcher = oidcprovider.Account{Subject: "rita", Name: "Rita Researcher", Email: "rita@example.org", Groups: []string{"/research/vision"}}
+	teamLead   = oidcprovider.Account{Subject: "leo", Name: "Leo Lead", Email: "leo@example.org", Groups: []string{"/research/vision/leads"}}
 )
 
 // site is "berth serve" on an empty database, with npm's oidc-provider for sign-in.
@@ -31,7 +31,7 @@ type site struct {
 	t        *testing.T
 	url      string
 	berth    string
-	provider *idp.Provider
+	provider *oidcprovider.Provider
 	portal   *process
 }
 
@@ -44,11 +44,11 @@ func serve(t *testing.T, claimsInIDToken bool) *site {
 	require.NoError(t, err)
 	defer held.Close()
 	s.url = "http://" + held.Addr().String()
-	client := idp.Config{
+	client := oidcprovider.Config{
 		ClientID: "berth", ClientSecret: "e2e-client-secret", RedirectURL: s.url + "/auth/callback",
-		Accounts: []idp.Account{admin, researcher, teamLead}, ClaimsInIDToken: claimsInIDToken,
+		Accounts: []oidcprovider.Account{admin, researcher, teamLead}, ClaimsInIDToken: claimsInIDToken,
 	}
-	s.provider = idp.Start(t, client)
+	s.provider = oidcprovider.Start(t, client)
 	require.NoError(t, held.Close())
 
 	s.portal = start(t, []string{
@@ -82,7 +82,7 @@ func (s *site) apply(content string) {
 }
 
 // signIn asks for a page, and comes back to it through the identity provider.
-func (s *site) signIn(page *browser.Page, who idp.Account, path string) {
+func (s *site) signIn(page *browser.Page, who oidcprovider.Account, path string) {
 	s.t.Helper()
 	page.Go(s.url + path)
 	page.Follow("text=Sign in with your organisation")

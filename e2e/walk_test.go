@@ -13,7 +13,7 @@ import (
 
 	"github.com/berth-gpu/berth/agent/nvml/nvmltest"
 	"github.com/berth-gpu/berth/e2e/browser"
-	"github.com/berth-gpu/berth/e2e/idp"
+	"github.com/berth-gpu/berth/e2e/oidcprovider"
 )
 
 // The steps that wait for a sweep come last, so that they all wait at once.
@@ -116,7 +116,7 @@ func (w *walk) look(name string) {
 	}
 }
 
-func (w *walk) become(who idp.Account) {
+func (w *walk) become(who oidcprovider.Account) {
 	w.t.Helper()
 	w.page.Follow("text=Sign out")
 	w.signIn(w.page, who, "/")

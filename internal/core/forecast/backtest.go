@@ -16,9 +16,6 @@ func (s Score) Error() float64 { return share(s.errors, s.outcomes) }
 // RepeatError is Error for repeating the last known month.
 func (s Score) RepeatError() float64 { return share(s.repeatErrors, s.outcomes) }
 
-// Coverage is the share of outcomes that lay in their range.
-func (s Score) Coverage() float64 { return share(float64(s.Held), float64(s.Trials)) }
-
 // Plus is the score of both sets of trials.
 func (s Score) Plus(o Score) Score {
 	return Score{s.Trials + o.Trials, s.Held + o.Held, s.outcomes + o.outcomes, s.errors + o.errors, s.repeatErrors + o.repeatErrors}

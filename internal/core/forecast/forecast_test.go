@@ -21,6 +21,8 @@ func seeded(seed uint64, gaps float64, level func(month, luck float64) float64) 
 	return s
 }
 
+func coverage(s Score) float64 { return float64(s.Held) / float64(s.Trials) }
+
 func TestRollingBackTestsBeatRepeatingAndTheRangeHoldsFourInFive(t *testing.T) {
 	t.Parallel()
 	flat := func(_, _ float64) float64 { return 100 }
@@ -51,13 +53,13 @@ func TestRollingBackTestsBeatRepeatingAndTheRangeHoldsFourInFive(t *testing.T) {
 			for seed := range uint64(20) {
 				score = score.Plus(Total(BackTest(seeded(seed, c.gaps, c.level), 48, 6)))
 			}
-			t.Logf("%s, %d trials: error %.1f%%, repeating %.1f%%, in range %.0f%%", t.Name(), score.Trials, 100*score.Error(), 100*score.RepeatError(), 100*score.Coverage())
+			t.Logf("%s, %d trials: error %.1f%%, repeating %.1f%%, in range %.0f%%", t.Name(), score.Trials, 100*score.Error(), 100*score.RepeatError(), 100*coverage(score))
 			if c.trend {
 				assert.Less(t, score.Error(), score.RepeatError())
 			} else {
 				assert.LessOrEqual(t, score.Error(), 1.1*score.RepeatError())
 			}
-			assert.InDelta(t, 0.8, score.Coverage(), 0.1)
+			assert.InDelta(t, 0.8, coverage(score), 0.1)
 		})
 	}
 }
@@ -73,9 +75,9 @@ func TestARandomWalkIsNotTakenForATrend(t *testing.T) {
 		}
 		score = score.Plus(Total(BackTest(s, 48, 6)))
 	}
-	t.Logf("%s, %d trials: error %.1f%%, repeating %.1f%%, in range %.0f%%", t.Name(), score.Trials, 100*score.Error(), 100*score.RepeatError(), 100*score.Coverage())
+	t.Logf("%s, %d trials: error %.1f%%, repeating %.1f%%, in range %.0f%%", t.Name(), score.Trials, 100*score.Error(), 100*score.RepeatError(), 100*coverage(score))
 	assert.LessOrEqual(t, score.Error(), 1.1*score.RepeatError())
-	assert.InDelta(t, 0.8, score.Coverage(), 0.1)
+	assert.InDelta(t, 0.8, coverage(score), 0.1)
 }
 
 func TestTooFewMonthsGiveNoForecast(t *testing.T) {
@@ -103,6 +105,26 @@ func TestStudentsDistributionMatchesTheTables(t *testing.T) {
 	t.Parallel()
 	for freedom, ninetieth := range map[int]float64{3: 1.638, 4: 1.533, 9: 1.383, 30: 1.310} {
 		assert.InDelta(t, 0.9, studentCDF(ninetieth, freedom), 1e-4)
+	}
+}
+
+func TestAQuantileHasItsChanceBelowItHoweverTheOpinionsDiffer(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(2000) {
+		r, m := rand.New(rand.NewPCG(seed, 9)), make(mixture, 4)
+		for i, weight := range []float64{0.4, 0.3, 0.2, 0.1} {
+			m[i] = opinion{weight: weight, centre: 300*r.Float64() - 50, spread: math.Pow(10, 6*r.Float64()-4), freedom: 3 + r.IntN(30)}
+			if r.IntN(2) == 0 {
+				m[i].relative, m[i].centre, m[i].spread = true, 6*r.Float64(), m[i].spread/100
+			}
+		}
+		for _, chance := range []float64{0.1, 0.5, 0.9} {
+			if value := m.quantile(chance); value == 0 {
+				require.GreaterOrEqual(t, m.below(0), chance-1e-6, "seed %d", seed)
+			} else {
+				require.InDelta(t, chance, m.below(value), 1e-6, "seed %d", seed)
+			}
+		}
 	}
 }
 

@@ -17,6 +17,15 @@ const (
 	eachMonth
 )
 
+// wavesAt has the terms of the waves for each month of the year.
+var wavesAt = func() (terms [12][4]float64) {
+	for month := range terms {
+		sin, cos := math.Sincos(2 * math.Pi * float64(month) / 12)
+		terms[month] = [4]float64{sin, cos, 2 * sin * cos, cos*cos - sin*sin}
+	}
+	return terms
+}()
+
 // leastFreedom is how many more months than terms a model needs.
 const leastFreedom = 3
 
@@ -64,16 +73,14 @@ func models(known []point) (all []model) {
 	return all
 }
 
-// terms are a month's regressors, without the constant.
-func (m model) terms(month int) (x []float64) {
+// appendTerms adds a month's regressors to x, without the constant.
+func (m model) appendTerms(x []float64, month int) []float64 {
 	is := func(condition bool) float64 {
 		if condition {
 			return 1
 		}
 		return 0
 	}
-	// A back-test makes millions of these, so each is allocated once, with room for the value that row adds.
-	x = make([]float64, 0, 3+[...]int{noSeason: 0, waves: 4, eachMonth: 11}[m.season])
 	if m.trend {
 		x = append(x, float64(month))
 	}
@@ -82,8 +89,7 @@ func (m model) terms(month int) (x []float64) {
 	}
 	switch m.season {
 	case waves:
-		sin, cos := math.Sincos(2 * math.Pi * float64(month) / 12)
-		x = append(x, sin, cos, 2*sin*cos, cos*cos-sin*sin)
+		x = append(x, wavesAt[month%12][:]...)
 	case eachMonth:
 		for i := range 11 {
 			x = append(x, is(month%12 == i))
@@ -93,32 +99,36 @@ func (m model) terms(month int) (x []float64) {
 	return x
 }
 
-// row is a month's terms, followed by its value.
-func (m model) row(p point) []float64 {
-	if m.relative {
-		p.value = math.Log(p.value)
+// rows has a row for each month: its terms, followed by its value.
+// A back-test makes millions, so they share one allocation.
+func (m model) rows(known []point) [][]float64 {
+	width := len(m.appendTerms(nil, 0)) + 1
+	rows, cells := make([][]float64, len(known)), make([]float64, 0, len(known)*width)
+	for i, p := range known {
+		if m.relative {
+			p.value = math.Log(p.value)
+		}
+		cells = append(m.appendTerms(cells, p.month), p.value)
+		rows[i] = cells[i*width:]
 	}
-	return append(m.terms(p.month), p.value)
+	return rows
 }
 
 // level removes the unknown constant from the rows: by their mean, or for a wandering
 // model by the month before. Forecasts start from base. The volume keeps the two comparable.
 func (m model) level(known []point) (rows [][]float64, base []float64, logVolume float64) {
-	rows = make([][]float64, 0, len(known))
+	rows = m.rows(known)
 	if m.wandering {
-		base = m.row(known[0])
 		for i, p := range known[1:] {
-			row, apart := m.row(p), math.Sqrt(float64(p.month-known[i].month))
-			rows, base = append(rows, difference(row, base, apart)), row
+			apart := math.Sqrt(float64(p.month - known[i].month))
+			rows[i] = difference(rows[i+1], rows[i], apart)
 			logVolume += math.Log(apart)
 		}
-		return rows, base, logVolume
+		return rows[:len(rows)-1], rows[len(rows)-1], logVolume
 	}
 	n := float64(len(known))
-	base = make([]float64, len(m.terms(0))+1)
-	for _, p := range known {
-		row := m.row(p)
-		rows = append(rows, row)
+	base = make([]float64, len(rows[0]))
+	for _, row := range rows {
 		for j, x := range row {
 			base[j] += x / n
 		}
@@ -201,7 +211,7 @@ func (f fit) solve(b []float64) []float64 {
 
 func (f fit) predict(month int) opinion {
 	k := len(f.explained)
-	solved := f.solve(difference(f.terms(month), f.base, 1))
+	solved := f.solve(difference(f.appendTerms(nil, month), f.base, 1))
 	noise := 1 + 1/float64(f.known)
 	if f.wandering {
 		noise = float64(month - f.lastMonth)

@@ -1,7 +1,7 @@
-// Package idp runs npm's oidc-provider for a test: an identity provider that
-// shares no code with Berth. It requires PKCE, and gives each claim only for
+// Package oidcprovider runs npm's oidc-provider for a test: an identity provider
+// that shares no code with Berth. It requires PKCE, and gives each claim only for
 // its scope: email, profile or groups.
-package idp
+package oidcprovider
 
 import (
 	"bufio"
@@ -51,13 +51,14 @@ type Provider struct {
 func Start(tb testing.TB, config Config) *Provider {
 	tb.Helper()
 	node := testneed.Program(tb, "Node.js", "install nodejs and npm", "node")
-	e2e, err := e2eFolder()
+	root, err := testneed.Root()
 	require.NoError(tb, err)
+	e2e := filepath.Join(root, "e2e")
 	if _, err := os.Stat(filepath.Join(e2e, "node_modules", "oidc-provider")); err != nil {
 		testneed.Missing(tb, "npm's oidc-provider", "npm ci --prefix e2e")
 	}
 
-	cmd := exec.CommandContext(tb.Context(), node, filepath.Join(e2e, "idp", "provider.js"))
+	cmd := exec.CommandContext(tb.Context(), node, filepath.Join(e2e, "oidcprovider", "provider.js"))
 	cmd.Stderr = tb.Output()
 	// The provider ends when this pipe closes, and so never outlives the test binary.
 	input, err := cmd.StdinPipe()
@@ -94,15 +95,4 @@ func readIssuer(output io.Reader) (string, error) {
 		}
 	}
 	return "", errors.Join(errors.New("the provider ended before it listened"), lines.Err())
-}
-
-// e2eFolder looks upward from the test's own folder.
-func e2eFolder() (string, error) {
-	dir, err := os.Getwd()
-	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "e2e", "package.json")); err == nil {
-			return filepath.Join(dir, "e2e"), nil
-		}
-	}
-	return "", errors.Join(errors.New("found no e2e/package.json above the working directory"), err)
 }

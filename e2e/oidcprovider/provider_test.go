@@ -1,4 +1,4 @@
-package idp_test
+package oidcprovider_test
 
 import (
 	"fmt"
@@ -13,17 +13,17 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/berth-gpu/berth/e2e/browser"
-	"github.com/berth-gpu/berth/e2e/idp"
+	"github.com/berth-gpu/berth/e2e/oidcprovider"
 )
 
 var (
-	ada = idp.Account{Subject: "u-1", Email: "ada@example.org", Name: "Ada <A>", PreferredUsername: "ada", Groups: []string{"/research/vision"}}
-	bo  = idp.Account{Subject: "u-2", Email: "bo@example.org"}
+	ada = oidcprovider.Account{Subject: "u-1", Email: "ada@example.org", Name: "Ada <A>", PreferredUsername: "ada", Groups: []string{"/research/vision"}}
+	bo  = oidcprovider.Account{Subject: "u-2", Email: "bo@example.org"}
 )
 
 // client is a bare relying party, with a browser.
 type client struct {
-	provider   *idp.Provider
+	provider   *oidcprovider.Provider
 	discovered *oidc.Provider
 	oauth      oauth2.Config
 	page       *browser.Page
@@ -33,11 +33,11 @@ func newClient(t *testing.T, claimsInIDToken bool) client {
 	t.Helper()
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "Back") }))
 	t.Cleanup(site.Close)
-	config := idp.Config{
+	config := oidcprovider.Config{
 		ClientID: "berth", ClientSecret: "secret", RedirectURL: site.URL + "/auth/callback",
-		Accounts: []idp.Account{ada, bo}, ClaimsInIDToken: claimsInIDToken,
+		Accounts: []oidcprovider.Account{ada, bo}, ClaimsInIDToken: claimsInIDToken,
 	}
-	provider := idp.Start(t, config)
+	provider := oidcprovider.Start(t, config)
 	discovered, err := oidc.NewProvider(t.Context(), provider.Issuer)
 	require.NoError(t, err)
 	return client{provider: provider, discovered: discovered, page: browser.Open(t), oauth: oauth2.Config{
@@ -54,7 +54,7 @@ func (c client) answer(t *testing.T) url.Values {
 	return callback.Query()
 }
 
-func (c client) signIn(t *testing.T, subject string) (inToken, inUserinfo idp.Account) {
+func (c client) signIn(t *testing.T, subject string) (inToken, inUserinfo oidcprovider.Account) {
 	t.Helper()
 	verifier := oauth2.GenerateVerifier()
 	c.page.Go(c.oauth.AuthCodeURL("state", oauth2.S256ChallengeOption(verifier)))
@@ -74,14 +74,14 @@ func (c client) signIn(t *testing.T, subject string) (inToken, inUserinfo idp.Ac
 func TestByDefaultOnlyUserinfoHasTheClaims(t *testing.T) {
 	t.Parallel()
 	inToken, inUserinfo := newClient(t, false).signIn(t, ada.Subject)
-	assert.Equal(t, idp.Account{Subject: ada.Subject}, inToken)
+	assert.Equal(t, oidcprovider.Account{Subject: ada.Subject}, inToken)
 	assert.Equal(t, ada, inUserinfo)
 }
 
 func TestOneBrowserGetsTheClaimsOfEachPersonInTheIDToken(t *testing.T) {
 	t.Parallel()
 	c := newClient(t, true)
-	for _, person := range []idp.Account{ada, bo} {
+	for _, person := range []oidcprovider.Account{ada, bo} {
 		inToken, _ := c.signIn(t, person.Subject)
 		assert.Equal(t, person, inToken)
 	}
