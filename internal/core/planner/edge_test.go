@@ -160,12 +160,16 @@ func TestACleanerGPUIsNotWorthABorrowersInterruption(t *testing.T) {
 	assert.Equal(t, at(12, 0), s.run(borrower).End)
 }
 
-func TestOnlyTheHandoverOfAServiceBeforeAWindowIsOutsideItsQuota(t *testing.T) {
+func TestAServiceIsReplacedThoughItsQuotaHasBeenLowered(t *testing.T) {
 	s := newSite(t, 2, 2).quotas(2)
-	s.book(request{GPUs: 2, Duration: planner.Open, Class: planner.Production})
+	service := s.book(request{GPUs: 2, Duration: planner.Open, Class: planner.Production})
 	s.quotas(1)
 
 	s.window(at(12, 0), at(13, 0), 10, 11)
 
-	assert.Zero(t, s.replaceable())
+	require.Equal(t, service, s.replaceable())
+	s.Replace(service, 99)
+	s.until(at(14, 0))
+	assert.Equal(t, planner.Run{Start: at(11, 45), End: planner.Forever, GPUs: gpus(20, 21)}, s.run(99))
+	assert.Equal(t, planner.Quota, s.refused(request{GPUs: 1, Start: at(15, 0), Duration: hour}).Cause)
 }

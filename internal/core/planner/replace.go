@@ -23,8 +23,8 @@ func (p *Plan) Replaceable() (BookingID, bool) {
 }
 
 // Replace enters a booking with the id successor that takes over from one that
-// Replaceable has just found, and has that one end after the handover. While
-// both run they may exceed the quota.
+// Replaceable has just found, and has that one end after the handover. The
+// successor may exceed the quota, and counts against it for other bookings.
 func (p *Plan) Replace(id, successor BookingID) {
 	b := p.bookings[id]
 	next := p.promiseSuccessor(b, successor)
@@ -54,11 +54,8 @@ func (p *Plan) promiseSuccessor(b *booking, id BookingID) *booking {
 	if b.run.outage() != Failed {
 		from = max(from, stop.Add(-handover))
 	}
-	// Only the time from the stop on needs quota, and only as much as b's own rest does.
+	// It asks for no quota: it stands for a promise that was made, which a lowered quota leaves standing.
 	p.setPromise(b, nil)
-	if !b.team.allows(next, stop, finish) {
-		return nil
-	}
 	start := p.earliest(p.shapeOf(next), from, from.Until(finish), min(stop+1, finish), func(from, _ Time) Time { return from })
 	next.Start, next.Duration = start, start.Until(finish)
 	if start > stop || start >= finish || !p.promiseAt(next, start, next.Duration) {
