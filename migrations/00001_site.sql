@@ -63,7 +63,7 @@ CREATE TABLE teams (
     name             text   NOT NULL,
     cost_center      text   NOT NULL DEFAULT '',
     oidc_groups      text[] NOT NULL DEFAULT '{}',
-    oidc_lead_groups text[] NOT NULL DEFAULT '{}',
+    oidc_lead_groups text[] NOT NULL DEFAULT '{}' CHECK ('*' <> ALL (oidc_lead_groups)),
     monthly_budget   numeric CHECK (monthly_budget >= 0),
     weight           numeric NOT NULL DEFAULT 1 CHECK (weight > 0),
     hard_budget      boolean NOT NULL DEFAULT false
@@ -126,6 +126,9 @@ FROM (
     UNION ALL
     SELECT t.id, p.id, p.groups && t.oidc_lead_groups, false
     FROM teams t JOIN principals p ON p.groups && (t.oidc_groups || t.oidc_lead_groups)
+    UNION ALL
+    -- Every person is in the group *.
+    SELECT t.id, p.id, false, false FROM teams t, principals p WHERE '*' = ANY (t.oidc_groups) AND p.kind = 'person'
 ) AS sources
 GROUP BY team_id, principal_id;
 

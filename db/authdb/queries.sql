@@ -37,8 +37,9 @@ DELETE FROM logins WHERE hash = $1 AND principal_id = $2;
 -- name: PruneLogins :exec
 DELETE FROM logins WHERE expires_at <= $1;
 
+-- The group * needs no claim.
 -- name: AnyTeamHasGroups :one
-SELECT EXISTS (SELECT FROM teams WHERE oidc_groups <> '{}' OR oidc_lead_groups <> '{}');
+SELECT EXISTS (SELECT FROM teams WHERE array_remove(oidc_groups, '*') <> '{}' OR oidc_lead_groups <> '{}');
 
 -- name: PutProblem :exec
 INSERT INTO sign_in_problems (at, who, kind, detail) VALUES ($1, $2, $3, $4)

@@ -34,9 +34,10 @@ func (q *Queries) AnswerTerminalLogin(ctx context.Context, arg AnswerTerminalLog
 }
 
 const anyTeamHasGroups = `-- name: AnyTeamHasGroups :one
-SELECT EXISTS (SELECT FROM teams WHERE oidc_groups <> '{}' OR oidc_lead_groups <> '{}')
+SELECT EXISTS (SELECT FROM teams WHERE array_remove(oidc_groups, '*') <> '{}' OR oidc_lead_groups <> '{}')
 `
 
+// The group * needs no claim.
 func (q *Queries) AnyTeamHasGroups(ctx context.Context) (bool, error) {
 	row := q.db.QueryRow(ctx, anyTeamHasGroups)
 	var exists bool

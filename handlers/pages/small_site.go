@@ -5,22 +5,16 @@ import "github.com/berth-gpu/berth/internal/site/org"
 // onlyTeam is the name of the team of a site that wants no others.
 const onlyTeam = "everyone"
 
-// makeOnlyTeam has the admin lead a team of all who have signed in.
+// makeOnlyTeam has the admin lead a team that every person is in.
 func (p *portal) makeOnlyTeam(v *visit) error {
-	team, err := p.Org.CreateTeam(v.ctx, v.Actor, org.TeamInput{Name: onlyTeam})
+	team, err := p.Org.CreateTeam(v.ctx, v.Actor, org.TeamInput{Name: onlyTeam, OIDCGroups: &[]string{org.Everyone}})
 	if err != nil {
 		return err
 	}
-	people, err := p.Org.People(v.ctx, v.Actor)
-	if err != nil {
+	if err := p.Org.AddMember(v.ctx, v.Actor, org.MemberInput{Team: team.Name, PrincipalID: v.Actor.ID, Lead: true}); err != nil {
 		return err
 	}
-	for _, person := range people {
-		if err := p.Org.AddMember(v.ctx, v.Actor, org.MemberInput{Team: team.Name, PrincipalID: person.ID, Lead: person.ID == v.Actor.ID}); err != nil {
-			return err
-		}
-	}
-	return v.redirect("/", "All who have signed in are now in the team “"+team.Name+"”. Add others on its page, by email.")
+	return v.redirect("/", "Whoever signs in is now in the team “"+team.Name+"”, and may book.")
 }
 
 func (p *portal) doWithoutRates(v *visit) error {

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestOneClickPutsAllWhoHaveSignedInInOneTeam(t *testing.T) {
+func TestOneClickPutsAllWhoSignInInOneTeam(t *testing.T) {
 	t.Parallel()
 	p := emptyPortal(t, "http")
 	p.Node("n1", 2)
@@ -16,7 +16,7 @@ func TestOneClickPutsAllWhoHaveSignedInInOneTeam(t *testing.T) {
 
 	ada.post("/admin/one-team", nil)
 
-	assert.Regexp(t, "Ada Lead .* Nia Member", nia.get("/teams/everyone").Text)
+	assert.Regexp(t, "Ada Lead .* Nia Member .* Rita Member", p.as("rita").get("/teams/everyone").Text)
 	assert.Equal(t, http.StatusOK, nia.post("/book", request("team", "everyone", "pool", "h100-80gb-hbm3")).Status)
 	assert.Equal(t, http.StatusConflict, ada.post("/admin/one-team", nil).Status)
 }

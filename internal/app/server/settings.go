@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/berth-gpu/berth/internal/site/auth"
 	"github.com/berth-gpu/berth/internal/site/notify"
+	"github.com/berth-gpu/berth/internal/site/org"
 )
 
 const (
@@ -130,6 +132,12 @@ func checkSignIn(c auth.Config, wrong func(name, format string, args ...any)) {
 		wrong("BERTH_OIDC_ISSUER", "is required with BERTH_OIDC_CLIENT_ID and BERTH_OIDC_CLIENT_SECRET")
 	case c.Issuer != "" && c.ClientID == "":
 		wrong("BERTH_OIDC_CLIENT_ID", "is required with BERTH_OIDC_ISSUER")
+	}
+	if slices.Contains(c.AdminGroups, org.Everyone) {
+		wrong("BERTH_ADMIN_GROUPS", "may not have %s: only a team's members can be everyone", org.Everyone)
+	}
+	if slices.Contains(c.AuditorGroups, org.Everyone) {
+		wrong("BERTH_AUDITOR_GROUPS", "may not have %s: only a team's members can be everyone", org.Everyone)
 	}
 	for _, email := range c.AuditorEmails {
 		if !strings.Contains(email, "@") {

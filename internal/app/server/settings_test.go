@@ -33,6 +33,8 @@ func TestAWrongSettingIsNamed(t *testing.T) {
 		"BERTH_OIDC_ISSUER=login.example.org":         "BERTH_OIDC_ISSUER",
 		"BERTH_OIDC_CLIENT_SECRET=hunter2":            "BERTH_OIDC_ISSUER",
 		"BERTH_OIDC_ISSUER=https://login.example.org": "BERTH_OIDC_CLIENT_ID",
+		"BERTH_ADMIN_GROUPS=ops,*":                    "BERTH_ADMIN_GROUPS",
+		"BERTH_AUDITOR_GROUPS=*":                      "BERTH_AUDITOR_GROUPS",
 		"BERTH_ADMIN_EMAILS=ada":                      "BERTH_ADMIN_EMAILS",
 		"BERTH_BOOTSTRAP_TOKEN=hunter2":               "BERTH_BOOTSTRAP_TOKEN",
 	} {

@@ -60,9 +60,11 @@ func TestASiteThatUsesNoGroupsMissesNoClaim(t *testing.T) {
 	s := newSite(t)
 	_, err := s.db.Exec(t.Context(), "DELETE FROM teams")
 	require.NoError(t, err)
+	_, err = s.db.Exec(t.Context(), "INSERT INTO teams (name, oidc_groups) VALUES ('everyone', '{*}')")
+	require.NoError(t, err)
 	s.config.AdminGroups = nil
 	s.restart()
-	s.signIn(nil)
+	assert.Equal(t, []string{"everyone member"}, teams(s.signIn(nil)))
 	assert.Empty(t, s.problems())
 }
 

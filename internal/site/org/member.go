@@ -3,6 +3,7 @@ package org
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/orgdb"
@@ -136,8 +137,11 @@ func (o *Org) RemoveMember(ctx context.Context, actor access.Actor, teamName str
 		}
 		lead, err := orgdb.New(tx).DeleteAddedMember(ctx, team.ID, person.ID)
 		if change.IsMissing(err) {
-			return problem.New(problem.Conflict,
-				"%s was not added to %s by hand. A membership that comes from a group ends at the identity provider.", person.Name, team.Name)
+			why := "A membership that comes from a group ends at the identity provider."
+			if slices.Contains(team.OIDCGroups, Everyone) {
+				why = "Everyone is a member until an admin takes " + Everyone + " out of the team's groups."
+			}
+			return problem.New(problem.Conflict, "%s was not added to %s by hand. %s", person.Name, team.Name, why)
 		}
 		if err != nil {
 			return err

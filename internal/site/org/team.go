@@ -17,6 +17,9 @@ import (
 	"github.com/berth-gpu/berth/internal/core/task"
 )
 
+// Everyone is the group that every person is in, whatever the identity provider says. It may give membership, and no other role.
+const Everyone = "*"
+
 // Team is who pays. The tags are its names in the audit log.
 type Team struct {
 	ID             int64    `json:"-"`
@@ -242,6 +245,9 @@ func (in TeamInput) applyTo(t Team) (Team, error) {
 		}
 	}
 	if in.OIDCLeadGroups != nil {
+		if slices.Contains(*in.OIDCLeadGroups, Everyone) {
+			return t, problem.Field("oidc_lead_groups", "may not have %s, which would make everyone a lead; name a group, or add leads by hand", Everyone)
+		}
 		if t.OIDCLeadGroups, err = checkGroups("oidc_lead_groups", *in.OIDCLeadGroups); err != nil {
 			return t, err
 		}
