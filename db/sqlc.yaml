@@ -18,6 +18,7 @@ overrides:
       cpu_percent: CPUPercent
       colleague_ids: ColleagueIDs
       pid: PID
+      calendar_uid: CalendarUID
       class_ids: ClassIDs
       nvlink_group: NVLinkGroup
       gpus: GPUs

@@ -39,6 +39,8 @@ CREATE TABLE bookings (
     price_factor    numeric NOT NULL DEFAULT 1,
     idempotency_key text,
     request_hash    bytea,
+    -- Of its event in calendars, where it meets those of other portals.
+    calendar_uid    uuid   NOT NULL DEFAULT gen_random_uuid(),
     series_id       bigint REFERENCES series,
     -- The service that this booking takes over from.
     replaces_id     bigint UNIQUE REFERENCES bookings,

@@ -5,6 +5,7 @@ package bookingdb
 import (
 	"time"
 
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/shopspring/decimal"
 )
 
@@ -21,6 +22,7 @@ type Booking struct {
 	PriceFactor      decimal.Decimal
 	IdempotencyKey   *string
 	RequestHash      []byte
+	CalendarUID      pgtype.UUID
 	SeriesID         *int64
 	ReplacesID       *int64
 	Wish             []byte

@@ -59,7 +59,7 @@ func (q *Queries) BookingIDs(ctx context.Context, arg BookingIDsParams) ([]int64
 }
 
 const bookings = `-- name: Bookings :many
-SELECT bookings.id, bookings.created_at, bookings.owner_id, bookings.team_id, bookings.pool_id, bookings.class_id, bookings.name, bookings.project, bookings.workload, bookings.price_factor, bookings.idempotency_key, bookings.request_hash, bookings.series_id, bookings.replaces_id, bookings.wish, bookings.supervised, bookings.colleague_ids, bookings.checkpoint_signal, bookings.outcome, bookings.exit_code, bookings.gpus, bookings.duration_s, bookings.fixed_start, bookings.start_early, bookings.timezone, bookings.interruptible, bookings.overtime, bookings.state, bookings.used_s, bookings.resumes, bookings.borrowed, bookings.first_started, bookings.promised_start, bookings.ends_at, bookings.expected_start, bookings.reason, o.name AS owner, t.name AS team, p.name AS pool, c.name AS class,
+SELECT bookings.id, bookings.created_at, bookings.owner_id, bookings.team_id, bookings.pool_id, bookings.class_id, bookings.name, bookings.project, bookings.workload, bookings.price_factor, bookings.idempotency_key, bookings.request_hash, bookings.calendar_uid, bookings.series_id, bookings.replaces_id, bookings.wish, bookings.supervised, bookings.colleague_ids, bookings.checkpoint_signal, bookings.outcome, bookings.exit_code, bookings.gpus, bookings.duration_s, bookings.fixed_start, bookings.start_early, bookings.timezone, bookings.interruptible, bookings.overtime, bookings.state, bookings.used_s, bookings.resumes, bookings.borrowed, bookings.first_started, bookings.promised_start, bookings.ends_at, bookings.expected_start, bookings.reason, o.name AS owner, t.name AS team, p.name AS pool, c.name AS class,
        coalesce((SELECT id FROM bookings successor WHERE successor.replaces_id = bookings.id), 0)::bigint AS replaced_by,
        EXISTS (SELECT FROM runs r WHERE r.booking_id = bookings.id AND r.noticed AND NOT r.finished) AS noticed,
        ARRAY(SELECT name FROM principals WHERE id = ANY (bookings.colleague_ids) ORDER BY name)::text[] AS colleagues
@@ -104,6 +104,7 @@ func (q *Queries) Bookings(ctx context.Context, bookingIds []int64) ([]BookingsR
 			&i.Booking.PriceFactor,
 			&i.Booking.IdempotencyKey,
 			&i.Booking.RequestHash,
+			&i.Booking.CalendarUID,
 			&i.Booking.SeriesID,
 			&i.Booking.ReplacesID,
 			&i.Booking.Wish,
@@ -149,7 +150,7 @@ func (q *Queries) Bookings(ctx context.Context, bookingIds []int64) ([]BookingsR
 const byIdempotencyKeys = `-- name: ByIdempotencyKeys :many
 SELECT b.id, b.owner_id, asked.key::text AS key, b.series_id, b.request_hash
 FROM (SELECT unnest($1::bigint[]) AS owner_id, unnest($2::text[]) AS key) asked
-CROSS JOIN LATERAL (SELECT id, created_at, owner_id, team_id, pool_id, class_id, name, project, workload, price_factor, idempotency_key, request_hash, series_id, replaces_id, wish, supervised, colleague_ids, checkpoint_signal, outcome, exit_code, gpus, duration_s, fixed_start, start_early, timezone, interruptible, overtime, state, used_s, resumes, borrowed, first_started, promised_start, ends_at, expected_start, reason FROM bookings WHERE owner_id = asked.owner_id AND idempotency_key = asked.key LIMIT 1) b
+CROSS JOIN LATERAL (SELECT id, created_at, owner_id, team_id, pool_id, class_id, name, project, workload, price_factor, idempotency_key, request_hash, calendar_uid, series_id, replaces_id, wish, supervised, colleague_ids, checkpoint_signal, outcome, exit_code, gpus, duration_s, fixed_start, start_early, timezone, interruptible, overtime, state, used_s, resumes, borrowed, first_started, promised_start, ends_at, expected_start, reason FROM bookings WHERE owner_id = asked.owner_id AND idempotency_key = asked.key LIMIT 1) b
 `
 
 type ByIdempotencyKeysRow struct {

@@ -15,7 +15,7 @@ UPDATE calendar_feeds f SET read_at = @now::timestamptz WHERE f.secret_hash = @s
 RETURNING f.principal_id, f.team_id, coalesce((SELECT t.name FROM teams t WHERE t.id = f.team_id), '')::text AS team;
 
 -- name: FeedBookings :many
-SELECT b.id, b.created_at, b.name, b.gpus, b.state, b.duration_s, b.first_started, b.promised_start, b.expected_start, b.fixed_start, b.ends_at,
+SELECT b.id, b.calendar_uid::text AS calendar_uid, b.created_at, b.name, b.gpus, b.state, b.duration_s, b.first_started, b.promised_start, b.expected_start, b.fixed_start, b.ends_at,
   pools.name AS pool, p.name AS owner, t.name AS team, e.changes::bigint AS changes, coalesce(e.changed_at, b.created_at)::timestamptz AS changed_at
 FROM bookings b JOIN pools ON pools.id = b.pool_id JOIN principals p ON p.id = b.owner_id JOIN teams t ON t.id = b.team_id,
   LATERAL (SELECT count(*) AS changes, max(at) AS changed_at FROM booking_events WHERE booking_id = b.id) e

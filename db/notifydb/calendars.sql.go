@@ -33,7 +33,7 @@ func (q *Queries) DeleteFeedsOf(ctx context.Context, principalID int64) (int64, 
 }
 
 const feedBookings = `-- name: FeedBookings :many
-SELECT b.id, b.created_at, b.name, b.gpus, b.state, b.duration_s, b.first_started, b.promised_start, b.expected_start, b.fixed_start, b.ends_at,
+SELECT b.id, b.calendar_uid::text AS calendar_uid, b.created_at, b.name, b.gpus, b.state, b.duration_s, b.first_started, b.promised_start, b.expected_start, b.fixed_start, b.ends_at,
   pools.name AS pool, p.name AS owner, t.name AS team, e.changes::bigint AS changes, coalesce(e.changed_at, b.created_at)::timestamptz AS changed_at
 FROM bookings b JOIN pools ON pools.id = b.pool_id JOIN principals p ON p.id = b.owner_id JOIN teams t ON t.id = b.team_id,
   LATERAL (SELECT count(*) AS changes, max(at) AS changed_at FROM booking_events WHERE booking_id = b.id) e
@@ -51,6 +51,7 @@ type FeedBookingsParams struct {
 
 type FeedBookingsRow struct {
 	ID            int64
+	CalendarUID   string
 	CreatedAt     time.Time
 	Name          string
 	GPUs          int
@@ -84,6 +85,7 @@ func (q *Queries) FeedBookings(ctx context.Context, arg FeedBookingsParams) ([]F
 		var i FeedBookingsRow
 		if err := rows.Scan(
 			&i.ID,
+			&i.CalendarUID,
 			&i.CreatedAt,
 			&i.Name,
 			&i.GPUs,

@@ -70,8 +70,7 @@ func (cs *Calendars) addEvent(calendar *ics.Calendar, b notifydb.FeedBookingsRow
 	if nameOwner {
 		summary += " (" + b.Owner + ")"
 	}
-	// The time of creation keeps two portals' bookings apart, and outlasts a change of address.
-	event := calendar.AddEvent(fmt.Sprintf("berth-booking-%d-%d", b.ID, b.CreatedAt.Unix()))
+	event := calendar.AddEvent(b.CalendarUID)
 	event.SetDtStampTime(changedAt)
 	// A calendar takes a change only with a higher sequence. Neither term ever falls.
 	event.SetSequence(int(b.Changes) + int(changedAt.Sub(b.CreatedAt)/time.Minute))

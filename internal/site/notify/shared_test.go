@@ -135,6 +135,7 @@ func TestAFeedFollowsABookingUnderOneUIDUntilItIsRevoked(t *testing.T) {
 	require.Len(t, after, 1)
 	value := func(e []*ics.VEvent, p ics.ComponentProperty) string { return e[0].GetProperty(p).Value }
 	assert.Equal(t, before[0].Id(), after[0].Id())
+	assert.Regexp(t, "^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}$", after[0].Id(), "a random UUID")
 	assert.Greater(t, value(after, ics.ComponentPropertySequence), value(before, ics.ComponentPropertySequence))
 	assert.Equal(t, `a;b,c\n: 2 × h100`, value(after, ics.ComponentPropertySummary))
 	assert.Equal(t, "20260302T100000Z 20260302T120000Z", value(after, ics.ComponentPropertyDtStart)+" "+value(after, ics.ComponentPropertyDtEnd))
