@@ -278,7 +278,8 @@ CREATE TABLE nodes (
     driver_state   text NOT NULL DEFAULT 'ok',
     driver_message text NOT NULL DEFAULT '',
     driver_version text NOT NULL DEFAULT '',
-    cuda_version   text NOT NULL DEFAULT '',
+    -- Major × 1000 + minor × 10, as the driver gives it, so that 12.10 is after 12.9. Zero: unknown.
+    cuda_version   integer NOT NULL DEFAULT 0 CHECK (cuda_version >= 0),
     enforcing      boolean NOT NULL DEFAULT false,
     labels         jsonb NOT NULL DEFAULT '{}',
     -- How far its clock is ahead of the portal's.
@@ -298,6 +299,10 @@ CREATE TABLE gpus (
     pool_id      bigint  NOT NULL REFERENCES pools,
     index        integer NOT NULL,
     model        text    NOT NULL,
+    -- Numbered as a node's cuda_version is.
+    compute_capability integer NOT NULL DEFAULT 0 CHECK (compute_capability >= 0),
+    -- The card of a MIG slice, which need never have had a row. A slice's profile is in its model.
+    parent_uuid  text    NOT NULL DEFAULT '',
     memory_mib   bigint,
     health       text    NOT NULL CHECK (health IN ('ok', 'warning', 'failed')),
     fault        text    NOT NULL DEFAULT '',

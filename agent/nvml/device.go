@@ -28,7 +28,7 @@ func (l *library) card(index int) (card, gonvml.Return) {
 	}
 	c.UUID, c.Model = uuid, model
 	traits := l.traitsOf(device, uuid)
-	c.Bus, c.Links = traits.bus, traits.links
+	c.Bus, c.Links, c.ComputeCapability = traits.bus, traits.links, traits.capability
 
 	for _, read := range []func(gonvml.Device, *card) gonvml.Return{l.power, l.energy, l.temperature, l.ecc, l.remapping, l.throttling, l.migMode} {
 		if ret := read(device, &c); isOutOfOrder(ret) {

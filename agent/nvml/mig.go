@@ -34,7 +34,7 @@ func (l *library) slices(device gonvml.Device, c *card, gpm bool) gonvml.Return 
 		s, ret := l.slice(device, slot)
 		switch {
 		case ret == gonvml.SUCCESS:
-			s.Index, s.Model, s.ParentUUID = c.Index, c.Model, c.UUID
+			s.Index, s.Model, s.ParentUUID, s.ComputeCapability = c.Index, c.Model, c.UUID, c.ComputeCapability
 			c.Slices = append(c.Slices, s)
 			sharers[s.Instance]++
 		case isOutOfOrder(ret):

@@ -167,3 +167,15 @@ func TestGPUsAreFollowedByUUIDWhenTheListChanges(t *testing.T) {
 	lib.Set(nvmltest.NewMachine(nvmltest.H100(0, "GPU-0"), nvmltest.H100(1, "GPU-new")))
 	assert.Equal(t, []string{"0 GPU-0 ok", "1 GPU-new ok"}, conditions(s.Sample(t.Context())))
 }
+
+func TestACardAndItsSlicesTellTheirComputeCapabilityIfTheDriverDoes(t *testing.T) {
+	t.Parallel()
+	m := h100s(3, nil)
+	m.GPUs[0].Capability, m.GPUs[1].Capability = "9.0", "12.1"
+	m.GPUs[1].MIG = &nvmltest.MIG{Enabled: true, Slices: []nvmltest.Slice{{UUID: "MIG-a", Sevenths: 1}}}
+	var got []string
+	for _, gpu := range sourceOf(t, nvmltest.Install(t, m)).Sample(t.Context()).GPUs {
+		got = append(got, gpu.UUID+" "+gpu.ComputeCapability)
+	}
+	assert.Equal(t, []string{"GPU-0 9.0", "MIG-a 12.1", "GPU-2 "}, got)
+}

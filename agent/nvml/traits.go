@@ -13,10 +13,11 @@ const traitsLifetime = 5 * time.Minute
 
 // traits is what seldom changes about a card.
 type traits struct {
-	bus    string
-	links  []string
-	gpm    bool
-	probed time.Time
+	bus        string
+	links      []string
+	gpm        bool
+	capability string
+	probed     time.Time
 }
 
 func (l *library) traitsOf(device gonvml.Device, uuid string) traits {
@@ -28,6 +29,11 @@ func (l *library) traitsOf(device gonvml.Device, uuid string) traits {
 	if l.has("nvmlDeviceGetPciInfo_v3", "nvmlDeviceGetPciInfo_v2", "nvmlDeviceGetPciInfo") {
 		if pci, ret := device.GetPciInfo(); ret == gonvml.SUCCESS {
 			t.bus = busName(pci)
+		}
+	}
+	if l.has("nvmlDeviceGetCudaComputeCapability") {
+		if major, minor, ret := device.GetCudaComputeCapability(); ret == gonvml.SUCCESS {
+			t.capability = fmt.Sprintf("%d.%d", major, minor)
 		}
 	}
 	l.traits[uuid] = t

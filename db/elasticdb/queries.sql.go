@@ -155,7 +155,7 @@ GROUP BY n.id, g.retired_at ORDER BY g.retired_at DESC NULLS FIRST, n.enrolled_a
 
 type PatternRow struct {
 	Labels      planner.Labels
-	CUDAVersion string
+	CUDAVersion int
 	Enforcing   bool
 	GPUs        int
 }

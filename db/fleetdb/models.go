@@ -9,20 +9,22 @@ import (
 )
 
 type GPU struct {
-	ID           int64
-	UUID         string
-	NodeID       int64
-	PoolID       int64
-	Index        int
-	Model        string
-	MemoryMiB    *int64
-	Health       string
-	Fault        string
-	InstalledAt  time.Time
-	RetiredAt    *time.Time
-	NVLinkGroup  int
-	SharedMemory bool
-	Users        string
+	ID                int64
+	UUID              string
+	NodeID            int64
+	PoolID            int64
+	Index             int
+	Model             string
+	ComputeCapability int
+	ParentUUID        string
+	MemoryMiB         *int64
+	Health            string
+	Fault             string
+	InstalledAt       time.Time
+	RetiredAt         *time.Time
+	NVLinkGroup       int
+	SharedMemory      bool
+	Users             string
 }
 
 type Maintenance struct {
@@ -48,7 +50,7 @@ type Node struct {
 	DriverState   string
 	DriverMessage string
 	DriverVersion string
-	CUDAVersion   string
+	CUDAVersion   int
 	Enforcing     bool
 	Labels        planner.Labels
 	ClockAheadS   int64

@@ -62,7 +62,7 @@ UPDATE gpus SET uuid = uuid || '~' || id WHERE id = $1 RETURNING uuid;
 
 -- name: UpdateGPU :exec
 UPDATE gpus SET node_id = $2, index = $3, memory_mib = $4, health = $5, fault = $6, installed_at = $7, retired_at = $8,
-       nvlink_group = $9, shared_memory = $10, users = $11
+       nvlink_group = $9, shared_memory = $10, users = $11, compute_capability = $12, parent_uuid = $13
 WHERE id = $1;
 
 -- Nothing is amiss when a node that has been retired, or drained for removal, stops reporting.

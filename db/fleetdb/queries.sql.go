@@ -111,7 +111,7 @@ func (q *Queries) GPUHomes(ctx context.Context) ([]GPUHomesRow, error) {
 }
 
 const gPUsElsewhere = `-- name: GPUsElsewhere :many
-SELECT gpus.id, gpus.uuid, gpus.node_id, gpus.pool_id, gpus.index, gpus.model, gpus.memory_mib, gpus.health, gpus.fault, gpus.installed_at, gpus.retired_at, gpus.nvlink_group, gpus.shared_memory, gpus.users, n.name AS node, n.silent AS node_silent
+SELECT gpus.id, gpus.uuid, gpus.node_id, gpus.pool_id, gpus.index, gpus.model, gpus.compute_capability, gpus.parent_uuid, gpus.memory_mib, gpus.health, gpus.fault, gpus.installed_at, gpus.retired_at, gpus.nvlink_group, gpus.shared_memory, gpus.users, n.name AS node, n.silent AS node_silent
 FROM gpus JOIN nodes n ON n.id = gpus.node_id
 WHERE gpus.uuid = ANY ($1::text[])
 ORDER BY gpus.id
@@ -139,6 +139,8 @@ func (q *Queries) GPUsElsewhere(ctx context.Context, uuids []string) ([]GPUsElse
 			&i.GPU.PoolID,
 			&i.GPU.Index,
 			&i.GPU.Model,
+			&i.GPU.ComputeCapability,
+			&i.GPU.ParentUUID,
 			&i.GPU.MemoryMiB,
 			&i.GPU.Health,
 			&i.GPU.Fault,
@@ -161,7 +163,7 @@ func (q *Queries) GPUsElsewhere(ctx context.Context, uuids []string) ([]GPUsElse
 }
 
 const gPUsOnNode = `-- name: GPUsOnNode :many
-SELECT id, uuid, node_id, pool_id, index, model, memory_mib, health, fault, installed_at, retired_at, nvlink_group, shared_memory, users FROM gpus WHERE node_id = $1 ORDER BY id
+SELECT id, uuid, node_id, pool_id, index, model, compute_capability, parent_uuid, memory_mib, health, fault, installed_at, retired_at, nvlink_group, shared_memory, users FROM gpus WHERE node_id = $1 ORDER BY id
 `
 
 func (q *Queries) GPUsOnNode(ctx context.Context, nodeID int64) ([]GPU, error) {
@@ -180,6 +182,8 @@ func (q *Queries) GPUsOnNode(ctx context.Context, nodeID int64) ([]GPU, error) {
 			&i.PoolID,
 			&i.Index,
 			&i.Model,
+			&i.ComputeCapability,
+			&i.ParentUUID,
 			&i.MemoryMiB,
 			&i.Health,
 			&i.Fault,
@@ -201,7 +205,7 @@ func (q *Queries) GPUsOnNode(ctx context.Context, nodeID int64) ([]GPU, error) {
 
 const insertGPU = `-- name: InsertGPU :one
 INSERT INTO gpus (uuid, node_id, pool_id, index, model, memory_mib, health, fault, installed_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id, uuid, node_id, pool_id, index, model, memory_mib, health, fault, installed_at, retired_at, nvlink_group, shared_memory, users
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id, uuid, node_id, pool_id, index, model, compute_capability, parent_uuid, memory_mib, health, fault, installed_at, retired_at, nvlink_group, shared_memory, users
 `
 
 type InsertGPUParams struct {
@@ -236,6 +240,8 @@ func (q *Queries) InsertGPU(ctx context.Context, arg InsertGPUParams) (GPU, erro
 		&i.PoolID,
 		&i.Index,
 		&i.Model,
+		&i.ComputeCapability,
+		&i.ParentUUID,
 		&i.MemoryMiB,
 		&i.Health,
 		&i.Fault,
@@ -752,22 +758,24 @@ func (q *Queries) TargetGPUs(ctx context.Context, poolID *int64, nodeID *int64, 
 
 const updateGPU = `-- name: UpdateGPU :exec
 UPDATE gpus SET node_id = $2, index = $3, memory_mib = $4, health = $5, fault = $6, installed_at = $7, retired_at = $8,
-       nvlink_group = $9, shared_memory = $10, users = $11
+       nvlink_group = $9, shared_memory = $10, users = $11, compute_capability = $12, parent_uuid = $13
 WHERE id = $1
 `
 
 type UpdateGPUParams struct {
-	ID           int64
-	NodeID       int64
-	Index        int
-	MemoryMiB    *int64
-	Health       string
-	Fault        string
-	InstalledAt  time.Time
-	RetiredAt    *time.Time
-	NVLinkGroup  int
-	SharedMemory bool
-	Users        string
+	ID                int64
+	NodeID            int64
+	Index             int
+	MemoryMiB         *int64
+	Health            string
+	Fault             string
+	InstalledAt       time.Time
+	RetiredAt         *time.Time
+	NVLinkGroup       int
+	SharedMemory      bool
+	Users             string
+	ComputeCapability int
+	ParentUUID        string
 }
 
 func (q *Queries) UpdateGPU(ctx context.Context, arg UpdateGPUParams) error {
@@ -783,6 +791,8 @@ func (q *Queries) UpdateGPU(ctx context.Context, arg UpdateGPUParams) error {
 		arg.NVLinkGroup,
 		arg.SharedMemory,
 		arg.Users,
+		arg.ComputeCapability,
+		arg.ParentUUID,
 	)
 	return err
 }
@@ -801,7 +811,7 @@ type UpdateNodeParams struct {
 	DriverState   string
 	DriverMessage string
 	DriverVersion string
-	CUDAVersion   string
+	CUDAVersion   int
 	Enforcing     bool
 }
 

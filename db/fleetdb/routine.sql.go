@@ -9,7 +9,7 @@ import (
 )
 
 const gPUsOnNodes = `-- name: GPUsOnNodes :many
-SELECT id, uuid, node_id, pool_id, index, model, memory_mib, health, fault, installed_at, retired_at, nvlink_group, shared_memory, users FROM gpus WHERE node_id = ANY ($1::bigint[]) AND retired_at IS NULL
+SELECT id, uuid, node_id, pool_id, index, model, compute_capability, parent_uuid, memory_mib, health, fault, installed_at, retired_at, nvlink_group, shared_memory, users FROM gpus WHERE node_id = ANY ($1::bigint[]) AND retired_at IS NULL
 `
 
 func (q *Queries) GPUsOnNodes(ctx context.Context, nodeIds []int64) ([]GPU, error) {
@@ -28,6 +28,8 @@ func (q *Queries) GPUsOnNodes(ctx context.Context, nodeIds []int64) ([]GPU, erro
 			&i.PoolID,
 			&i.Index,
 			&i.Model,
+			&i.ComputeCapability,
+			&i.ParentUUID,
 			&i.MemoryMiB,
 			&i.Health,
 			&i.Fault,

@@ -680,7 +680,7 @@ SELECT id, labels, cuda_version, enforcing FROM nodes WHERE id IN (SELECT node_i
 type PoolNodesRow struct {
 	ID          int64
 	Labels      planner.Labels
-	CUDAVersion string
+	CUDAVersion int
 	Enforcing   bool
 }
 

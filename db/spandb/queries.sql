@@ -91,7 +91,7 @@ SELECT state, sum(extract(epoch FROM to_at - from_at))::bigint AS seconds FROM s
 SELECT EXISTS (SELECT FROM nodes WHERE lower(name) = @node::text);
 
 -- name: GPUsNow :many
-SELECT g.id, g.uuid, g.index, g.model, g.memory_mib, g.shared_memory, g.health, g.fault, g.pool_id, p.name AS pool, p.walk_up, g.node_id, n.name AS node,
+SELECT g.id, g.uuid, g.index, g.model, g.compute_capability, g.parent_uuid, g.memory_mib, g.shared_memory, g.health, g.fault, g.pool_id, p.name AS pool, p.walk_up, g.node_id, n.name AS node,
        (n.silent OR n.driver_state <> 'ok')::boolean AS silent,
        r.booking_id, r.starts_at, r.ends_at, r.borrowed, r.noticed, b.owner_id, b.class_id, b.name AS booking_name, b.team_id, t.name AS team, o.name AS owner
 FROM gpus g

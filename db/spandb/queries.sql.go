@@ -95,7 +95,7 @@ func (q *Queries) GPUsAfter(ctx context.Context, afterID int64, rowLimit int64) 
 }
 
 const gPUsNow = `-- name: GPUsNow :many
-SELECT g.id, g.uuid, g.index, g.model, g.memory_mib, g.shared_memory, g.health, g.fault, g.pool_id, p.name AS pool, p.walk_up, g.node_id, n.name AS node,
+SELECT g.id, g.uuid, g.index, g.model, g.compute_capability, g.parent_uuid, g.memory_mib, g.shared_memory, g.health, g.fault, g.pool_id, p.name AS pool, p.walk_up, g.node_id, n.name AS node,
        (n.silent OR n.driver_state <> 'ok')::boolean AS silent,
        r.booking_id, r.starts_at, r.ends_at, r.borrowed, r.noticed, b.owner_id, b.class_id, b.name AS booking_name, b.team_id, t.name AS team, o.name AS owner
 FROM gpus g
@@ -118,31 +118,33 @@ type GPUsNowParams struct {
 }
 
 type GPUsNowRow struct {
-	ID           int64
-	UUID         string
-	Index        int
-	Model        string
-	MemoryMiB    *int64
-	SharedMemory bool
-	Health       string
-	Fault        string
-	PoolID       int64
-	Pool         string
-	WalkUp       bool
-	NodeID       int64
-	Node         string
-	Silent       bool
-	BookingID    *int64
-	StartsAt     *time.Time
-	EndsAt       *time.Time
-	Borrowed     *bool
-	Noticed      *bool
-	OwnerID      *int64
-	ClassID      *int64
-	BookingName  *string
-	TeamID       *int64
-	Team         *string
-	Owner        *string
+	ID                int64
+	UUID              string
+	Index             int
+	Model             string
+	ComputeCapability int
+	ParentUUID        string
+	MemoryMiB         *int64
+	SharedMemory      bool
+	Health            string
+	Fault             string
+	PoolID            int64
+	Pool              string
+	WalkUp            bool
+	NodeID            int64
+	Node              string
+	Silent            bool
+	BookingID         *int64
+	StartsAt          *time.Time
+	EndsAt            *time.Time
+	Borrowed          *bool
+	Noticed           *bool
+	OwnerID           *int64
+	ClassID           *int64
+	BookingName       *string
+	TeamID            *int64
+	Team              *string
+	Owner             *string
 }
 
 func (q *Queries) GPUsNow(ctx context.Context, arg GPUsNowParams) ([]GPUsNowRow, error) {
@@ -164,6 +166,8 @@ func (q *Queries) GPUsNow(ctx context.Context, arg GPUsNowParams) ([]GPUsNowRow,
 			&i.UUID,
 			&i.Index,
 			&i.Model,
+			&i.ComputeCapability,
+			&i.ParentUUID,
 			&i.MemoryMiB,
 			&i.SharedMemory,
 			&i.Health,

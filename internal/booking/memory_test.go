@@ -119,7 +119,7 @@ func TestAPlanInMemoryFollowsEveryTableThatItIsMadeFrom(t *testing.T) {
 		"UPDATE gpus SET nvlink_group = 5",
 		"UPDATE gpus SET index = -index",
 		`UPDATE nodes SET labels = '{"rack": "a"}'`,
-		"UPDATE nodes SET cuda_version = '11.2'",
+		"UPDATE nodes SET cuda_version = 11020",
 		"UPDATE nodes SET enforcing = NOT enforcing",
 		"UPDATE nodes SET silent = true",
 		"UPDATE nodes SET silent = false",

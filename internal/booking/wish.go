@@ -55,7 +55,7 @@ func checkWish(in Input) error {
 		return problem.Field("gpu_uuids", "names %d GPUs, but gpus is %d", len(in.GPUUUIDs), in.GPUs)
 	case len(in.GPUUUIDs) > 0 && in.WholeNodes:
 		return problem.Field("whole_nodes", "cannot be given together with gpu_uuids")
-	case in.MinCUDA != "" && fleet.CUDANumber(in.MinCUDA) == 0:
+	case in.MinCUDA != "" && fleet.VersionNumber(in.MinCUDA) == 0:
 		return problem.Field("min_cuda", "must be a version such as 12.4, not %.20q", in.MinCUDA)
 	}
 	return fleet.CheckLabels("labels", in.Labels)

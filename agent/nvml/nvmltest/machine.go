@@ -28,6 +28,7 @@ type GPU struct {
 	Faults      Faults
 
 	Bus          string // as "0000:3b:00"
+	Capability   string // as "9.0"
 	Links        []Link
 	Milliwatts   *uint64
 	Millijoules  *uint64 // since the driver was loaded
@@ -154,6 +155,9 @@ func (g GPU) encodeSensors(out *bytes.Buffer) {
 	}
 	if g.Bus != "" {
 		fmt.Fprintln(out, g.Index, "bus", g.Bus)
+	}
+	if g.Capability != "" {
+		fmt.Fprintln(out, g.Index, "capability", g.Capability)
 	}
 	if g.Remap != nil {
 		fmt.Fprintln(out, g.Index, "remap", bit(g.Remap.Pending), bit(g.Remap.Failed))

@@ -111,7 +111,7 @@ func (in *inputs) loadNodes(ctx context.Context, db scheduledb.DBTX, poolID int6
 	for _, gpu := range gpus {
 		if id := planner.NodeID(gpu.NodeID); len(nodes) == 0 || nodes[len(nodes)-1].ID != id {
 			host := hosts[gpu.NodeID]
-			nodes = append(nodes, planner.Node{ID: id, Labels: host.Labels, CUDA: fleet.CUDANumber(host.CUDAVersion), Enforcing: host.Enforcing})
+			nodes = append(nodes, planner.Node{ID: id, Labels: host.Labels, CUDA: host.CUDAVersion, Enforcing: host.Enforcing})
 		}
 		node := &nodes[len(nodes)-1]
 		id := planner.GPUID(gpu.ID)

@@ -32,7 +32,7 @@ type StoredWish struct {
 
 // ToPlanner is w as the planner knows it.
 func (w StoredWish) ToPlanner() planner.Wish {
-	return planner.Wish{WholeNodes: w.WholeNodes, Nodes: w.NodeIDs, GPUs: w.GPUIDs, Labels: w.Labels, MinCUDA: fleet.CUDANumber(w.MinCUDA)}
+	return planner.Wish{WholeNodes: w.WholeNodes, Nodes: w.NodeIDs, GPUs: w.GPUIDs, Labels: w.Labels, MinCUDA: fleet.VersionNumber(w.MinCUDA)}
 }
 
 // Encode gives the column's value, which is null for no wish.

@@ -76,6 +76,8 @@ func checkGPUs(gpus []wire.GPUReport) error {
 			err = problem.Field(field("uuid"), "is required")
 		case slices.ContainsFunc(gpus[:i], func(other wire.GPUReport) bool { return other.UUID == gpu.UUID }):
 			err = problem.Field(field("uuid"), "is listed twice")
+		case gpu.ParentUUID == gpu.UUID:
+			err = problem.Field(field("parent_uuid"), "must be that of the slice's card, not its own")
 		case strings.TrimSpace(gpu.Model) == "":
 			err = problem.Field(field("model"), "is required")
 		case !slices.Contains([]wire.Health{wire.HealthOK, wire.HealthWarning, wire.HealthFailed}, gpu.Health):
@@ -88,8 +90,8 @@ func checkGPUs(gpus []wire.GPUReport) error {
 			err = problem.Field(field("memory_used_mib"), "must not be negative")
 		}
 		if err := cmp.Or(err, problem.CheckText(field("uuid"), gpu.UUID), problem.CheckText(field("model"), gpu.Model),
-			problem.CheckText(field("mig_profile"), gpu.MIGProfile), problem.CheckCount(field("index"), gpu.Index, 0),
-			problem.CheckCount(field("nvlink_group"), gpu.NVLinkGroup, 0)); err != nil {
+			problem.CheckText(field("mig_profile"), gpu.MIGProfile), problem.CheckText(field("parent_uuid"), gpu.ParentUUID),
+			problem.CheckCount(field("index"), gpu.Index, 0), problem.CheckCount(field("nvlink_group"), gpu.NVLinkGroup, 0)); err != nil {
 			return err
 		}
 	}

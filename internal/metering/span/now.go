@@ -30,6 +30,8 @@ type GPU struct {
 	Cordoned, WalkUp bool
 	// SharedMemory says that its memory is the host's own.
 	SharedMemory bool
+	// ComputeCapability is empty if it is unknown, and ParentUUID for any but a MIG slice.
+	ComputeCapability, ParentUUID string
 	// Read is the interval of its newest reading; empty if there is none that is fresh.
 	Read period.Interval
 	// A nil reading is unknown.
@@ -155,6 +157,7 @@ func gpuFrom(row spandb.GPUsNowRow) GPU {
 	gpu := GPU{
 		ID: row.ID, PoolID: row.PoolID, NodeID: row.NodeID, UUID: row.UUID, Node: row.Node, Pool: row.Pool, Model: row.Model, Index: row.Index,
 		Health: wire.Health(row.Health), Fault: row.Fault, MemoryMiB: row.MemoryMiB, SharedMemory: row.SharedMemory, WalkUp: row.WalkUp,
+		ComputeCapability: fleet.VersionText(row.ComputeCapability), ParentUUID: row.ParentUUID,
 	}
 	if row.BookingID != nil {
 		gpu.Holder = &Holder{

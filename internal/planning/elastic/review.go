@@ -81,7 +81,7 @@ func measure(ctx context.Context, db elasticdb.DBTX, pool Pool, plan *planner.Pl
 	if err != nil && !change.IsMissing(err) {
 		return Demand{}, fmt.Errorf("find the pool's newest node: %w", err)
 	}
-	s.pattern = planner.Node{Labels: like.Labels, CUDA: fleet.CUDANumber(like.CUDAVersion), Enforcing: like.Enforcing, GPUs: make([]planner.GPU, like.GPUs)}
+	s.pattern = planner.Node{Labels: like.Labels, CUDA: like.CUDAVersion, Enforcing: like.Enforcing, GPUs: make([]planner.GPU, like.GPUs)}
 	waiting, err := q.WaitingSince(ctx, pool.ID)
 	if err != nil {
 		return Demand{}, fmt.Errorf("load the queue: %w", err)

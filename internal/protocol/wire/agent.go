@@ -82,7 +82,7 @@ type Driver struct {
 	State   DriverState `json:"state" doc:"ok, or why the GPUs could not be read."`
 	Message string      `json:"message,omitempty"`
 	Version string      `json:"version,omitempty" example:"570.86.15"`
-	CUDA    string      `json:"cuda,omitempty" example:"12.8" doc:"The newest CUDA version that the driver supports."`
+	CUDA    string      `json:"cuda,omitempty" example:"12.8" doc:"The newest CUDA version that the driver supports, as major and minor. Anything else counts as not said."`
 }
 
 // Health is a GPU's condition as its agent judges it.
@@ -111,6 +111,8 @@ type GPUReport struct {
 	MIGProfile    string    `json:"mig_profile,omitempty" example:"1g.10gb" doc:"For a MIG slice, whose model is that of its card."`
 	ParentUUID    string    `json:"parent_uuid,omitempty" doc:"For a MIG slice: its card, which is then not offered."`
 	SharedMemory  bool      `json:"shared_memory,omitempty" doc:"Whether the memory is the host's own."`
+
+	ComputeCapability string `json:"compute_capability,omitempty" example:"9.0" doc:"Major and minor. Anything else counts as not said."`
 
 	SMActivity   *float64 `json:"sm_activity,omitempty" nullable:"true" doc:"The interval's mean, in percent."`
 	PowerW       *float64 `json:"power_w,omitempty" nullable:"true" doc:"The interval's mean. A slice has its share of the card's."`

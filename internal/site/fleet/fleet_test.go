@@ -259,3 +259,63 @@ func TestASliceReturnsAsItselfButWithAnotherProfileIsAnotherGPU(t *testing.T) {
 	assert.Equal(t, []string{"MIG-a free"}, gpus(t, s))
 	assert.Equal(t, 4, s.Count("gpus"))
 }
+
+func sliceOf(card wire.GPUReport, uuid string) wire.GPUReport {
+	card.UUID, card.ParentUUID, card.MIGProfile = uuid, card.UUID, "3g.40gb"
+	return card
+}
+
+func TestCuttingOneCardAnewRetiresNoSliceOfAnother(t *testing.T) {
+	t.Parallel()
+	s := sitetest.New(t)
+	node := s.Node("n1", 2)
+	first, second := node.GPUs[0], node.GPUs[1]
+	node.GPUs = []wire.GPUReport{sliceOf(first, "MIG-a"), sliceOf(first, "MIG-b"), sliceOf(second, "MIG-c")}
+	s.Pass(time.Minute)
+
+	node.GPUs = []wire.GPUReport{sliceOf(first, "MIG-a"), sliceOf(second, "MIG-d")}
+	s.Pass(time.Minute)
+
+	assert.Equal(t, []string{"MIG-a free", "MIG-b failed", "MIG-d free"}, gpus(t, s))
+}
+
+func TestALateReportNeverHasACardOfferedBesideItsSlices(t *testing.T) {
+	t.Parallel()
+	s := sitetest.New(t)
+	node := s.Node("n1", 1)
+	whole, other := node.GPUs[0], node.GPUs[0]
+	other.UUID, other.Index = "GPU-other", 1
+	node.GPUs = []wire.GPUReport{whole, sliceOf(other, "MIG-now")}
+	s.Pass(time.Minute)
+
+	late := node.Covering(s.Clock.Now().Add(-time.Hour), s.Clock.Now().Add(-59*time.Minute))
+	late.GPUs = []wire.GPUReport{sliceOf(whole, "MIG-then"), other}
+	_, err := node.Send(late)
+
+	require.NoError(t, err)
+	assert.Equal(t, []string{"GPU-n1-0 free", "MIG-now free"}, gpus(t, s))
+	assert.Equal(t, 2, s.Count("gpus WHERE retired_at > installed_at"))
+
+	for _, parent := range []string{whole.UUID, "a\x00"} {
+		late.GPUs = []wire.GPUReport{whole}
+		late.GPUs[0].ParentUUID = parent
+		_, err = node.Send(late)
+		assert.Equal(t, "reports[0].gpus[0].parent_uuid", problem.From(err).Field)
+	}
+}
+
+func TestVersionsAreKeptAsNumbersAndWhatIsNoneChangesNothing(t *testing.T) {
+	t.Parallel()
+	s := sitetest.New(t)
+	node := s.Node("n1", 1)
+	for _, said := range [][2]string{{"12.10", "9.0"}, {"N/A", ""}} {
+		node.Driver, node.GPUs[0].ComputeCapability = &wire.Driver{CUDA: said[0]}, said[1]
+		s.Clock.Advance(time.Second)
+		node.Report()
+
+		now, err := s.Spans.Now(t.Context(), s.Admin, span.Where{})
+		require.NoError(t, err)
+		assert.Equal(t, "12.10 9.0", firstNode(t, s).Driver.CUDA+" "+now[0].ComputeCapability)
+		assert.Equal(t, 1, s.Count("nodes WHERE cuda_version > 12090"))
+	}
+}

@@ -91,7 +91,7 @@ func (inv *Inventory) Take(ctx context.Context, report wire.Report) ([]Sighting,
 		inv.takeNode(report)
 	}
 	var sightings []Sighting
-	var refilled []int
+	var arrived []wire.GPUReport
 	for i, seen := range report.GPUs {
 		gpu := inv.find(seen.UUID)
 		if gpu != nil && gpu.keeper == "" && gpu.recut(seen) {
@@ -109,12 +109,15 @@ func (inv *Inventory) Take(ctx context.Context, report wire.Report) ([]Sighting,
 			if gpu, err = inv.add(ctx, seen, report.From); err != nil {
 				return nil, err
 			}
-			refilled = append(refilled, seen.Index)
+			if !newest && inv.cutSince(gpu) {
+				gpu.RetiredAt = inv.heard.ReportedTo
+			}
+			arrived = append(arrived, seen)
 		case gpu.keeper != "":
 			return nil, problem.Field(fmt.Sprintf("gpus[%d].uuid", i), "%s is reported by the node %s", seen.UUID, gpu.keeper)
 		case newest:
 			if gpu.NodeID != inv.node.ID || gpu.RetiredAt != nil {
-				refilled = append(refilled, seen.Index)
+				arrived = append(arrived, seen)
 			}
 			gpu.update(inv.node.ID, seen)
 		}
@@ -130,22 +133,21 @@ func (inv *Inventory) Take(ctx context.Context, report wire.Report) ([]Sighting,
 		// The agent could not look, which says nothing about any GPU.
 		return nil, nil
 	}
-	return append(sightings, inv.takeAbsent(report, newest, refilled)...), nil
+	return append(sightings, inv.takeAbsent(report, newest, arrived)...), nil
 }
 
 // takeAbsent deals with the node's GPUs that a report leaves out. One whose slot
-// another card has taken is retired, and so is one that a change of MIG mode has
-// done away with, whatever the new indexes; any other has failed.
-func (inv *Inventory) takeAbsent(report wire.Report, newest bool, refilled []int) []Sighting {
+// another card has taken is retired, and so is one whose own card has been cut
+// anew, whatever the new indexes; any other has failed.
+func (inv *Inventory) takeAbsent(report wire.Report, newest bool, arrived []wire.GPUReport) []Sighting {
 	var sightings []Sighting
 	for _, gpu := range inv.gpus {
 		if gpu.NodeID != inv.node.ID || gpu.RetiredAt != nil || gpu.InstalledAt.After(report.From) ||
 			slices.ContainsFunc(report.GPUs, func(seen wire.GPUReport) bool { return seen.UUID == gpu.UUID }) {
 			continue
 		}
-		sliced := slices.ContainsFunc(report.GPUs, func(seen wire.GPUReport) bool { return seen.ParentUUID == gpu.UUID })
-		dissolved := len(refilled) > 0 && migWord.MatchString(gpu.Model)
-		if newest && (sliced || dissolved || slices.Contains(refilled, gpu.Index)) {
+		slotTaken := slices.ContainsFunc(arrived, func(seen wire.GPUReport) bool { return seen.Index == gpu.Index })
+		if newest && (slotTaken || gpu.cutAway(report.GPUs, arrived)) {
 			gpu.RetiredAt = &report.From
 		} else if newest {
 			gpu.Health, gpu.Fault = string(wire.HealthFailed), FaultMissing
@@ -166,7 +168,7 @@ func (inv *Inventory) takeNode(report wire.Report) {
 	n := &inv.heard
 	n.ReportedTo, n.AgentVersion, n.Enforcing = &report.To, report.AgentVersion, report.Enforcing
 	n.DriverState, n.DriverMessage = string(driver.State), driver.Message
-	n.DriverVersion, n.CUDAVersion = cmp.Or(driver.Version, n.DriverVersion), cmp.Or(driver.CUDA, n.CUDAVersion)
+	n.DriverVersion, n.CUDAVersion = cmp.Or(driver.Version, n.DriverVersion), cmp.Or(VersionNumber(driver.CUDA), n.CUDAVersion)
 }
 
 func (gpu *knownGPU) update(nodeID int64, seen wire.GPUReport) {
@@ -179,6 +181,8 @@ func (gpu *knownGPU) update(nodeID int64, seen wire.GPUReport) {
 
 func (gpu *knownGPU) describe(seen wire.GPUReport) {
 	gpu.NVLinkGroup, gpu.SharedMemory, gpu.Users = seen.NVLinkGroup, seen.SharedMemory, string(UsersOf(seen.Processes))
+	gpu.ParentUUID = cmp.Or(seen.ParentUUID, gpu.ParentUUID)
+	gpu.ComputeCapability = cmp.Or(VersionNumber(seen.ComputeCapability), gpu.ComputeCapability)
 }
 
 func (inv *Inventory) find(uuid string) *knownGPU {
@@ -259,7 +263,7 @@ func (inv *Inventory) store(ctx context.Context, gpu *knownGPU) error {
 	if err := fleetdb.New(inv.tx).UpdateGPU(ctx, fleetdb.UpdateGPUParams{
 		ID: gpu.ID, NodeID: gpu.NodeID, Index: gpu.Index, MemoryMiB: gpu.MemoryMiB,
 		Health: gpu.Health, Fault: gpu.Fault, InstalledAt: gpu.InstalledAt, RetiredAt: gpu.RetiredAt, NVLinkGroup: gpu.NVLinkGroup,
-		SharedMemory: gpu.SharedMemory, Users: gpu.Users,
+		SharedMemory: gpu.SharedMemory, Users: gpu.Users, ComputeCapability: gpu.ComputeCapability, ParentUUID: gpu.ParentUUID,
 	}); err != nil {
 		return fmt.Errorf("store GPU %s: %w", gpu.UUID, err)
 	}

@@ -3,8 +3,6 @@ package fleet
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -28,20 +26,6 @@ func FindNode(ctx context.Context, q fleetdb.DBTX, name string) (id int64, prope
 		err = problem.Field("node", "there is no node %q", name)
 	}
 	return node.ID, node.Name, err
-}
-
-var cudaVersion = regexp.MustCompile(`^(\d{1,3})(?:\.(\d{1,2}))?(?:\.\d+)?$`)
-
-// CUDANumber turns a version such as 12.4 into the number that the planner
-// compares, so that 12.10 is after 12.9. It is zero if text is no version.
-func CUDANumber(text string) int {
-	match := cudaVersion.FindStringSubmatch(strings.TrimSpace(text))
-	if match == nil {
-		return 0
-	}
-	major, _ := strconv.Atoi(match[1])
-	minor, _ := strconv.Atoi(match[2])
-	return 1000*major + 10*minor
 }
 
 // Node is a host with an agent.
@@ -72,7 +56,7 @@ func nodeFrom(row fleetdb.ListNodesRow) Node {
 		ClockAhead: time.Duration(n.ClockAheadS) * time.Second, Retired: row.Retired,
 		Driver: wire.Driver{
 			State: wire.DriverState(n.DriverState), Message: n.DriverMessage,
-			Version: n.DriverVersion, CUDA: n.CUDAVersion,
+			Version: n.DriverVersion, CUDA: VersionText(n.CUDAVersion),
 		},
 	}
 }

@@ -263,6 +263,12 @@ int nvmlDeviceGetNvLinkState(device d, unsigned link, unsigned *active) {
 
 typedef struct { unsigned sms, engines[5], gpu_slices, compute_slices; u64 memory_mib; } attributes;
 
+int nvmlDeviceGetCudaComputeCapability(device d, int *major, int *minor) {
+	ANSWER(d - devices, __func__, "capability");
+	sscanf(value, "%d.%d", major, minor);
+	return SUCCESS;
+}
+
 int nvmlDeviceGetMigMode(device d, unsigned *current, unsigned *pending) {
 	ANSWER(d - devices, __func__, "mig");
 	sscanf(value, "%u %u", current, pending);
