@@ -218,6 +218,23 @@ func TestMemoryThatNoProcessAccountsForIsNotAnEmptyGPU(t *testing.T) {
 	assert.Equal(t, []wire.Process{}, b.next().Processes)
 }
 
+func TestASliceIsNotBlamedForTheMemoryOfOneThatSharesItsInstance(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	shared := nvmltest.Memory{TotalMiB: 40448, UsedMiB: 9100}
+	b.MIG = &nvmltest.MIG{Enabled: true, Slices: []nvmltest.Slice{
+		{Slot: 0, Instance: 1, UUID: "MIG-busy", Sevenths: 3, Memory: shared, Compute: []nvmltest.Process{{PID: 1 << 23, MemoryMiB: 9000}}},
+		{Slot: 1, Instance: 1, UUID: "MIG-idle", Sevenths: 3, Memory: shared},
+		{Slot: 2, Instance: 2, UUID: "MIG-hidden", Sevenths: 3, Memory: shared},
+	}}
+	b.after(time.Second)
+	var got []string
+	for _, s := range b.after(time.Minute) {
+		got = append(got, fmt.Sprintf("%s %d %s", s.UUID, *s.MemoryUsedMiB, s.Health))
+	}
+	assert.Equal(t, []string{"MIG-busy 9000 ok", "MIG-idle 0 ok", "MIG-hidden 9100 warning"}, got)
+}
+
 func TestMemoryThatLingersOnAGH200IsNoFault(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)

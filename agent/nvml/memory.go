@@ -31,21 +31,26 @@ func (l *library) memory(device gonvml.Device, gpu *wire.GPUReport) gonvml.Retur
 
 // shareHostMemory gives the host's RAM as the GPU's, of which only what its processes hold counts as used.
 func shareHostMemory(gpu *wire.GPUReport) {
-	gpu.SharedMemory, gpu.MemoryMiB, gpu.MemoryUsedMiB = true, nil, nil
+	gpu.SharedMemory, gpu.MemoryMiB, gpu.MemoryUsedMiB = true, nil, heldBy(gpu.Processes)
 	var host syscall.Sysinfo_t
 	if syscall.Sysinfo(&host) == nil {
 		gpu.MemoryMiB = mebibytes(host.Totalram * uint64(host.Unit))
 	}
+}
+
+// heldBy adds up the memory of processes. It is nil if they, or what one of them holds, are unknown.
+func heldBy(processes []wire.Process) *int64 {
+	if processes == nil {
+		return nil
+	}
 	var used int64
-	for _, p := range gpu.Processes {
+	for _, p := range processes {
 		if p.MemoryMiB == nil {
-			return
+			return nil
 		}
 		used += *p.MemoryMiB
 	}
-	if gpu.Processes != nil {
-		gpu.MemoryUsedMiB = &used
-	}
+	return &used
 }
 
 // mebibytes is nil for NVML's "not available".

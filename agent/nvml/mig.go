@@ -2,6 +2,7 @@ package nvml
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	gonvml "github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -48,9 +49,15 @@ func (l *library) slices(device gonvml.Device, c *card, gpm bool) gonvml.Return 
 		return refusal
 	}
 	for i := range c.Slices {
-		// GPM sees GPU instances, and cannot tell apart the slices that share one.
-		if s := &c.Slices[i]; gpm && s.Instance != wholeCard && sharers[s.Instance] == 1 {
+		// GPM and the memory call see GPU instances, and cannot tell apart the slices that share one.
+		s := &c.Slices[i]
+		inUse := func(other slice) bool { return other.Instance == s.Instance && len(other.Processes) > 0 }
+		switch {
+		case s.Instance == wholeCard:
+		case sharers[s.Instance] == 1 && gpm:
 			s.Utilization, s.SMActivity = l.activity(device, s.UUID, s.Instance)
+		case sharers[s.Instance] > 1 && slices.ContainsFunc(c.Slices, inUse):
+			s.MemoryUsedMiB = heldBy(s.Processes)
 		}
 	}
 	return gonvml.SUCCESS
