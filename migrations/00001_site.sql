@@ -235,7 +235,8 @@ CREATE TABLE terminal_logins (
     code_hash   bytea NOT NULL UNIQUE,
     name        text  NOT NULL,
     expires_at  timestamptz NOT NULL,
-    answered_by bigint REFERENCES principals,
+    -- Whoever has answered.
+    principal_id bigint REFERENCES principals,
     approved    boolean NOT NULL DEFAULT false
 );
 
@@ -314,6 +315,8 @@ CREATE TABLE gpus (
     -- The Unix users with a process on it in the newest report, each followed by a line break.
     users        text    NOT NULL DEFAULT ''
 );
+CREATE INDEX ON gpus (node_id);
+CREATE INDEX ON gpus (pool_id);
 
 CREATE TABLE health_events (
     gpu_id bigint NOT NULL REFERENCES gpus,
@@ -321,8 +324,6 @@ CREATE TABLE health_events (
     text   text NOT NULL,
     PRIMARY KEY (gpu_id, at, text)
 );
-CREATE INDEX ON gpus (node_id);
-CREATE INDEX ON gpus (pool_id);
 
 CREATE TABLE quotas (
     pool_id      bigint  NOT NULL REFERENCES pools,
@@ -333,7 +334,6 @@ CREATE TABLE quotas (
     PRIMARY KEY (pool_id, team_id)
 );
 
--- Dates are in the organisation's zone, and both are included.
 -- How many of a pool's GPUs may be promised to one person of a team. Leads set it, with or without a quota.
 CREATE TABLE person_caps (
     pool_id bigint  NOT NULL REFERENCES pools,
@@ -342,6 +342,7 @@ CREATE TABLE person_caps (
     PRIMARY KEY (pool_id, team_id)
 );
 
+-- Dates are in the organisation's zone, and both are included.
 CREATE TABLE boosts (
     pool_id    bigint  NOT NULL,
     team_id    bigint  NOT NULL,
@@ -460,6 +461,6 @@ CREATE TABLE rates (
 CREATE TABLE sweeps (
     name         text PRIMARY KEY,
     succeeded_at timestamptz,
-    failed_at    timestamptz,
+    -- That of the last round, or empty.
     failure      text NOT NULL DEFAULT ''
 );

@@ -10,7 +10,7 @@ CREATE TABLE plans (
     due_at          timestamptz NOT NULL,
     version         bigint NOT NULL DEFAULT 0,
     -- The change that made this version. A number can come twice, after a rollback or a failover; this cannot.
-    saved_by        uuid,
+    change_id       uuid,
     -- The version that the waiting bookings' estimates were made from, and when.
     outlook_version bigint NOT NULL DEFAULT 0,
     outlook_at      timestamptz NOT NULL
@@ -109,7 +109,6 @@ CREATE TABLE promises (
     PRIMARY KEY (booking_id, taken_up, gpu_id),
     CONSTRAINT promises_apart EXCLUDE USING gist (gpu_id WITH =, tstzrange(starts_at, ends_at) WITH &&)
 );
-CREATE INDEX promises_by_start ON promises (starts_at, ends_at, booking_id) WHERE NOT taken_up;
 
 -- A row for each GPU of a run. Until the run has finished, its end is the planned one.
 CREATE TABLE runs (

@@ -20,9 +20,10 @@ CREATE INDEX ON fresh_readings (gpu_id, to_at);
 
 -- Readings are complete from this time on; spans before it cannot be rebuilt.
 CREATE TABLE readings_kept (
-    from_at timestamptz NOT NULL
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    from_at  timestamptz NOT NULL
 );
-INSERT INTO readings_kept VALUES ('epoch');
+INSERT INTO readings_kept (from_at) VALUES ('epoch');
 
 CREATE TABLE fresh_host_readings (
     node_id         bigint NOT NULL,
@@ -217,7 +218,6 @@ CREATE TABLE findings (
     principal_id bigint REFERENCES principals,
     detail       text NOT NULL,
     since        timestamptz NOT NULL,
-    opened_at    timestamptz NOT NULL,
     closed_at    timestamptz,
     -- When the owner of an idle booking was told that it may be reclaimed, and from when.
     reclaim_from timestamptz
@@ -239,15 +239,13 @@ CREATE TABLE made_up (
     seconds    bigint NOT NULL
 );
 
--- What agents have done on orders.
-CREATE TABLE actions (
+-- The signals that agents have reported, so that a report that comes twice is audited once.
+CREATE TABLE agent_actions (
     node_id  bigint NOT NULL REFERENCES nodes,
     order_id text   NOT NULL,
     signal   text   NOT NULL,
     pid      bigint NOT NULL,
     at       timestamptz NOT NULL,
-    done     boolean NOT NULL,
-    detail   text   NOT NULL,
     PRIMARY KEY (node_id, order_id, signal, pid, at)
 );
 

@@ -116,7 +116,7 @@ CREATE TABLE disputes (
     amount      numeric NOT NULL,
 
     reason      text   NOT NULL,
-    raised_by   bigint NOT NULL REFERENCES principals,
+    raiser_id   bigint NOT NULL REFERENCES principals,
     raised_at   timestamptz NOT NULL,
     answered_at timestamptz,
     answered_by text   NOT NULL DEFAULT '',
@@ -128,9 +128,9 @@ CREATE INDEX ON disputes (month, team_id);
 
 -- The energy that GPUs used on a day while a team's booking paid for them.
 CREATE TABLE team_energy (
-    day     date   NOT NULL,
-    team_id bigint NOT NULL REFERENCES teams,
-    joules  double precision NOT NULL,
+    day      date   NOT NULL,
+    team_id  bigint NOT NULL REFERENCES teams,
+    energy_j double precision NOT NULL,
     PRIMARY KEY (day, team_id)
 );
 
@@ -195,8 +195,8 @@ CREATE TABLE imported_jobs (
     project      text    NOT NULL,
     gpus         integer NOT NULL,
     submit_at    timestamptz,
-    start_at     timestamptz NOT NULL,
-    end_at       timestamptz NOT NULL,
+    starts_at    timestamptz NOT NULL,
+    ends_at      timestamptz NOT NULL,
     -- It had not ended when it was last exported.
     running      boolean NOT NULL,
     -- How its time from billed_since on was imported.

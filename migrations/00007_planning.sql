@@ -8,17 +8,17 @@ SELECT b.id::bigint AS booking_id, false::boolean AS imported, b.pool_id::bigint
        least(greatest(b.created_at, b.fixed_start), b.first_started)::timestamptz AS wanted_at,
        -- False for an imported job whose file had no time of submission; it then counts as wanted at its start.
        true::boolean AS wait_known,
-       b.first_started::timestamptz AS start_at,
+       b.first_started::timestamptz AS starts_at,
        -- The end, and the seconds for which it held its GPUs, are final only once it has ended.
-       (b.state IN ('ended', 'cancelled'))::boolean AS ended, coalesce(b.ends_at, b.first_started)::timestamptz AS end_at,
+       (b.state IN ('ended', 'cancelled'))::boolean AS ended, coalesce(b.ends_at, b.first_started)::timestamptz AS ends_at,
        (SELECT coalesce(sum(extract(epoch FROM upper(held) - lower(held))), 0)
         FROM unnest((SELECT range_agg(tstzrange(r.starts_at, r.ends_at)) FROM runs r WHERE r.booking_id = b.id)) AS held)::bigint AS held_s,
        b.outcome::text AS outcome, (b.duration_s IS NULL)::boolean AS open_ended
 FROM bookings b JOIN classes c ON c.id = b.class_id
 WHERE b.first_started IS NOT NULL
 UNION ALL
-SELECT 0, true, j.pool_id, j.team_id, '', '', j.gpus, least(j.submit_at, j.start_at), j.submit_at IS NOT NULL,
-       j.start_at, NOT j.running, j.end_at, extract(epoch FROM j.end_at - j.start_at)::bigint, '', false
+SELECT 0, true, j.pool_id, j.team_id, '', '', j.gpus, least(j.submit_at, j.starts_at), j.submit_at IS NOT NULL,
+       j.starts_at, NOT j.running, j.ends_at, extract(epoch FROM j.ends_at - j.starts_at)::bigint, '', false
 FROM imported_jobs j;
 
 -- Service levels.

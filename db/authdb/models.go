@@ -58,10 +58,10 @@ type SignInProblem struct {
 }
 
 type TerminalLogin struct {
-	SecretHash []byte
-	CodeHash   []byte
-	Name       string
-	ExpiresAt  time.Time
-	AnsweredBy *int64
-	Approved   bool
+	SecretHash  []byte
+	CodeHash    []byte
+	Name        string
+	ExpiresAt   time.Time
+	PrincipalID *int64
+	Approved    bool
 }

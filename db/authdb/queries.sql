@@ -29,7 +29,7 @@ DELETE FROM logins WHERE id = $1 AND principal_id = $2;
 DELETE FROM logins WHERE principal_id = $1;
 
 -- name: DeleteTerminalLoginsOf :exec
-DELETE FROM terminal_logins WHERE answered_by = @principal_id::bigint;
+DELETE FROM terminal_logins WHERE principal_id = @principal_id::bigint;
 
 -- name: DeleteLogin :execrows
 DELETE FROM logins WHERE hash = $1 AND principal_id = $2;
@@ -93,11 +93,11 @@ SELECT n.id, n.name FROM node_tokens t JOIN nodes n ON n.id = t.node_id WHERE t.
 INSERT INTO terminal_logins (secret_hash, code_hash, name, expires_at) VALUES ($1, $2, $3, $4);
 
 -- name: GetUnansweredTerminalLogin :one
-SELECT name FROM terminal_logins WHERE code_hash = @code_hash AND answered_by IS NULL AND expires_at > @now;
+SELECT name FROM terminal_logins WHERE code_hash = @code_hash AND principal_id IS NULL AND expires_at > @now;
 
 -- name: AnswerTerminalLogin :one
-UPDATE terminal_logins SET answered_by = @principal_id::bigint, approved = @approved
-WHERE code_hash = @code_hash AND answered_by IS NULL AND expires_at > @now
+UPDATE terminal_logins SET principal_id = @principal_id::bigint, approved = @approved
+WHERE code_hash = @code_hash AND principal_id IS NULL AND expires_at > @now
 RETURNING name;
 
 -- name: LockTerminalLogin :one

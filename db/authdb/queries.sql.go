@@ -9,8 +9,8 @@ import (
 )
 
 const answerTerminalLogin = `-- name: AnswerTerminalLogin :one
-UPDATE terminal_logins SET answered_by = $1::bigint, approved = $2
-WHERE code_hash = $3 AND answered_by IS NULL AND expires_at > $4
+UPDATE terminal_logins SET principal_id = $1::bigint, approved = $2
+WHERE code_hash = $3 AND principal_id IS NULL AND expires_at > $4
 RETURNING name
 `
 
@@ -149,7 +149,7 @@ func (q *Queries) DeleteTerminalLogin(ctx context.Context, secretHash []byte) er
 }
 
 const deleteTerminalLoginsOf = `-- name: DeleteTerminalLoginsOf :exec
-DELETE FROM terminal_logins WHERE answered_by = $1::bigint
+DELETE FROM terminal_logins WHERE principal_id = $1::bigint
 `
 
 func (q *Queries) DeleteTerminalLoginsOf(ctx context.Context, principalID int64) error {
@@ -263,7 +263,7 @@ func (q *Queries) GetPersonalToken(ctx context.Context, hash []byte) (GetPersona
 }
 
 const getUnansweredTerminalLogin = `-- name: GetUnansweredTerminalLogin :one
-SELECT name FROM terminal_logins WHERE code_hash = $1 AND answered_by IS NULL AND expires_at > $2
+SELECT name FROM terminal_logins WHERE code_hash = $1 AND principal_id IS NULL AND expires_at > $2
 `
 
 func (q *Queries) GetUnansweredTerminalLogin(ctx context.Context, codeHash []byte, now time.Time) (string, error) {
@@ -579,7 +579,7 @@ func (q *Queries) LockJoinToken(ctx context.Context, id int64) (JoinToken, error
 }
 
 const lockTerminalLogin = `-- name: LockTerminalLogin :one
-SELECT secret_hash, code_hash, name, expires_at, answered_by, approved FROM terminal_logins WHERE secret_hash = $1 FOR UPDATE
+SELECT secret_hash, code_hash, name, expires_at, principal_id, approved FROM terminal_logins WHERE secret_hash = $1 FOR UPDATE
 `
 
 func (q *Queries) LockTerminalLogin(ctx context.Context, secretHash []byte) (TerminalLogin, error) {
@@ -590,7 +590,7 @@ func (q *Queries) LockTerminalLogin(ctx context.Context, secretHash []byte) (Ter
 		&i.CodeHash,
 		&i.Name,
 		&i.ExpiresAt,
-		&i.AnsweredBy,
+		&i.PrincipalID,
 		&i.Approved,
 	)
 	return i, err

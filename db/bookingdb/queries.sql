@@ -124,9 +124,6 @@ ORDER BY booking_id, lower(n.name), g.index;
 -- name: Events :many
 SELECT at, kind, was, becomes, cause FROM booking_events WHERE booking_id = $1 ORDER BY id;
 
--- name: InsertEvent :exec
-INSERT INTO booking_events (booking_id, at, kind, cause) VALUES ($1, $2, $3, $4);
-
 -- name: InsertSeries :one
 INSERT INTO series (every, until_date, timezone) VALUES ($1, $2, $3) RETURNING id;
 

@@ -350,27 +350,6 @@ type InsertBookingsParams struct {
 	Reason           []byte
 }
 
-const insertEvent = `-- name: InsertEvent :exec
-INSERT INTO booking_events (booking_id, at, kind, cause) VALUES ($1, $2, $3, $4)
-`
-
-type InsertEventParams struct {
-	BookingID int64
-	At        time.Time
-	Kind      string
-	Cause     string
-}
-
-func (q *Queries) InsertEvent(ctx context.Context, arg InsertEventParams) error {
-	_, err := q.db.Exec(ctx, insertEvent,
-		arg.BookingID,
-		arg.At,
-		arg.Kind,
-		arg.Cause,
-	)
-	return err
-}
-
 const insertSeries = `-- name: InsertSeries :one
 INSERT INTO series (every, until_date, timezone) VALUES ($1, $2, $3) RETURNING id
 `

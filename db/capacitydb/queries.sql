@@ -10,7 +10,7 @@ WITH wanted AS (
       -- This excludes nothing, and tells the planner that they are few.
       AND j.ends_at < (SELECT 'infinity'::timestamptz)
     UNION ALL
-    SELECT 'imported', j.gpus, least(j.submit_at, j.start_at), least(j.submit_at, j.start_at) + extract(epoch FROM j.end_at - j.start_at) * interval '1 second'
+    SELECT 'imported', j.gpus, least(j.submit_at, j.starts_at), least(j.submit_at, j.starts_at) + extract(epoch FROM j.ends_at - j.starts_at) * interval '1 second'
     FROM imported_jobs j WHERE j.pool_id = sqlc.arg(pool_id)::bigint
     UNION ALL
     -- A mistyped request must not swamp a month, and one that was mended at once is no lost demand.

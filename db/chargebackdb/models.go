@@ -22,7 +22,7 @@ type Dispute struct {
 	Imported    bool
 	Amount      decimal.Decimal
 	Reason      string
-	RaisedBy    int64
+	RaiserID    int64
 	RaisedAt    time.Time
 	AnsweredAt  *time.Time
 	AnsweredBy  string

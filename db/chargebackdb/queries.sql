@@ -44,13 +44,13 @@ ON CONFLICT (month, team_id) DO UPDATE SET signed_at = excluded.signed_at, signe
 INSERT INTO statements (month, team_id, number, energy_j)
 SELECT sqlc.arg(month)::date, l.team_id,
        to_char(sqlc.arg(month)::date, 'YYYY-MM') || '-' || to_char(row_number() OVER (ORDER BY lower(l.team)), 'FM99990000'),
-       (SELECT sum(joules) FROM team_energy e WHERE e.team_id = l.team_id AND e.day >= sqlc.arg(month) AND e.day < sqlc.arg(next_month)::date)
+       (SELECT sum(energy_j) FROM team_energy e WHERE e.team_id = l.team_id AND e.day >= sqlc.arg(month) AND e.day < sqlc.arg(next_month)::date)
 FROM (SELECT DISTINCT team_id, team FROM closed_lines WHERE closed_lines.month = sqlc.arg(month) AND team_id <> 0) l
 ON CONFLICT (month, team_id) DO UPDATE SET number = excluded.number, energy_j = excluded.energy_j
 RETURNING team_id, number;
 
 -- name: TeamEnergy :many
-SELECT joules FROM team_energy WHERE team_id = @team_id AND day >= @month::date AND day < @next_month::date;
+SELECT energy_j FROM team_energy WHERE team_id = @team_id AND day >= @month::date AND day < @next_month::date;
 
 -- name: BookingCharges :many
 SELECT DISTINCT c.pool_id, c.day, b.team_id FROM charges c JOIN bookings b ON b.id = c.booking_id
@@ -68,7 +68,7 @@ INSERT INTO project_moves (booking_id, month, project) VALUES ($1, $2, $3)
 ON CONFLICT (booking_id, month) DO UPDATE SET project = excluded.project;
 
 -- name: InsertDispute :one
-INSERT INTO disputes (month, team_id, line_key, description, project, payer_id, unix_user, booking_id, pool_id, imported, amount, reason, raised_by, raised_at)
+INSERT INTO disputes (month, team_id, line_key, description, project, payer_id, unix_user, booking_id, pool_id, imported, amount, reason, raiser_id, raised_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) RETURNING id;
 
 -- name: AnswerDispute :exec
@@ -78,7 +78,7 @@ UPDATE disputes SET answered_at = $2, answered_by = $3, answer = $4, credit = $5
 SELECT sqlc.embed(disputes), t.name AS team, p.name AS raiser,
        coalesce((SELECT m.project FROM project_moves m WHERE m.booking_id = disputes.booking_id AND m.month = disputes.month), disputes.project)::text AS present_project,
        (SELECT coalesce(sum(credit), 0) FROM disputes same WHERE same.line_key = disputes.line_key)::numeric AS credited
-FROM disputes JOIN teams t ON t.id = disputes.team_id JOIN principals p ON p.id = disputes.raised_by
+FROM disputes JOIN teams t ON t.id = disputes.team_id JOIN principals p ON p.id = disputes.raiser_id
 WHERE @id::bigint IN (0, disputes.id) AND (sqlc.narg(month)::date IS NULL OR disputes.month = sqlc.narg(month))
   AND (NOT @open_only::boolean OR answered_at IS NULL) AND (@all_teams::boolean OR team_id = ANY (@team_ids::bigint[]))
 ORDER BY disputes.id DESC;

@@ -194,7 +194,7 @@ func (q *Queries) ImportedSeconds(ctx context.Context, poolID int64, day time.Ti
 }
 
 const insertDispute = `-- name: InsertDispute :one
-INSERT INTO disputes (month, team_id, line_key, description, project, payer_id, unix_user, booking_id, pool_id, imported, amount, reason, raised_by, raised_at)
+INSERT INTO disputes (month, team_id, line_key, description, project, payer_id, unix_user, booking_id, pool_id, imported, amount, reason, raiser_id, raised_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) RETURNING id
 `
 
@@ -211,7 +211,7 @@ type InsertDisputeParams struct {
 	Imported    bool
 	Amount      decimal.Decimal
 	Reason      string
-	RaisedBy    int64
+	RaiserID    int64
 	RaisedAt    time.Time
 }
 
@@ -229,7 +229,7 @@ func (q *Queries) InsertDispute(ctx context.Context, arg InsertDisputeParams) (i
 		arg.Imported,
 		arg.Amount,
 		arg.Reason,
-		arg.RaisedBy,
+		arg.RaiserID,
 		arg.RaisedAt,
 	)
 	var id int64
@@ -268,10 +268,10 @@ func (q *Queries) InstalledByPool(ctx context.Context, toAt time.Time, fromAt ti
 }
 
 const listDisputes = `-- name: ListDisputes :many
-SELECT disputes.id, disputes.month, disputes.team_id, disputes.line_key, disputes.description, disputes.project, disputes.payer_id, disputes.unix_user, disputes.booking_id, disputes.pool_id, disputes.imported, disputes.amount, disputes.reason, disputes.raised_by, disputes.raised_at, disputes.answered_at, disputes.answered_by, disputes.answer, disputes.credit, t.name AS team, p.name AS raiser,
+SELECT disputes.id, disputes.month, disputes.team_id, disputes.line_key, disputes.description, disputes.project, disputes.payer_id, disputes.unix_user, disputes.booking_id, disputes.pool_id, disputes.imported, disputes.amount, disputes.reason, disputes.raiser_id, disputes.raised_at, disputes.answered_at, disputes.answered_by, disputes.answer, disputes.credit, t.name AS team, p.name AS raiser,
        coalesce((SELECT m.project FROM project_moves m WHERE m.booking_id = disputes.booking_id AND m.month = disputes.month), disputes.project)::text AS present_project,
        (SELECT coalesce(sum(credit), 0) FROM disputes same WHERE same.line_key = disputes.line_key)::numeric AS credited
-FROM disputes JOIN teams t ON t.id = disputes.team_id JOIN principals p ON p.id = disputes.raised_by
+FROM disputes JOIN teams t ON t.id = disputes.team_id JOIN principals p ON p.id = disputes.raiser_id
 WHERE $1::bigint IN (0, disputes.id) AND ($2::date IS NULL OR disputes.month = $2)
   AND (NOT $3::boolean OR answered_at IS NULL) AND ($4::boolean OR team_id = ANY ($5::bigint[]))
 ORDER BY disputes.id DESC
@@ -322,7 +322,7 @@ func (q *Queries) ListDisputes(ctx context.Context, arg ListDisputesParams) ([]L
 			&i.Dispute.Imported,
 			&i.Dispute.Amount,
 			&i.Dispute.Reason,
-			&i.Dispute.RaisedBy,
+			&i.Dispute.RaiserID,
 			&i.Dispute.RaisedAt,
 			&i.Dispute.AnsweredAt,
 			&i.Dispute.AnsweredBy,
@@ -357,7 +357,7 @@ const numberStatements = `-- name: NumberStatements :many
 INSERT INTO statements (month, team_id, number, energy_j)
 SELECT $1::date, l.team_id,
        to_char($1::date, 'YYYY-MM') || '-' || to_char(row_number() OVER (ORDER BY lower(l.team)), 'FM99990000'),
-       (SELECT sum(joules) FROM team_energy e WHERE e.team_id = l.team_id AND e.day >= $1 AND e.day < $2::date)
+       (SELECT sum(energy_j) FROM team_energy e WHERE e.team_id = l.team_id AND e.day >= $1 AND e.day < $2::date)
 FROM (SELECT DISTINCT team_id, team FROM closed_lines WHERE closed_lines.month = $1 AND team_id <> 0) l
 ON CONFLICT (month, team_id) DO UPDATE SET number = excluded.number, energy_j = excluded.energy_j
 RETURNING team_id, number
@@ -468,7 +468,7 @@ func (q *Queries) Statements(ctx context.Context, month time.Time) ([]Statement,
 }
 
 const teamEnergy = `-- name: TeamEnergy :many
-SELECT joules FROM team_energy WHERE team_id = $1 AND day >= $2::date AND day < $3::date
+SELECT energy_j FROM team_energy WHERE team_id = $1 AND day >= $2::date AND day < $3::date
 `
 
 func (q *Queries) TeamEnergy(ctx context.Context, teamID int64, month time.Time, nextMonth time.Time) ([]float64, error) {
@@ -479,11 +479,11 @@ func (q *Queries) TeamEnergy(ctx context.Context, teamID int64, month time.Time,
 	defer rows.Close()
 	var items []float64
 	for rows.Next() {
-		var joules float64
-		if err := rows.Scan(&joules); err != nil {
+		var energy_j float64
+		if err := rows.Scan(&energy_j); err != nil {
 			return nil, err
 		}
-		items = append(items, joules)
+		items = append(items, energy_j)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

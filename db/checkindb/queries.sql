@@ -22,7 +22,7 @@ FROM claims JOIN people ON people.id = claims.booking_id
 ORDER BY claims.index, claims.id;
 
 -- name: InsertAction :execrows
-INSERT INTO actions (node_id, order_id, signal, pid, at, done, detail) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING;
+INSERT INTO agent_actions (node_id, order_id, signal, pid, at) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING;
 
 -- name: RanOnNode :one
 SELECT EXISTS (SELECT FROM runs r JOIN gpus g ON g.id = r.gpu_id WHERE r.booking_id = $1 AND g.node_id = $2);

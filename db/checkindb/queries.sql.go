@@ -79,7 +79,7 @@ func (q *Queries) Holders(ctx context.Context, nodeIds []int64) ([]HoldersRow, e
 }
 
 const insertAction = `-- name: InsertAction :execrows
-INSERT INTO actions (node_id, order_id, signal, pid, at, done, detail) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING
+INSERT INTO agent_actions (node_id, order_id, signal, pid, at) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING
 `
 
 type InsertActionParams struct {
@@ -88,8 +88,6 @@ type InsertActionParams struct {
 	Signal  string
 	PID     int64
 	At      time.Time
-	Done    bool
-	Detail  string
 }
 
 func (q *Queries) InsertAction(ctx context.Context, arg InsertActionParams) (int64, error) {
@@ -99,8 +97,6 @@ func (q *Queries) InsertAction(ctx context.Context, arg InsertActionParams) (int
 		arg.Signal,
 		arg.PID,
 		arg.At,
-		arg.Done,
-		arg.Detail,
 	)
 	if err != nil {
 		return 0, err

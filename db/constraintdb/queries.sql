@@ -45,6 +45,6 @@ GROUP BY input;
 
 -- name: ImportedWaits :one
 SELECT count(*)::integer AS jobs,
-       coalesce(sum(gpus * extract(epoch FROM least(start_at, @to_at::timestamptz) - greatest(submit_at, @from_at::timestamptz))), 0)::bigint AS gpu_seconds
+       coalesce(sum(gpus * extract(epoch FROM least(starts_at, @to_at::timestamptz) - greatest(submit_at, @from_at::timestamptz))), 0)::bigint AS gpu_seconds
 FROM imported_jobs
-WHERE submit_at < start_at AND start_at > @from_at::timestamptz AND submit_at < @to_at::timestamptz AND @pool_id::bigint IN (0, pool_id);
+WHERE submit_at < starts_at AND starts_at > @from_at::timestamptz AND submit_at < @to_at::timestamptz AND @pool_id::bigint IN (0, pool_id);

@@ -10,9 +10,9 @@ import (
 
 const importedWaits = `-- name: ImportedWaits :one
 SELECT count(*)::integer AS jobs,
-       coalesce(sum(gpus * extract(epoch FROM least(start_at, $1::timestamptz) - greatest(submit_at, $2::timestamptz))), 0)::bigint AS gpu_seconds
+       coalesce(sum(gpus * extract(epoch FROM least(starts_at, $1::timestamptz) - greatest(submit_at, $2::timestamptz))), 0)::bigint AS gpu_seconds
 FROM imported_jobs
-WHERE submit_at < start_at AND start_at > $2::timestamptz AND submit_at < $1::timestamptz AND $3::bigint IN (0, pool_id)
+WHERE submit_at < starts_at AND starts_at > $2::timestamptz AND submit_at < $1::timestamptz AND $3::bigint IN (0, pool_id)
 `
 
 type ImportedWaitsRow struct {

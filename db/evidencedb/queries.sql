@@ -21,8 +21,8 @@ ORDER BY 5, n.name, g.index
 LIMIT sqlc.arg(most);
 
 -- name: ImportedJobs :many
-SELECT gpus, start_at, end_at FROM imported_jobs
+SELECT gpus, starts_at, ends_at FROM imported_jobs
 WHERE team_id = sqlc.arg(team_id) AND pool_id = sqlc.arg(pool_id) AND project = sqlc.arg(project) AND unix_user = sqlc.arg(unix_user)
-  AND end_at > sqlc.arg(from_at) AND start_at < sqlc.arg(to_at)
-ORDER BY gpus * extract(epoch FROM least(end_at, sqlc.arg(to_at)) - greatest(start_at, sqlc.arg(from_at))) DESC, start_at
+  AND ends_at > sqlc.arg(from_at) AND starts_at < sqlc.arg(to_at)
+ORDER BY gpus * extract(epoch FROM least(ends_at, sqlc.arg(to_at)) - greatest(starts_at, sqlc.arg(from_at))) DESC, starts_at
 LIMIT sqlc.arg(most);

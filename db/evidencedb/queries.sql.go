@@ -9,10 +9,10 @@ import (
 )
 
 const importedJobs = `-- name: ImportedJobs :many
-SELECT gpus, start_at, end_at FROM imported_jobs
+SELECT gpus, starts_at, ends_at FROM imported_jobs
 WHERE team_id = $1 AND pool_id = $2 AND project = $3 AND unix_user = $4
-  AND end_at > $5 AND start_at < $6
-ORDER BY gpus * extract(epoch FROM least(end_at, $6) - greatest(start_at, $5)) DESC, start_at
+  AND ends_at > $5 AND starts_at < $6
+ORDER BY gpus * extract(epoch FROM least(ends_at, $6) - greatest(starts_at, $5)) DESC, starts_at
 LIMIT $7
 `
 
@@ -27,9 +27,9 @@ type ImportedJobsParams struct {
 }
 
 type ImportedJobsRow struct {
-	GPUs    int
-	StartAt time.Time
-	EndAt   time.Time
+	GPUs     int
+	StartsAt time.Time
+	EndsAt   time.Time
 }
 
 func (q *Queries) ImportedJobs(ctx context.Context, arg ImportedJobsParams) ([]ImportedJobsRow, error) {
@@ -49,7 +49,7 @@ func (q *Queries) ImportedJobs(ctx context.Context, arg ImportedJobsParams) ([]I
 	var items []ImportedJobsRow
 	for rows.Next() {
 		var i ImportedJobsRow
-		if err := rows.Scan(&i.GPUs, &i.StartAt, &i.EndAt); err != nil {
+		if err := rows.Scan(&i.GPUs, &i.StartsAt, &i.EndsAt); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -121,21 +121,21 @@ func (q *Queries) HeldByWeek(ctx context.Context, edges []time.Time, toAt time.T
 
 const jobsByWeek = `-- name: JobsByWeek :many
 WITH jobs AS MATERIALIZED (
-    SELECT j.start_at, j.end_at, j.wait_known, extract(epoch FROM j.start_at - j.wanted_at)::float8 AS wait_s, j.gpus * j.held_s AS gpu_seconds,
+    SELECT j.starts_at, j.ends_at, j.wait_known, extract(epoch FROM j.starts_at - j.wanted_at)::float8 AS wait_s, j.gpus * j.held_s AS gpu_seconds,
            j.ended AND j.outcome IN ('', 'completed') AS finished
-    FROM started_jobs j WHERE $1::bigint IN (0, j.pool_id) AND j.end_at >= ($2::timestamptz[])[1] AND j.start_at < $3::timestamptz
+    FROM started_jobs j WHERE $1::bigint IN (0, j.pool_id) AND j.ends_at >= ($2::timestamptz[])[1] AND j.starts_at < $3::timestamptz
 ), weeks AS (
     SELECT week, ($2::timestamptz[])[week] AS from_at, ($2::timestamptz[])[week + 1] AS to_at
     FROM generate_series(1, cardinality($2::timestamptz[]) - 1) AS week
 )
 SELECT w.week::integer AS week,
-       (count(*) FILTER (WHERE j.wait_known AND j.start_at >= w.from_at))::integer AS starts,
-       coalesce(avg(j.wait_s) FILTER (WHERE j.wait_known AND j.start_at >= w.from_at), 0)::float8 AS mean_wait_s,
-       coalesce(percentile_disc(0.95) WITHIN GROUP (ORDER BY j.wait_s) FILTER (WHERE j.wait_known AND j.start_at >= w.from_at), 0)::float8 AS p95_wait_s,
-       coalesce(sum(j.gpu_seconds) FILTER (WHERE j.finished AND j.end_at <= w.to_at), 0)::bigint AS finished_seconds
-FROM weeks w JOIN jobs j ON j.start_at < w.to_at AND j.end_at > w.from_at
+       (count(*) FILTER (WHERE j.wait_known AND j.starts_at >= w.from_at))::integer AS starts,
+       coalesce(avg(j.wait_s) FILTER (WHERE j.wait_known AND j.starts_at >= w.from_at), 0)::float8 AS mean_wait_s,
+       coalesce(percentile_disc(0.95) WITHIN GROUP (ORDER BY j.wait_s) FILTER (WHERE j.wait_known AND j.starts_at >= w.from_at), 0)::float8 AS p95_wait_s,
+       coalesce(sum(j.gpu_seconds) FILTER (WHERE j.finished AND j.ends_at <= w.to_at), 0)::bigint AS finished_seconds
+FROM weeks w JOIN jobs j ON j.starts_at < w.to_at AND j.ends_at > w.from_at
 WHERE w.from_at + interval '1 day' > least((SELECT min(b.first_started) FROM bookings b WHERE $1 IN (0, b.pool_id)),
-                                           (SELECT min(i.start_at) FROM imported_jobs i WHERE $1 IN (0, i.pool_id)))
+                                           (SELECT min(i.starts_at) FROM imported_jobs i WHERE $1 IN (0, i.pool_id)))
 GROUP BY w.week
 `
 

@@ -17,7 +17,6 @@ type Finding struct {
 	PrincipalID *int64
 	Detail      string
 	Since       time.Time
-	OpenedAt    time.Time
 	ClosedAt    *time.Time
 	ReclaimFrom *time.Time
 }

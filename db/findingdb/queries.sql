@@ -2,8 +2,8 @@
 SELECT * FROM findings WHERE closed_at IS NULL ORDER BY id;
 
 -- name: InsertFinding :one
-INSERT INTO findings (key, kind, node_id, gpu_id, booking_id, unix_user, principal_id, detail, since, opened_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING *;
+INSERT INTO findings (key, kind, node_id, gpu_id, booking_id, unix_user, principal_id, detail, since)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING *;
 
 -- name: CloseFindings :exec
 UPDATE findings SET closed_at = @now WHERE id = ANY (@ids::bigint[]) AND closed_at IS NULL;

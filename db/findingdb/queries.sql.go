@@ -97,8 +97,8 @@ func (q *Queries) IdleTimes(ctx context.Context, bookingIds []int64) ([]IdleTime
 }
 
 const insertFinding = `-- name: InsertFinding :one
-INSERT INTO findings (key, kind, node_id, gpu_id, booking_id, unix_user, principal_id, detail, since, opened_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id, key, kind, node_id, gpu_id, booking_id, unix_user, principal_id, detail, since, opened_at, closed_at, reclaim_from
+INSERT INTO findings (key, kind, node_id, gpu_id, booking_id, unix_user, principal_id, detail, since)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id, key, kind, node_id, gpu_id, booking_id, unix_user, principal_id, detail, since, closed_at, reclaim_from
 `
 
 type InsertFindingParams struct {
@@ -111,7 +111,6 @@ type InsertFindingParams struct {
 	PrincipalID *int64
 	Detail      string
 	Since       time.Time
-	OpenedAt    time.Time
 }
 
 func (q *Queries) InsertFinding(ctx context.Context, arg InsertFindingParams) (Finding, error) {
@@ -125,7 +124,6 @@ func (q *Queries) InsertFinding(ctx context.Context, arg InsertFindingParams) (F
 		arg.PrincipalID,
 		arg.Detail,
 		arg.Since,
-		arg.OpenedAt,
 	)
 	var i Finding
 	err := row.Scan(
@@ -139,7 +137,6 @@ func (q *Queries) InsertFinding(ctx context.Context, arg InsertFindingParams) (F
 		&i.PrincipalID,
 		&i.Detail,
 		&i.Since,
-		&i.OpenedAt,
 		&i.ClosedAt,
 		&i.ReclaimFrom,
 	)
@@ -212,7 +209,7 @@ func (q *Queries) KeptOut(ctx context.Context) ([]KeptOutRow, error) {
 }
 
 const listFindings = `-- name: ListFindings :many
-SELECT findings.id, findings.key, findings.kind, findings.node_id, findings.gpu_id, findings.booking_id, findings.unix_user, findings.principal_id, findings.detail, findings.since, findings.opened_at, findings.closed_at, findings.reclaim_from, n.name AS node, g.uuid AS gpu_uuid, g.index AS gpu_index, p.name AS pool, g.pool_id,
+SELECT findings.id, findings.key, findings.kind, findings.node_id, findings.gpu_id, findings.booking_id, findings.unix_user, findings.principal_id, findings.detail, findings.since, findings.closed_at, findings.reclaim_from, n.name AS node, g.uuid AS gpu_uuid, g.index AS gpu_index, p.name AS pool, g.pool_id,
        b.name AS booking_name, b.team_id, b.owner_id, b.class_id, t.name AS team, o.name AS owner, who.name AS principal,
        (SELECT count(*) FROM keeps WHERE keeps.booking_id = findings.booking_id)::integer AS keeps
 FROM findings
@@ -287,7 +284,6 @@ func (q *Queries) ListFindings(ctx context.Context, arg ListFindingsParams) ([]L
 			&i.Finding.PrincipalID,
 			&i.Finding.Detail,
 			&i.Finding.Since,
-			&i.Finding.OpenedAt,
 			&i.Finding.ClosedAt,
 			&i.Finding.ReclaimFrom,
 			&i.Node,
@@ -329,7 +325,7 @@ func (q *Queries) MakeUp(ctx context.Context, bookingID int64, seconds int64, wa
 }
 
 const openFindings = `-- name: OpenFindings :many
-SELECT id, key, kind, node_id, gpu_id, booking_id, unix_user, principal_id, detail, since, opened_at, closed_at, reclaim_from FROM findings WHERE closed_at IS NULL ORDER BY id
+SELECT id, key, kind, node_id, gpu_id, booking_id, unix_user, principal_id, detail, since, closed_at, reclaim_from FROM findings WHERE closed_at IS NULL ORDER BY id
 `
 
 func (q *Queries) OpenFindings(ctx context.Context) ([]Finding, error) {
@@ -352,7 +348,6 @@ func (q *Queries) OpenFindings(ctx context.Context) ([]Finding, error) {
 			&i.PrincipalID,
 			&i.Detail,
 			&i.Since,
-			&i.OpenedAt,
 			&i.ClosedAt,
 			&i.ReclaimFrom,
 		); err != nil {

@@ -40,7 +40,7 @@ func (s Staging) Copy(ctx context.Context, jobs iter.Seq2[Job, error]) error {
 		SET LOCAL jit = off;
 		CREATE TEMP TABLE staged (
 			line integer, key text COLLATE "C", by_content boolean, team integer, pool integer, unix_user text, project text,
-			gpus integer, submit_at timestamptz, start_at timestamptz, end_at timestamptz, running boolean
+			gpus integer, submit_at timestamptz, starts_at timestamptz, ends_at timestamptz, running boolean
 		) ON COMMIT DROP`); err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (s Staging) Copy(ctx context.Context, jobs iter.Seq2[Job, error]) error {
 	defer stop()
 	// Postgres hands back only the words of an error that ends a copy.
 	var fault error
-	columns := []string{"line", "key", "by_content", "team", "pool", "unix_user", "project", "gpus", "submit_at", "start_at", "end_at", "running"}
+	columns := []string{"line", "key", "by_content", "team", "pool", "unix_user", "project", "gpus", "submit_at", "starts_at", "ends_at", "running"}
 	_, err := s.tx.CopyFrom(ctx, pgx.Identifier{"staged"}, columns, pgx.CopyFromFunc(func() ([]any, error) {
 		j, err, more := next()
 		if fault = err; !more || err != nil {
@@ -70,21 +70,21 @@ func (s Staging) Lock(ctx context.Context) error {
 
 // Match gives each job its whole key, and finds how far it is known. Of rows
 // with the same id the latest counts, and the others are marked "again".
-// A job's time from from_at to end_at is new; it is negative if the job ended
+// A job's time from from_at to ends_at is new; it is negative if the job ended
 // earlier than a former export had it running.
 func (s Staging) Match(ctx context.Context, teamIDs, poolIDs []int64) error {
 	if _, err := s.tx.Exec(ctx, `
 		CREATE TEMP TABLE incoming ON COMMIT DROP AS
 		WITH keyed AS (
-			SELECT line, by_content, team_id, pool_id, unix_user, project, gpus, submit_at, start_at, end_at, running,
+			SELECT line, by_content, team_id, pool_id, unix_user, project, gpus, submit_at, starts_at, ends_at, running,
 			       CASE WHEN by_content THEN key || '/' || team_id || '/' || pool_id ELSE key END AS key
 			FROM staged, LATERAL (SELECT ($1::bigint[])[team] AS team_id, ($2::bigint[])[pool] AS pool_id) ids
 		), numbered AS (
-			SELECT *, row_number() OVER (PARTITION BY key ORDER BY running, CASE WHEN running THEN end_at END DESC, line)::integer AS n FROM keyed
+			SELECT *, row_number() OVER (PARTITION BY key ORDER BY running, CASE WHEN running THEN ends_at END DESC, line)::integer AS n FROM keyed
 		)
 		SELECT i.*, CASE WHEN i.by_content THEN n ELSE 1 END AS repeat, NOT i.by_content AND n > 1 AS again,
-		       k.key IS NOT NULL AS known, coalesce(k.end_at, i.start_at) AS from_at, k.billed AS was_billed,
-		       (i.by_content OR n = 1) AND (k.key IS NULL OR k.running AND (NOT i.running OR i.end_at > k.end_at)) AS counts
+		       k.key IS NOT NULL AS known, coalesce(k.ends_at, i.starts_at) AS from_at, k.billed AS was_billed,
+		       (i.by_content OR n = 1) AND (k.key IS NULL OR k.running AND (NOT i.running OR i.ends_at > k.ends_at)) AS counts
 		FROM numbered i LEFT JOIN imported_jobs k ON k.key = i.key AND k.repeat = CASE WHEN i.by_content THEN n ELSE 1 END`,
 		teamIDs, poolIDs); err != nil {
 		return err
@@ -103,15 +103,15 @@ type Clash struct {
 // FirstClash is nil if there is none.
 func (s Staging) FirstClash(ctx context.Context) (*Clash, error) {
 	const differs = `CASE WHEN i.team_id <> k.team_id THEN 'team' WHEN i.pool_id <> k.pool_id THEN 'pool'
-		WHEN i.gpus <> k.gpus THEN 'number of GPUs' WHEN i.start_at <> k.start_at THEN 'start'
-		WHEN i.end_at <> k.end_at AND NOT i.running AND (NOT k.running OR i.end_at < since) THEN 'end'
+		WHEN i.gpus <> k.gpus THEN 'number of GPUs' WHEN i.starts_at <> k.starts_at THEN 'start'
+		WHEN i.ends_at <> k.ends_at AND NOT i.running AND (NOT k.running OR i.ends_at < since) THEN 'end'
 		WHEN i.unix_user <> k.unix_user THEN 'user' WHEN i.project <> k.project THEN 'project'
 		WHEN i.submit_at <> k.submit_at THEN 'submit time' END AS differs`
 	var c Clash
 	err := s.tx.QueryRow(ctx, `
 		SELECT * FROM (
 			SELECT i.line, k.line AS other, i.key, `+differs+`
-			FROM incoming i JOIN (SELECT *, start_at AS since FROM incoming) k ON k.key = i.key WHERE i.again AND NOT k.again
+			FROM incoming i JOIN (SELECT *, starts_at AS since FROM incoming) k ON k.key = i.key WHERE i.again AND NOT k.again
 			UNION ALL
 			SELECT i.line, 0, i.key, `+differs+`
 			FROM incoming i JOIN (SELECT *, billed_since AS since FROM imported_jobs) k ON k.key = i.key WHERE i.known AND NOT i.by_content
@@ -135,9 +135,9 @@ type Counts struct {
 func (s Staging) Count(ctx context.Context, openFrom time.Time) (c Counts, err error) {
 	err = s.tx.QueryRow(ctx, `
 		SELECT count(*) FILTER (WHERE NOT known), count(*) FILTER (WHERE known),
-		       coalesce(sum(gpus * date_part('epoch', end_at - from_at)::bigint), 0)::bigint,
-		       coalesce(sum(gpus * date_part('epoch', least(end_at, $1) - least(from_at, $1))::bigint), 0)::bigint,
-		       max(greatest(from_at, end_at))
+		       coalesce(sum(gpus * date_part('epoch', ends_at - from_at)::bigint), 0)::bigint,
+		       coalesce(sum(gpus * date_part('epoch', least(ends_at, $1) - least(from_at, $1))::bigint), 0)::bigint,
+		       max(greatest(from_at, ends_at))
 		FROM incoming WHERE counts`, openFrom).Scan(&c.New, &c.Updated, &c.GPUSeconds, &c.LateSeconds, &c.Last)
 	return c, err
 }
@@ -145,15 +145,15 @@ func (s Staging) Count(ctx context.Context, openFrom time.Time) (c Counts, err e
 // Keep stores the new jobs, and the new ends of those that were running.
 func (s Staging) Keep(ctx context.Context, billed bool) error {
 	if _, err := s.tx.Exec(ctx, `
-		UPDATE imported_jobs k SET end_at = i.end_at, running = i.running,
-		       billed = CASE WHEN i.end_at > k.end_at THEN $1 ELSE k.billed END,
-		       billed_since = CASE WHEN i.end_at > k.end_at AND k.billed <> $1 THEN k.end_at ELSE k.billed_since END
+		UPDATE imported_jobs k SET ends_at = i.ends_at, running = i.running,
+		       billed = CASE WHEN i.ends_at > k.ends_at THEN $1 ELSE k.billed END,
+		       billed_since = CASE WHEN i.ends_at > k.ends_at AND k.billed <> $1 THEN k.ends_at ELSE k.billed_since END
 		FROM incoming i WHERE i.counts AND i.known AND k.key = i.key AND k.repeat = i.repeat`, billed); err != nil {
 		return err
 	}
 	_, err := s.tx.Exec(ctx, `
-		INSERT INTO imported_jobs (key, repeat, team_id, pool_id, unix_user, project, gpus, submit_at, start_at, end_at, running, billed, billed_since)
-		SELECT key, repeat, team_id, pool_id, unix_user, project, gpus, submit_at, start_at, end_at, running, $1, start_at
+		INSERT INTO imported_jobs (key, repeat, team_id, pool_id, unix_user, project, gpus, submit_at, starts_at, ends_at, running, billed, billed_since)
+		SELECT key, repeat, team_id, pool_id, unix_user, project, gpus, submit_at, starts_at, ends_at, running, $1, starts_at
 		FROM incoming WHERE counts AND NOT known`, billed)
 	return err
 }
@@ -169,14 +169,14 @@ type Day struct {
 func (s Staging) AddDays(ctx context.Context, first time.Time, bounds []time.Time, billed bool) ([]Day, error) {
 	rows, err := s.tx.Query(ctx, `
 		WITH parts AS (
-			SELECT pool_id, team_id, project, unix_user, gpus, from_at, end_at, CASE WHEN end_at > from_at THEN $3 ELSE was_billed END AS billed,
-			       generate_series(width_bucket(least(from_at, end_at), $2::timestamptz[]),
-			                       width_bucket(greatest(from_at, end_at) - interval '1 second', $2::timestamptz[])) AS d
-			FROM incoming WHERE counts AND end_at <> from_at
+			SELECT pool_id, team_id, project, unix_user, gpus, from_at, ends_at, CASE WHEN ends_at > from_at THEN $3 ELSE was_billed END AS billed,
+			       generate_series(width_bucket(least(from_at, ends_at), $2::timestamptz[]),
+			                       width_bucket(greatest(from_at, ends_at) - interval '1 second', $2::timestamptz[])) AS d
+			FROM incoming WHERE counts AND ends_at <> from_at
 		), added AS (
 			INSERT INTO imported_days (pool_id, day, team_id, project, unix_user, billed, gpu_seconds)
 			SELECT pool_id, $1::date + d - 1, team_id, project, unix_user, billed,
-			       sum(gpus * date_part('epoch', greatest(opens, least(closes, end_at)) - greatest(opens, least(closes, from_at)))::bigint)
+			       sum(gpus * date_part('epoch', greatest(opens, least(closes, ends_at)) - greatest(opens, least(closes, from_at)))::bigint)
 			FROM parts, LATERAL (SELECT ($2::timestamptz[])[d] AS opens, ($2::timestamptz[])[d + 1] AS closes) day
 			GROUP BY pool_id, d, team_id, project, unix_user, billed
 			ON CONFLICT (pool_id, day, team_id, project, unix_user, billed) DO UPDATE SET gpu_seconds = imported_days.gpu_seconds + excluded.gpu_seconds

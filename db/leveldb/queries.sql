@@ -20,11 +20,11 @@ UPDATE level_targets SET breached_at = sqlc.narg(at)::timestamptz WHERE id = @id
 
 -- Every job that has been wanted since a time, started or not. A time that has not come is the year 1.
 -- name: Jobs :many
-SELECT p.name AS pool, j.class, j.workload, j.wanted_at, j.wait_known, j.imported, j.start_at,
-       (CASE WHEN j.ended THEN j.end_at ELSE '0001-01-01 00:00+00' END)::timestamptz AS end_at,
+SELECT p.name AS pool, j.class, j.workload, j.wanted_at, j.wait_known, j.imported, j.starts_at,
+       (CASE WHEN j.ended THEN j.ends_at ELSE '0001-01-01 00:00+00' END)::timestamptz AS ends_at,
        '0001-01-01 00:00+00'::timestamptz AS given_up_at, j.open_ended, j.outcome
 FROM started_jobs j JOIN pools p ON p.id = j.pool_id
-WHERE j.start_at >= @since::timestamptz AND j.wanted_at BETWEEN @since::timestamptz AND @now::timestamptz
+WHERE j.starts_at >= @since::timestamptz AND j.wanted_at BETWEEN @since::timestamptz AND @now::timestamptz
 UNION ALL
 SELECT p.name, c.name, b.workload, greatest(b.created_at, b.fixed_start), true, false, '0001-01-01 00:00+00', '0001-01-01 00:00+00',
        CASE WHEN b.state = 'cancelled' THEN coalesce(b.ends_at, b.created_at) ELSE '0001-01-01 00:00+00' END, b.duration_s IS NULL, ''

@@ -50,11 +50,11 @@ func (q *Queries) Interruptions(ctx context.Context, since time.Time, poolID int
 }
 
 const jobs = `-- name: Jobs :many
-SELECT p.name AS pool, j.class, j.workload, j.wanted_at, j.wait_known, j.imported, j.start_at,
-       (CASE WHEN j.ended THEN j.end_at ELSE '0001-01-01 00:00+00' END)::timestamptz AS end_at,
+SELECT p.name AS pool, j.class, j.workload, j.wanted_at, j.wait_known, j.imported, j.starts_at,
+       (CASE WHEN j.ended THEN j.ends_at ELSE '0001-01-01 00:00+00' END)::timestamptz AS ends_at,
        '0001-01-01 00:00+00'::timestamptz AS given_up_at, j.open_ended, j.outcome
 FROM started_jobs j JOIN pools p ON p.id = j.pool_id
-WHERE j.start_at >= $1::timestamptz AND j.wanted_at BETWEEN $1::timestamptz AND $2::timestamptz
+WHERE j.starts_at >= $1::timestamptz AND j.wanted_at BETWEEN $1::timestamptz AND $2::timestamptz
 UNION ALL
 SELECT p.name, c.name, b.workload, greatest(b.created_at, b.fixed_start), true, false, '0001-01-01 00:00+00', '0001-01-01 00:00+00',
        CASE WHEN b.state = 'cancelled' THEN coalesce(b.ends_at, b.created_at) ELSE '0001-01-01 00:00+00' END, b.duration_s IS NULL, ''
@@ -70,8 +70,8 @@ type JobsRow struct {
 	WantedAt  time.Time
 	WaitKnown bool
 	Imported  bool
-	StartAt   time.Time
-	EndAt     time.Time
+	StartsAt  time.Time
+	EndsAt    time.Time
 	GivenUpAt time.Time
 	OpenEnded bool
 	Outcome   string
@@ -94,8 +94,8 @@ func (q *Queries) Jobs(ctx context.Context, since time.Time, now time.Time) ([]J
 			&i.WantedAt,
 			&i.WaitKnown,
 			&i.Imported,
-			&i.StartAt,
-			&i.EndAt,
+			&i.StartsAt,
+			&i.EndsAt,
 			&i.GivenUpAt,
 			&i.OpenEnded,
 			&i.Outcome,

@@ -9,6 +9,5 @@ import (
 type Sweep struct {
 	Name        string
 	SucceededAt *time.Time
-	FailedAt    *time.Time
 	Failure     string
 }

@@ -59,12 +59,12 @@ func (q *Queries) FailingChannels(ctx context.Context) ([]FailingChannelsRow, er
 }
 
 const sweepFailed = `-- name: SweepFailed :exec
-INSERT INTO sweeps (name, failed_at, failure) VALUES ($1, $2, $3)
-ON CONFLICT (name) DO UPDATE SET failed_at = excluded.failed_at, failure = excluded.failure
+INSERT INTO sweeps (name, failure) VALUES ($1, $2)
+ON CONFLICT (name) DO UPDATE SET failure = excluded.failure
 `
 
-func (q *Queries) SweepFailed(ctx context.Context, name string, failedAt *time.Time, failure string) error {
-	_, err := q.db.Exec(ctx, sweepFailed, name, failedAt, failure)
+func (q *Queries) SweepFailed(ctx context.Context, name string, failure string) error {
+	_, err := q.db.Exec(ctx, sweepFailed, name, failure)
 	return err
 }
 
@@ -79,7 +79,7 @@ func (q *Queries) SweepSucceeded(ctx context.Context, name string, succeededAt *
 }
 
 const sweeps = `-- name: Sweeps :many
-SELECT name, succeeded_at, failed_at, failure FROM sweeps
+SELECT name, succeeded_at, failure FROM sweeps
 `
 
 func (q *Queries) Sweeps(ctx context.Context) ([]Sweep, error) {
@@ -91,12 +91,7 @@ func (q *Queries) Sweeps(ctx context.Context) ([]Sweep, error) {
 	var items []Sweep
 	for rows.Next() {
 		var i Sweep
-		if err := rows.Scan(
-			&i.Name,
-			&i.SucceededAt,
-			&i.FailedAt,
-			&i.Failure,
-		); err != nil {
+		if err := rows.Scan(&i.Name, &i.SucceededAt, &i.Failure); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

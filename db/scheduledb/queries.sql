@@ -7,7 +7,7 @@ ON CONFLICT DO NOTHING;
 SELECT FROM plans WHERE @pool_id::bigint IN (0, pool_id) ORDER BY pool_id FOR NO KEY UPDATE;
 
 -- name: Head :one
-SELECT coalesce(p.version, 0)::bigint AS version, p.saved_by,
+SELECT coalesce(p.version, 0)::bigint AS version, p.change_id,
        coalesce(p.planned_at, 'epoch')::timestamptz AS planned_at, coalesce(p.due_at, '9999-01-01 00:00+00')::timestamptz AS due_at,
        ARRAY(SELECT c.id FROM plan_changes c WHERE c.pool_id = pools.id AND c.version IS NULL)::uuid[] AS pending
 FROM pools LEFT JOIN plans p ON p.pool_id = pools.id WHERE pools.id = $1;
@@ -19,15 +19,15 @@ SELECT * FROM plan_changes c WHERE c.pool_id = @pool_id AND c.version >= @from_v
 
 -- name: SavePlan :exec
 WITH saved AS (
-    UPDATE plans SET planned_at = @planned_at, due_at = @due_at, version = plans.version + 1, saved_by = gen_random_uuid()
-    WHERE plans.pool_id = @pool_id RETURNING plans.version, saved_by
+    UPDATE plans SET planned_at = @planned_at, due_at = @due_at, version = plans.version + 1, change_id = gen_random_uuid()
+    WHERE plans.pool_id = @pool_id RETURNING plans.version, change_id
 ), included AS (
     UPDATE plan_changes SET version = (SELECT saved.version FROM saved) WHERE plan_changes.id = ANY (@included::uuid[])
 ), forgotten AS (
     DELETE FROM plan_changes c WHERE c.pool_id = @pool_id AND c.version = (SELECT saved.version FROM saved) - @kept::bigint
 )
 INSERT INTO plan_changes (id, pool_id, version, booking_ids)
-SELECT saved_by, @pool_id, saved.version, @booking_ids::bigint[] FROM saved;
+SELECT change_id, @pool_id, saved.version, @booking_ids::bigint[] FROM saved;
 
 -- name: UntidyPools :many
 SELECT pool_id FROM plan_changes WHERE version IS NULL GROUP BY pool_id HAVING count(*) > @most::bigint ORDER BY pool_id;

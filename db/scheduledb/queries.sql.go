@@ -177,7 +177,7 @@ func (q *Queries) GPUUsers(ctx context.Context, gpuIds []int64) ([]GPUUsersRow, 
 }
 
 const head = `-- name: Head :one
-SELECT coalesce(p.version, 0)::bigint AS version, p.saved_by,
+SELECT coalesce(p.version, 0)::bigint AS version, p.change_id,
        coalesce(p.planned_at, 'epoch')::timestamptz AS planned_at, coalesce(p.due_at, '9999-01-01 00:00+00')::timestamptz AS due_at,
        ARRAY(SELECT c.id FROM plan_changes c WHERE c.pool_id = pools.id AND c.version IS NULL)::uuid[] AS pending
 FROM pools LEFT JOIN plans p ON p.pool_id = pools.id WHERE pools.id = $1
@@ -185,7 +185,7 @@ FROM pools LEFT JOIN plans p ON p.pool_id = pools.id WHERE pools.id = $1
 
 type HeadRow struct {
 	Version   int64
-	SavedBy   pgtype.UUID
+	ChangeID  pgtype.UUID
 	PlannedAt time.Time
 	DueAt     time.Time
 	Pending   []pgtype.UUID
@@ -196,7 +196,7 @@ func (q *Queries) Head(ctx context.Context, id int64) (HeadRow, error) {
 	var i HeadRow
 	err := row.Scan(
 		&i.Version,
-		&i.SavedBy,
+		&i.ChangeID,
 		&i.PlannedAt,
 		&i.DueAt,
 		&i.Pending,
@@ -758,15 +758,15 @@ func (q *Queries) SaveOutlookVersion(ctx context.Context, poolID int64, outlookV
 
 const savePlan = `-- name: SavePlan :exec
 WITH saved AS (
-    UPDATE plans SET planned_at = $3, due_at = $4, version = plans.version + 1, saved_by = gen_random_uuid()
-    WHERE plans.pool_id = $1 RETURNING plans.version, saved_by
+    UPDATE plans SET planned_at = $3, due_at = $4, version = plans.version + 1, change_id = gen_random_uuid()
+    WHERE plans.pool_id = $1 RETURNING plans.version, change_id
 ), included AS (
     UPDATE plan_changes SET version = (SELECT saved.version FROM saved) WHERE plan_changes.id = ANY ($5::uuid[])
 ), forgotten AS (
     DELETE FROM plan_changes c WHERE c.pool_id = $1 AND c.version = (SELECT saved.version FROM saved) - $6::bigint
 )
 INSERT INTO plan_changes (id, pool_id, version, booking_ids)
-SELECT saved_by, $1, saved.version, $2::bigint[] FROM saved
+SELECT change_id, $1, saved.version, $2::bigint[] FROM saved
 `
 
 type SavePlanParams struct {

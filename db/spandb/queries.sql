@@ -109,7 +109,7 @@ ORDER BY lower(n.name), g.index, g.id;
 -- name: SumEnergy :exec
 WITH used AS (
     SELECT b.team_id, sum(h.energy_j::double precision / h.seconds * extract(epoch FROM
-               least(s.to_at, h.hour + interval '1 hour', sqlc.arg(to_at)::timestamptz) - greatest(s.from_at, h.hour, sqlc.arg(from_at)::timestamptz))) AS joules
+               least(s.to_at, h.hour + interval '1 hour', sqlc.arg(to_at)::timestamptz) - greatest(s.from_at, h.hour, sqlc.arg(from_at)::timestamptz))) AS energy_j
     FROM pools
     JOIN spans s ON s.pool_id = pools.id AND s.to_at > sqlc.arg(from_at) AND s.from_at < sqlc.arg(to_at) AND s.state <> 'unknown'
     JOIN bookings b ON b.id = s.paying_id
@@ -119,8 +119,8 @@ WITH used AS (
 ), gone AS (
     DELETE FROM team_energy e WHERE e.day = sqlc.arg(day)::date AND e.team_id NOT IN (SELECT team_id FROM used)
 )
-INSERT INTO team_energy (day, team_id, joules) SELECT sqlc.arg(day), team_id, joules FROM used
-ON CONFLICT (day, team_id) DO UPDATE SET joules = excluded.joules;
+INSERT INTO team_energy (day, team_id, energy_j) SELECT sqlc.arg(day), team_id, energy_j FROM used
+ON CONFLICT (day, team_id) DO UPDATE SET energy_j = excluded.energy_j;
 
 -- name: NodesHeldBy :many
 SELECT DISTINCT g.node_id FROM runs r JOIN gpus g ON g.id = r.gpu_id WHERE r.booking_id = $1 AND NOT r.finished;

@@ -573,7 +573,7 @@ func (q *Queries) SpansOfUsers(ctx context.Context, users []string) ([]SpansOfUs
 const sumEnergy = `-- name: SumEnergy :exec
 WITH used AS (
     SELECT b.team_id, sum(h.energy_j::double precision / h.seconds * extract(epoch FROM
-               least(s.to_at, h.hour + interval '1 hour', $2::timestamptz) - greatest(s.from_at, h.hour, $3::timestamptz))) AS joules
+               least(s.to_at, h.hour + interval '1 hour', $2::timestamptz) - greatest(s.from_at, h.hour, $3::timestamptz))) AS energy_j
     FROM pools
     JOIN spans s ON s.pool_id = pools.id AND s.to_at > $3 AND s.from_at < $2 AND s.state <> 'unknown'
     JOIN bookings b ON b.id = s.paying_id
@@ -583,8 +583,8 @@ WITH used AS (
 ), gone AS (
     DELETE FROM team_energy e WHERE e.day = $1::date AND e.team_id NOT IN (SELECT team_id FROM used)
 )
-INSERT INTO team_energy (day, team_id, joules) SELECT $1, team_id, joules FROM used
-ON CONFLICT (day, team_id) DO UPDATE SET joules = excluded.joules
+INSERT INTO team_energy (day, team_id, energy_j) SELECT $1, team_id, energy_j FROM used
+ON CONFLICT (day, team_id) DO UPDATE SET energy_j = excluded.energy_j
 `
 
 // An hour's energy is shared by time among the spans that reports covered.

@@ -33,7 +33,7 @@ ORDER BY lower(t.name);
 
 -- name: Recorded :one
 SELECT count(*) AS jobs, coalesce(min(wanted_at), 'epoch')::timestamptz AS first_at, coalesce(max(wanted_at), 'epoch')::timestamptz AS last_at
-FROM started_jobs WHERE pool_id = @pool_id AND wanted_at >= @from_at AND start_at >= @from_at AND wanted_at < @to_at;
+FROM started_jobs WHERE pool_id = @pool_id AND wanted_at >= @from_at AND starts_at >= @from_at AND wanted_at < @to_at;
 
 -- The same for all time. The first and the last of the jobs that have been summed are known to the hour.
 -- name: AllRecorded :one
@@ -47,28 +47,28 @@ FROM (
     SELECT 1, j.wanted_at FROM job_demand j WHERE j.pool_id = sqlc.arg(pool_id) AND j.state IN ('ended', 'cancelled')
       AND j.ends_at >= (SELECT until FROM summed WHERE name = 'demand_hours') AND j.ends_at < (SELECT 'infinity'::timestamptz)
     UNION ALL
-    SELECT 1, least(i.submit_at, i.start_at) FROM imported_jobs i WHERE i.pool_id = sqlc.arg(pool_id)
+    SELECT 1, least(i.submit_at, i.starts_at) FROM imported_jobs i WHERE i.pool_id = sqlc.arg(pool_id)
 ) recorded WHERE at < sqlc.arg(now)::timestamptz;
 
 -- The bookings that were wanted in a period, or were still under way as it began. One that still runs counts as far as it has got.
 -- name: Bookings :many
-SELECT j.booking_id, j.team_id, b.owner_id, b.class_id, j.workload, j.gpus, b.interruptible, b.duration_s, j.wanted_at, j.start_at, j.ended,
-       (CASE WHEN j.ended THEN j.end_at ELSE @now::timestamptz END)::timestamptz AS end_at,
+SELECT j.booking_id, j.team_id, b.owner_id, b.class_id, j.workload, j.gpus, b.interruptible, b.duration_s, j.wanted_at, j.starts_at, j.ended,
+       (CASE WHEN j.ended THEN j.ends_at ELSE @now::timestamptz END)::timestamptz AS ends_at,
        (CASE WHEN j.ended THEN j.held_s ELSE
            (SELECT coalesce(extract(epoch FROM sum(least(r.ends_at, @now) - r.starts_at)), 0)
             FROM (SELECT starts_at, max(ends_at) AS ends_at FROM runs WHERE runs.booking_id = b.id AND starts_at < @now GROUP BY starts_at) r)
         END)::bigint AS held_s
 FROM started_jobs j JOIN bookings b ON b.id = j.booking_id
-WHERE NOT j.imported AND j.pool_id = @pool_id AND j.wanted_at < @to_at AND (j.wanted_at >= @from_at OR j.end_at > @from_at OR NOT j.ended)
+WHERE NOT j.imported AND j.pool_id = @pool_id AND j.wanted_at < @to_at AND (j.wanted_at >= @from_at OR j.ends_at > @from_at OR NOT j.ended)
 ORDER BY j.wanted_at, j.booking_id;
 
 -- The same for imported jobs. Those wanted in the same second are in the order in which they started, and then in that of their ids.
 -- name: ImportedJobs :many
-SELECT team_id, unix_user, gpus, least(submit_at, start_at)::timestamptz AS wanted_at, (submit_at IS NOT NULL)::boolean AS wait_known,
-       start_at, end_at, running
+SELECT team_id, unix_user, gpus, least(submit_at, starts_at)::timestamptz AS wanted_at, (submit_at IS NOT NULL)::boolean AS wait_known,
+       starts_at, ends_at, running
 FROM imported_jobs
-WHERE pool_id = @pool_id AND least(submit_at, start_at) < @to_at::timestamptz AND end_at > @from_at::timestamptz
-ORDER BY 4, start_at, length(key), key, repeat;
+WHERE pool_id = @pool_id AND least(submit_at, starts_at) < @to_at::timestamptz AND ends_at > @from_at::timestamptz
+ORDER BY 4, starts_at, length(key), key, repeat;
 
 -- By booking, the seconds for which all its GPUs stayed idle after they had been so for a while.
 -- name: Reclaimable :many

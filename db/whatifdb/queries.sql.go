@@ -19,7 +19,7 @@ FROM (
     SELECT 1, j.wanted_at FROM job_demand j WHERE j.pool_id = $1 AND j.state IN ('ended', 'cancelled')
       AND j.ends_at >= (SELECT until FROM summed WHERE name = 'demand_hours') AND j.ends_at < (SELECT 'infinity'::timestamptz)
     UNION ALL
-    SELECT 1, least(i.submit_at, i.start_at) FROM imported_jobs i WHERE i.pool_id = $1
+    SELECT 1, least(i.submit_at, i.starts_at) FROM imported_jobs i WHERE i.pool_id = $1
 ) recorded WHERE at < $2::timestamptz
 `
 
@@ -50,14 +50,14 @@ func (q *Queries) Begin(ctx context.Context, id int64) (int, error) {
 }
 
 const bookings = `-- name: Bookings :many
-SELECT j.booking_id, j.team_id, b.owner_id, b.class_id, j.workload, j.gpus, b.interruptible, b.duration_s, j.wanted_at, j.start_at, j.ended,
-       (CASE WHEN j.ended THEN j.end_at ELSE $1::timestamptz END)::timestamptz AS end_at,
+SELECT j.booking_id, j.team_id, b.owner_id, b.class_id, j.workload, j.gpus, b.interruptible, b.duration_s, j.wanted_at, j.starts_at, j.ended,
+       (CASE WHEN j.ended THEN j.ends_at ELSE $1::timestamptz END)::timestamptz AS ends_at,
        (CASE WHEN j.ended THEN j.held_s ELSE
            (SELECT coalesce(extract(epoch FROM sum(least(r.ends_at, $1) - r.starts_at)), 0)
             FROM (SELECT starts_at, max(ends_at) AS ends_at FROM runs WHERE runs.booking_id = b.id AND starts_at < $1 GROUP BY starts_at) r)
         END)::bigint AS held_s
 FROM started_jobs j JOIN bookings b ON b.id = j.booking_id
-WHERE NOT j.imported AND j.pool_id = $2 AND j.wanted_at < $3 AND (j.wanted_at >= $4 OR j.end_at > $4 OR NOT j.ended)
+WHERE NOT j.imported AND j.pool_id = $2 AND j.wanted_at < $3 AND (j.wanted_at >= $4 OR j.ends_at > $4 OR NOT j.ended)
 ORDER BY j.wanted_at, j.booking_id
 `
 
@@ -78,9 +78,9 @@ type BookingsRow struct {
 	Interruptible bool
 	DurationS     *int64
 	WantedAt      time.Time
-	StartAt       time.Time
+	StartsAt      time.Time
 	Ended         bool
-	EndAt         time.Time
+	EndsAt        time.Time
 	HeldS         int64
 }
 
@@ -109,9 +109,9 @@ func (q *Queries) Bookings(ctx context.Context, arg BookingsParams) ([]BookingsR
 			&i.Interruptible,
 			&i.DurationS,
 			&i.WantedAt,
-			&i.StartAt,
+			&i.StartsAt,
 			&i.Ended,
-			&i.EndAt,
+			&i.EndsAt,
 			&i.HeldS,
 		); err != nil {
 			return nil, err
@@ -182,11 +182,11 @@ func (q *Queries) Get(ctx context.Context, id int64) (GetRow, error) {
 }
 
 const importedJobs = `-- name: ImportedJobs :many
-SELECT team_id, unix_user, gpus, least(submit_at, start_at)::timestamptz AS wanted_at, (submit_at IS NOT NULL)::boolean AS wait_known,
-       start_at, end_at, running
+SELECT team_id, unix_user, gpus, least(submit_at, starts_at)::timestamptz AS wanted_at, (submit_at IS NOT NULL)::boolean AS wait_known,
+       starts_at, ends_at, running
 FROM imported_jobs
-WHERE pool_id = $1 AND least(submit_at, start_at) < $2::timestamptz AND end_at > $3::timestamptz
-ORDER BY 4, start_at, length(key), key, repeat
+WHERE pool_id = $1 AND least(submit_at, starts_at) < $2::timestamptz AND ends_at > $3::timestamptz
+ORDER BY 4, starts_at, length(key), key, repeat
 `
 
 type ImportedJobsRow struct {
@@ -195,8 +195,8 @@ type ImportedJobsRow struct {
 	GPUs      int
 	WantedAt  time.Time
 	WaitKnown bool
-	StartAt   time.Time
-	EndAt     time.Time
+	StartsAt  time.Time
+	EndsAt    time.Time
 	Running   bool
 }
 
@@ -216,8 +216,8 @@ func (q *Queries) ImportedJobs(ctx context.Context, poolID int64, toAt time.Time
 			&i.GPUs,
 			&i.WantedAt,
 			&i.WaitKnown,
-			&i.StartAt,
-			&i.EndAt,
+			&i.StartsAt,
+			&i.EndsAt,
 			&i.Running,
 		); err != nil {
 			return nil, err
@@ -375,7 +375,7 @@ func (q *Queries) Reclaimable(ctx context.Context, afterS int64, fromAt time.Tim
 
 const recorded = `-- name: Recorded :one
 SELECT count(*) AS jobs, coalesce(min(wanted_at), 'epoch')::timestamptz AS first_at, coalesce(max(wanted_at), 'epoch')::timestamptz AS last_at
-FROM started_jobs WHERE pool_id = $1 AND wanted_at >= $2 AND start_at >= $2 AND wanted_at < $3
+FROM started_jobs WHERE pool_id = $1 AND wanted_at >= $2 AND starts_at >= $2 AND wanted_at < $3
 `
 
 type RecordedRow struct {

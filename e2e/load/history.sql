@@ -82,7 +82,7 @@ SELECT encode(sha256(textsend(id || '/' || day)), 'hex') || '/1', until, day, da
 FROM past, generate_series(date_trunc('day', start_at), end_at - interval '1 second', interval '1 day') AS day,
      LATERAL (SELECT least(end_at, day + interval '1 day') AS until, greatest(start_at, day) AS since) d,
      LATERAL (SELECT date_part('epoch', until - since) AS seconds, greatest(0, date_part('epoch', least(idle_at, until) - since)) AS busy) s;
-INSERT INTO team_energy (day, team_id, joules)
+INSERT INTO team_energy (day, team_id, energy_j)
 SELECT day, team_id, sum(80 * gpu_seconds + 520 * busy_seconds) FROM charges GROUP BY day, team_id;
 
 -- step: waits

@@ -104,9 +104,7 @@ func replan(ctx context.Context, tx *change.Tx, plan *schedule.Plan, was Booking
 		}
 		return refusal
 	}
-	return bookingdb.New(tx).InsertEvent(ctx, bookingdb.InsertEventParams{
-		BookingID: was.ID, At: tx.Now(), Kind: string(edited), Cause: describeEdit(now.Request, edit),
-	})
+	return schedule.Note(ctx, tx, was.ID, edited, describeEdit(now.Request, edit))
 }
 
 // busiestFirst orders GPUs by their newest readings: those with a process, by

@@ -24,9 +24,7 @@ func HandOver(ctx context.Context, tx *change.Tx, from org.Person, heir func(tea
 			return 0, err
 		}
 		if err = q.HandOver(ctx, to.ID, b.ID); err == nil {
-			err = q.InsertEvent(ctx, bookingdb.InsertEventParams{
-				BookingID: b.ID, At: tx.Now(), Kind: string(edited), Cause: fmt.Sprintf("the owner %s (from %s)", to.Name, from.Name),
-			})
+			err = schedule.Note(ctx, tx, b.ID, edited, fmt.Sprintf("the owner %s (from %s)", to.Name, from.Name))
 		}
 		if err != nil {
 			return 0, fmt.Errorf("hand booking %d over: %w", b.ID, err)

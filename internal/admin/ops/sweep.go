@@ -56,7 +56,7 @@ func (o *Ops) RecordSweep(ctx context.Context, actor access.Actor, sweep Sweep, 
 		return err
 	}
 	if failure != nil {
-		return opsdb.New(o.db).SweepFailed(ctx, sweep.Name, new(o.db.Now()), failure.Error())
+		return opsdb.New(o.db).SweepFailed(ctx, sweep.Name, failure.Error())
 	}
 	return opsdb.New(o.db).SweepSucceeded(ctx, sweep.Name, new(o.db.Now()))
 }

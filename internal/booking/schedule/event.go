@@ -40,7 +40,7 @@ func Title(bookingID int64, name string) string {
 	return fmt.Sprintf("Booking %d", bookingID)
 }
 
-// Note adds to a booking's history something that changes nothing in the plan. The text is whole sentences.
+// Note adds to a booking's history an event that the planner does not know. The text is whole sentences, or for an edit what has changed.
 func Note(ctx context.Context, tx *change.Tx, bookingID int64, kind planner.EventKind, text string) error {
 	if err := scheduledb.New(tx).InsertNote(ctx, scheduledb.InsertNoteParams{BookingID: bookingID, At: tx.Now(), Kind: string(kind), Cause: text}); err != nil {
 		return fmt.Errorf("add to the booking's history: %w", err)

@@ -42,7 +42,7 @@ func (r *replica) readHead(ctx context.Context, db scheduledb.DBTX) (scheduledb.
 
 // isAt reports whether there is nothing to catch up with.
 func (r *replica) isAt(head scheduledb.HeadRow, now time.Time) bool {
-	return r.holdsAt(now) && head.SavedBy == r.head.SavedBy && len(head.Pending) == len(r.seen) &&
+	return r.holdsAt(now) && head.ChangeID == r.head.ChangeID && len(head.Pending) == len(r.seen) &&
 		!slices.ContainsFunc(head.Pending, func(id pgtype.UUID) bool { return r.seen[id].ID != id })
 }
 
@@ -92,7 +92,7 @@ func (r *replica) sift(changes []scheduledb.PlanChange) (n news) {
 	gone, follows := r.seen, false
 	r.seen = map[pgtype.UUID]scheduledb.PlanChange{}
 	for _, c := range changes {
-		follows = follows || c.ID == r.head.SavedBy
+		follows = follows || c.ID == r.head.ChangeID
 		if _, seen := gone[c.ID]; !seen && (c.Version == nil || *c.Version > r.head.Version) {
 			n.add(c)
 		}

@@ -102,7 +102,7 @@ func (c *Chargeback) Dispute(ctx context.Context, actor access.Actor, teamName, 
 		id, err := chargebackdb.New(tx).InsertDispute(ctx, chargebackdb.InsertDisputeParams{
 			Month: month.First(), TeamID: team.ID, LineKey: lineKey, Description: l.Description(), Project: l.Project, PayerID: change.NullID(l.PayerID),
 			UnixUser: l.UnixUser(), BookingID: change.NullID(l.BookingID), PoolID: l.PoolID, Imported: l.Imported,
-			Amount: l.Amount, Reason: reason, RaisedBy: actor.ID, RaisedAt: tx.Now(),
+			Amount: l.Amount, Reason: reason, RaiserID: actor.ID, RaisedAt: tx.Now(),
 		})
 		if change.IsDuplicate(err) {
 			return problem.New(problem.Conflict, "This line is already disputed, and waits for an answer.")
@@ -160,7 +160,7 @@ func (c *Chargeback) Answer(ctx context.Context, actor access.Actor, id int64, i
 		if d, err = getDispute(ctx, tx, id); err != nil {
 			return err
 		}
-		if err := notify.Send(ctx, tx, d.row.Dispute.RaisedBy, d.message(tx, "dispute_answered", body)); err != nil {
+		if err := notify.Send(ctx, tx, d.row.Dispute.RaiserID, d.message(tx, "dispute_answered", body)); err != nil {
 			return err
 		}
 		return tx.Audit(ctx, change.Event{Subject: d.subject(), After: in})

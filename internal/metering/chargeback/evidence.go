@@ -83,7 +83,7 @@ func (c *Chargeback) importedUses(ctx context.Context, l ledger.Line, month peri
 	})
 	uses := make([]Use, len(rows))
 	for i, row := range rows {
-		during := month.Intersect(period.Interval{From: row.StartAt, To: row.EndAt})
+		during := month.Intersect(period.Interval{From: row.StartsAt, To: row.EndsAt})
 		uses[i] = Use{Interval: during, GPUs: row.GPUs, Time: ledger.Time{GPUSeconds: int64(row.GPUs) * during.Seconds()}}
 	}
 	return uses, err

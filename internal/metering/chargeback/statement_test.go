@@ -99,7 +99,7 @@ func TestAStatementHasTheEnergyOfItsBookingsAndKeepsItWhenClosed(t *testing.T) {
 
 	skipTo(s, "2026-04-01 09:00")
 	closeMonth(t, s, march)
-	require.NoError(t, failure(s.DB.Exec(t.Context(), "UPDATE team_energy SET joules = 2 * joules")))
+	require.NoError(t, failure(s.DB.Exec(t.Context(), "UPDATE team_energy SET energy_j = 2 * energy_j")))
 
 	assert.Equal(t, "1.5", fmt.Sprint(statementOf(t, s, "vision", march).EnergyKWh))
 }

@@ -118,17 +118,20 @@ func endingText(row checkindb.HoldersRow, now time.Time) string {
 	return fmt.Sprintf("Berth: booking %d ends in %s. Extend it, or stop its work by then.", row.BookingID, left)
 }
 
-// storeActions keeps what the agent has done, each once, and adds signals to their bookings' history.
+// storeActions audits the signals that the agent has sent, each once, and adds them to their bookings' history.
 func storeActions(ctx context.Context, tx *change.Tx, actions []wire.Action) error {
 	q, node := checkindb.New(tx), tx.Actor
 	for _, a := range actions {
+		if a.Signal == "" {
+			continue
+		}
 		fresh, err := q.InsertAction(ctx, checkindb.InsertActionParams{
-			NodeID: node.ID, OrderID: a.OrderID, Signal: a.Signal, PID: a.PID, At: a.At, Done: a.Done, Detail: a.Detail,
+			NodeID: node.ID, OrderID: a.OrderID, Signal: a.Signal, PID: a.PID, At: a.At,
 		})
 		if err != nil {
 			return fmt.Errorf("store an action: %w", err)
 		}
-		if fresh == 0 || a.Signal == "" {
+		if fresh == 0 {
 			continue
 		}
 		if err := tx.Audit(ctx, change.Event{Action: "node.signal", Subject: "node/" + node.Name, After: a}); err != nil {

@@ -85,7 +85,7 @@ func reconcile(ctx context.Context, tx *change.Tx, signs []sign, gpus []span.GPU
 func insert(ctx context.Context, tx *change.Tx, s sign) (findingdb.Finding, error) {
 	params := findingdb.InsertFindingParams{
 		Key: s.key, Kind: string(s.kind), NodeID: s.nodeID, BookingID: change.NullID(s.bookingID),
-		UnixUser: fleet.UserOf(s.process.Process), PrincipalID: change.NullID(s.process.Owner.ID), Detail: s.detail, Since: s.since, OpenedAt: tx.Now(),
+		UnixUser: fleet.UserOf(s.process.Process), PrincipalID: change.NullID(s.process.Owner.ID), Detail: s.detail, Since: s.since,
 	}
 	if s.gpu != nil {
 		params.GPUID = &s.gpu.ID

@@ -142,7 +142,7 @@ func (r *Report) addServices(ctx context.Context, q *leveldb.Queries, jobs []lev
 		in(&r.Total)
 	}
 	for _, j := range jobs {
-		if !j.StartAt.IsZero() && !j.WantedAt.Before(r.From) && (r.Pool.ID == 0 || j.Pool == r.Pool.Name) {
+		if !j.StartsAt.IsZero() && !j.WantedAt.Before(r.From) && (r.Pool.ID == 0 || j.Pool == r.Pool.Name) {
 			count(j.Pool, func(s *Service) { s.addJob(j) })
 		}
 	}
@@ -172,14 +172,14 @@ func (s *Service) addJob(j leveldb.JobsRow) {
 		s.Completed++
 	case outcome == booking.Failed:
 		s.Failed++
-	case !j.EndAt.IsZero():
+	case !j.EndsAt.IsZero():
 		s.Other++
 	}
 	if !j.WaitKnown {
 		s.WaitUnknown++
 		return
 	}
-	s.Started, s.waits = s.Started+1, append(s.waits, j.StartAt.Sub(j.WantedAt))
+	s.Started, s.waits = s.Started+1, append(s.waits, j.StartsAt.Sub(j.WantedAt))
 	if j.Imported {
 		s.Imported++
 	}

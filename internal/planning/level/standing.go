@@ -71,7 +71,7 @@ func (t Target) recentSince(now time.Time) time.Time { return now.Add(-Recently 
 
 // decide leaves out a job that could still be in time, or was given up while it could.
 func (t Target) decide(j leveldb.JobsRow, now time.Time) (decided, met bool) {
-	covered, met := t.Judge(Job{Pool: j.Pool, Class: j.Class, Workload: j.Workload, Wanted: j.WantedAt, Start: j.StartAt, End: j.EndAt})
+	covered, met := t.Judge(Job{Pool: j.Pool, Class: j.Class, Workload: j.Workload, Wanted: j.WantedAt, Start: j.StartsAt, End: j.EndsAt})
 	if !covered || !j.WaitKnown || t.Measure == End && j.OpenEnded {
 		return false, false
 	}

@@ -53,8 +53,8 @@ func (s study) loadJobs(ctx context.Context, db whatifdb.DBTX, now time.Time) ([
 	}
 	for _, row := range imported {
 		jobs = append(jobs, job{
-			Job:   replay.Job{Team: teamKey(row.TeamID), User: row.UnixUser, Submit: row.WantedAt, GPUs: row.GPUs, Duration: row.EndAt.Sub(row.StartAt)},
-			start: row.StartAt, end: row.EndAt, waitKnown: row.WaitKnown, ended: !row.Running,
+			Job:   replay.Job{Team: teamKey(row.TeamID), User: row.UnixUser, Submit: row.WantedAt, GPUs: row.GPUs, Duration: row.EndsAt.Sub(row.StartsAt)},
+			start: row.StartsAt, end: row.EndsAt, waitKnown: row.WaitKnown, ended: !row.Running,
 		})
 	}
 	slices.SortStableFunc(jobs, func(a, b job) int { return a.Submit.Compare(b.Submit) })
@@ -92,7 +92,7 @@ func (s study) loadBookings(ctx context.Context, db whatifdb.DBTX, now time.Time
 				Team: teamKey(row.TeamID), User: fmt.Sprint("#", row.OwnerID), Class: class.ToPlanner(), Submit: row.WantedAt, GPUs: row.GPUs,
 				Duration: seconds(row.HeldS), Requested: seconds(*cmp.Or(row.DurationS, &row.HeldS)), Firm: !row.Interruptible,
 			},
-			class: class.Name, workload: row.Workload, start: row.StartAt, end: row.EndAt, waitKnown: true, ended: row.Ended,
+			class: class.Name, workload: row.Workload, start: row.StartsAt, end: row.EndsAt, waitKnown: true, ended: row.Ended,
 		}
 		if s.reclaimAfter > 0 && !class.Exempt {
 			ids, reclaimed[row.BookingID] = append(ids, row.BookingID), &jobs[i]

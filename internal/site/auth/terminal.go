@@ -110,12 +110,12 @@ func (a *Auth) CollectToken(ctx context.Context, secret string) (token *Personal
 			return fmt.Errorf("load a terminal's login: %w", err)
 		case err != nil || !tx.Now().Before(login.ExpiresAt):
 			return problem.New(problem.Unauthenticated, "The code has expired, or was already used.")
-		case login.AnsweredBy == nil:
+		case login.PrincipalID == nil:
 			return nil
 		case !login.Approved:
 			return problem.New(problem.Unauthenticated, "The login was denied in the browser.")
 		}
-		made, err := insertPersonalToken(ctx, tx, *login.AnsweredBy, PersonalToken{Name: login.Name, Scope: access.Full})
+		made, err := insertPersonalToken(ctx, tx, *login.PrincipalID, PersonalToken{Name: login.Name, Scope: access.Full})
 		if err != nil {
 			return err
 		}
