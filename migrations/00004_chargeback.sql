@@ -125,6 +125,7 @@ CREATE TABLE disputes (
 );
 CREATE UNIQUE INDEX disputes_open ON disputes (line_key) WHERE answered_at IS NULL;
 CREATE INDEX ON disputes (month, team_id);
+ALTER TABLE charges ADD FOREIGN KEY (dispute_id) REFERENCES disputes;
 
 -- The energy that GPUs used on a day while a team's booking paid for them.
 CREATE TABLE team_energy (

@@ -132,6 +132,22 @@ func TestARejectionNeedsAReasonAndKeepsIt(t *testing.T) {
 	assert.Equal(t, 1, s.Count("approvals WHERE NOT approved"))
 }
 
+func TestARejectedRequestStopsWaitingInTheUnmetDemand(t *testing.T) {
+	t.Parallel()
+	s := newGoverned(t, overTwo)
+	s.Book(s.omar, soon(2, "3h"))
+	b := s.Book(s.rita, soon(4, "1h"))
+	s.Clock.Advance(time.Minute)
+	require.NoError(t, s.decide(s.leo, b, approval.Decision{Reason: "No"}))
+	s.Clock.Advance(time.Hour)
+
+	demand, err := s.Insight.RecentUnmetDemand(t.Context(), s.rita)
+
+	require.NoError(t, err)
+	require.Len(t, demand, 1)
+	assert.Equal(t, time.Minute, demand[0].MeanWait)
+}
+
 func TestNobodyApprovesTheirOwnRequest(t *testing.T) {
 	t.Parallel()
 	s := newGoverned(t, overTwo)

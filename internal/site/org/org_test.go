@@ -203,6 +203,25 @@ func TestATeamsNewGroupCountsWithoutANewSignIn(t *testing.T) {
 	assert.Equal(t, []access.Membership{{TeamID: 1, Team: "vision", Role: access.Member}}, s.reload(ada).Teams)
 }
 
+func TestEveryPersonAndNoServiceAccountIsInTheGroupStar(t *testing.T) {
+	t.Parallel()
+	s, ctx := newSite(t), t.Context()
+	s.mustPutTeam(org.TeamInput{Name: "all", OIDCGroups: &[]string{org.Everyone}})
+	s.mustPutTeam(org.TeamInput{Name: "ci"})
+	var account access.Actor
+	require.NoError(t, s.db.Do(ctx, admin, "service_account.create", func(tx *change.Tx) (err error) {
+		account.ID, err = org.AddServiceAccount(ctx, tx, "nightly", 2)
+		return err
+	}))
+	ada := s.person("ada")
+
+	assert.Equal(t, []access.Membership{{TeamID: 1, Team: "all", Role: access.Member}}, ada.Teams)
+	assert.Equal(t, []int64{2}, s.reload(account).TeamIDs())
+	assert.ErrorContains(t, s.RemoveMember(ctx, admin, "all", ada.ID), "takes * out of the team's groups")
+	_, err := s.putTeam(admin, org.TeamInput{Name: "all", OIDCLeadGroups: &[]string{org.Everyone}})
+	assert.Equal(t, "oidc_lead_groups", problem.From(err).Field)
+}
+
 func TestALeadAddsAndRemovesMembersByHand(t *testing.T) {
 	t.Parallel()
 	s, ctx := newSite(t), t.Context()
