@@ -390,7 +390,7 @@ func nodeBody(f ui.Frame, p NodePage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = historyHolds(f, p.History.Holds).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = historyRuns(f, p.History.Runs).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-gpu/berth/agent"
 	"github.com/berth-gpu/berth/agent/host"
 	"github.com/berth-gpu/berth/agent/nvml"
+	"github.com/berth-gpu/berth/internal/app/help"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
@@ -42,6 +43,7 @@ func rootCommand() *cobra.Command {
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
 	root.AddCommand(runCommand(), inspectCommand(), doctorCommand(), readerCommand())
+	help.PlainSwitches(root)
 	return root
 }
 

@@ -52,7 +52,7 @@ FROM seen, generate_series(floor(a / @step::float8)::integer, ceil(b / @step::fl
 GROUP BY gpu_id, n, state, cause
 ORDER BY gpu_id, n, sum(least(b, (n + 1) * @step::float8) - greatest(a, n * @step::float8)) DESC, state, cause;
 
--- name: Holds :many
+-- name: Runs :many
 SELECT b.id AS booking_id, b.name, o.name AS owner, t.name AS team, count(*)::integer AS gpus,
        r.starts_at AS from_at, max(r.ends_at)::timestamptz AS to_at, bool_and(r.finished)::boolean AS finished
 FROM runs r JOIN bookings b ON b.id = r.booking_id JOIN principals o ON o.id = b.owner_id JOIN teams t ON t.id = b.team_id

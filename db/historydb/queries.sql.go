@@ -197,69 +197,6 @@ func (q *Queries) HealthEvents(ctx context.Context, arg HealthEventsParams) ([]H
 	return items, nil
 }
 
-const holds = `-- name: Holds :many
-SELECT b.id AS booking_id, b.name, o.name AS owner, t.name AS team, count(*)::integer AS gpus,
-       r.starts_at AS from_at, max(r.ends_at)::timestamptz AS to_at, bool_and(r.finished)::boolean AS finished
-FROM runs r JOIN bookings b ON b.id = r.booking_id JOIN principals o ON o.id = b.owner_id JOIN teams t ON t.id = b.team_id
-WHERE r.gpu_id = ANY ($1::bigint[]) AND tstzrange(r.starts_at, r.ends_at) && tstzrange($2::timestamptz, $3::timestamptz, '[]')
-  AND $4::bigint IN (0, b.id)
-GROUP BY b.id, o.name, t.name, r.starts_at ORDER BY r.starts_at DESC, b.id DESC LIMIT $5::integer
-`
-
-type HoldsParams struct {
-	GPUIDs    []int64
-	FromAt    time.Time
-	ToAt      time.Time
-	BookingID int64
-	RowLimit  int
-}
-
-type HoldsRow struct {
-	BookingID int64
-	Name      string
-	Owner     string
-	Team      string
-	GPUs      int
-	FromAt    time.Time
-	ToAt      time.Time
-	Finished  bool
-}
-
-func (q *Queries) Holds(ctx context.Context, arg HoldsParams) ([]HoldsRow, error) {
-	rows, err := q.db.Query(ctx, holds,
-		arg.GPUIDs,
-		arg.FromAt,
-		arg.ToAt,
-		arg.BookingID,
-		arg.RowLimit,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []HoldsRow
-	for rows.Next() {
-		var i HoldsRow
-		if err := rows.Scan(
-			&i.BookingID,
-			&i.Name,
-			&i.Owner,
-			&i.Team,
-			&i.GPUs,
-			&i.FromAt,
-			&i.ToAt,
-			&i.Finished,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const hostPoints = `-- name: HostPoints :many
 WITH seen AS (
     SELECT date_part('epoch', greatest(from_at, $2::timestamptz) - $2::timestamptz) AS a,
@@ -376,6 +313,69 @@ func (q *Queries) HourPoints(ctx context.Context, arg HourPointsParams) ([]HourP
 			&i.IowaitS,
 			&i.MemoryUsedMiB,
 			&i.TemperatureC,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const runs = `-- name: Runs :many
+SELECT b.id AS booking_id, b.name, o.name AS owner, t.name AS team, count(*)::integer AS gpus,
+       r.starts_at AS from_at, max(r.ends_at)::timestamptz AS to_at, bool_and(r.finished)::boolean AS finished
+FROM runs r JOIN bookings b ON b.id = r.booking_id JOIN principals o ON o.id = b.owner_id JOIN teams t ON t.id = b.team_id
+WHERE r.gpu_id = ANY ($1::bigint[]) AND tstzrange(r.starts_at, r.ends_at) && tstzrange($2::timestamptz, $3::timestamptz, '[]')
+  AND $4::bigint IN (0, b.id)
+GROUP BY b.id, o.name, t.name, r.starts_at ORDER BY r.starts_at DESC, b.id DESC LIMIT $5::integer
+`
+
+type RunsParams struct {
+	GPUIDs    []int64
+	FromAt    time.Time
+	ToAt      time.Time
+	BookingID int64
+	RowLimit  int
+}
+
+type RunsRow struct {
+	BookingID int64
+	Name      string
+	Owner     string
+	Team      string
+	GPUs      int
+	FromAt    time.Time
+	ToAt      time.Time
+	Finished  bool
+}
+
+func (q *Queries) Runs(ctx context.Context, arg RunsParams) ([]RunsRow, error) {
+	rows, err := q.db.Query(ctx, runs,
+		arg.GPUIDs,
+		arg.FromAt,
+		arg.ToAt,
+		arg.BookingID,
+		arg.RowLimit,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RunsRow
+	for rows.Next() {
+		var i RunsRow
+		if err := rows.Scan(
+			&i.BookingID,
+			&i.Name,
+			&i.Owner,
+			&i.Team,
+			&i.GPUs,
+			&i.FromAt,
+			&i.ToAt,
+			&i.Finished,
 		); err != nil {
 			return nil, err
 		}

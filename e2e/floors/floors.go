@@ -17,7 +17,7 @@ var table = []string{
 	"cmd/berth", "cmd/berth-agent",
 
 	"internal/app/server/servertest",
-	"internal/app/cli", "internal/app/supervise", "internal/app/demo", "internal/app/demo/...", "internal/app/server",
+	"internal/app/cli", "internal/app/help", "internal/app/supervise", "internal/app/demo", "internal/app/demo/...", "internal/app/server",
 	"web",
 	"handlers/pages", "handlers/api", "jobs",
 	"views", "views/timeline", "views/ui", "views/chart",

@@ -22,11 +22,15 @@ func (a *api) headroom(ctx context.Context, actor access.Actor, in *ByID) (wire.
 	if err != nil {
 		return wire.Headroom{}, err
 	}
+	b, err := a.Bookings.Get(ctx, actor, id)
+	if err != nil {
+		return wire.Headroom{}, err
+	}
 	room, err := a.Bookings.Headroom(ctx, actor, id)
 	if room == nil {
 		return wire.Headroom{}, err
 	}
-	return wire.Headroom{ExtendBy: new(period.FormatDuration(room.By)), Limit: room.Limit}, err
+	return wire.Headroom{Duration: new(period.FormatDuration(b.Duration + room.By)), Limit: room.Limit}, err
 }
 
 func (a *api) holders(ctx context.Context, actor access.Actor, in *ByID) (wire.List[wire.HolderToAsk], error) {

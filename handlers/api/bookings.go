@@ -78,7 +78,7 @@ func (a *api) editBooking(ctx context.Context, actor access.Actor, in *struct {
 },
 ) (wire.Booking, error) {
 	return onBooking(in.ByID, func(id int64) (booking.Booking, error) {
-		return a.Bookings.Edit(ctx, actor, id, booking.EditInput(in.Body))
+		return a.Bookings.Edit(ctx, actor, id, editIn(in.Body))
 	})
 }
 
@@ -132,6 +132,14 @@ func requestOut(in booking.Input) wire.BookingRequest {
 		Supervised: in.Supervised, StartEarly: string(in.StartEarly), Name: in.Name, Project: in.Project, Wish: wishOut(in.Wish),
 		Colleagues: in.Colleagues, CheckpointSignal: in.CheckpointSignal, Workload: string(in.Workload), DataNodes: in.DataNodes, Owner: in.Owner,
 	}
+}
+
+func editIn(e wire.BookingEdit) booking.EditInput {
+	return booking.EditInput{Start: e.Start, Duration: e.Duration, GPUs: e.GPUs, Name: e.Name, Workload: e.Workload, Overtime: e.Overtime, Colleagues: e.Colleagues}
+}
+
+func extensionOut(e booking.Extension) wire.BookingEdit {
+	return wire.BookingEdit{Duration: e.Duration, Overtime: e.Overtime}
 }
 
 func wishOut(w schedule.Wish) wire.Wish {

@@ -51,8 +51,8 @@ func (a *api) history(ctx context.Context, actor access.Actor, of insight.Subjec
 				return wire.Stretch{From: s.From, To: s.To, State: string(s.State), Cause: string(s.Cause)}
 			})}
 		}),
-		Holds: eachOut(h.Holds, func(o insight.Hold) wire.Hold {
-			return wire.Hold{BookingID: idOut(o.BookingID), Owner: o.Owner, Team: o.Team, GPUs: o.GPUs, From: o.From, To: o.To}
+		Runs: eachOut(h.Runs, func(o insight.Run) wire.Run {
+			return wire.Run{BookingID: idOut(o.BookingID), Owner: o.Owner, Team: o.Team, GPUs: o.GPUs, From: o.From, To: o.To}
 		}),
 	}, err
 }

@@ -73,6 +73,8 @@ func TestAWindowsPreviewChangesNothingAndIsWhatThenHappens(t *testing.T) {
 	running := p.Book(rita, booking.Input{GPUs: 1, Duration: "3h"})
 	p.Book(rita, booking.Input{GPUs: 1, Duration: "30m", Start: p.At("09:00")})
 	p.Book(rita, booking.Input{GPUs: 2, Duration: "1h", Start: p.At("20:00")})
+	afterAll := p.admin.post("/maintenance?dry_run=true", `{"kind": "window", "pool": "h100", "start": "2026-03-02T11:00:00Z", "duration": "1h"}`)
+	assert.Empty(t, effectsOf(decode[wire.Maintenance](afterAll, http.StatusOK)), "the run ends as this window begins")
 	const window = `{"kind": "window", "pool": "h100", "start": "2026-03-02T09:00:00Z", "duration": "1h"}`
 	everything := func() []any {
 		return []any{p.admin.get("/bookings").body, p.admin.get("/maintenance").body, p.Count("audit_events"), p.Count("booking_events"), p.Count("messages")}

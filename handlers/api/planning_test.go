@@ -72,10 +72,13 @@ func TestOffersAndARefusalsEditsCanBeSentAsTheyAre(t *testing.T) {
 	assert.Equal(t, []string{"n1"}, b.Nodes)
 	bot.post("/bookings", twoGPUs+`, "start": "2026-03-02T11:00:00Z"}`)
 
-	edits := decode[struct{ Edits []json.RawMessage }](bot.send(http.MethodPatch, "/bookings/"+b.ID, `{"extend_by": "4h"}`), http.StatusConflict).Edits
+	bot.send(http.MethodPatch, "/bookings/"+b.ID, `{"extend_by": "1m"}`).blames("extend_by")
+	assert.Contains(t, bot.get("/bookings/"+b.ID+"/headroom").body, `"duration":"3h"`)
+
+	edits := decode[struct{ Edits []json.RawMessage }](bot.send(http.MethodPatch, "/bookings/"+b.ID, `{"duration": "6h"}`), http.StatusConflict).Edits
 
 	require.Len(t, edits, 2)
-	for _, edit := range edits {
+	for _, edit := range append(edits, edits[1]) {
 		b = decode[wire.Booking](bot.send(http.MethodPatch, "/bookings/"+b.ID, string(edit)), http.StatusOK)
 	}
 	assert.Equal(t, []any{"6h", true}, []any{b.Duration, b.Overtime})

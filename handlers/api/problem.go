@@ -52,7 +52,7 @@ func problemFrom(err error) *wire.Problem {
 		for _, alternative := range refusal.Alternatives {
 			p.Alternatives = append(p.Alternatives, requestOut(alternative.Input))
 		}
-		p.Edits = listOf(refusal.Edits, 0, func(e booking.Extension) wire.BookingEdit { return wire.BookingEdit(e.EditInput) }).Items
+		p.Edits = listOf(refusal.Edits, 0, extensionOut).Items
 		p.Clashes = listOf(refusal.Clashes, 0, clashOut).Items
 	}
 	return p

@@ -51,8 +51,8 @@ func Commands(root *cobra.Command, defaults map[string]string) string {
 		if cmd.HasExample() {
 			parts = append(parts, "Examples:\n"+cmd.Example)
 		}
-		if cmd.HasAvailableFlags() {
-			parts = append(parts, "Flags:\n"+strings.TrimRight(cmd.Flags().FlagUsages(), "\n"))
+		if _, flags, has := strings.Cut(cmd.UsageString(), "\nFlags:\n"); has {
+			parts = append(parts, "Flags:\n"+strings.TrimRight(flags, "\n"))
 		}
 		fmt.Fprintf(&page, "\n## %s\n\n```text\n%s\n```\n", cmd.CommandPath(), strings.Join(parts, "\n\n"))
 	}
@@ -61,8 +61,6 @@ func Commands(root *cobra.Command, defaults map[string]string) string {
 
 func runnable(parent *cobra.Command) (commands []*cobra.Command) {
 	for _, cmd := range parent.Commands() {
-		// This also gives it its parents' flags.
-		cmd.InheritedFlags()
 		if cmd.IsAvailableCommand() && cmd.Runnable() {
 			commands = append(commands, cmd)
 		}

@@ -26,7 +26,7 @@ const (
 	Moved EffectKind = "moved"
 	// AtRisk: its promise is on cordoned GPUs, and breaks unless they return or others come free.
 	AtRisk EffectKind = "at_risk"
-	// RunsOn: it is on the GPUs, and is left alone.
+	// RunsOn: it could no longer start as it has, and is left alone.
 	RunsOn EffectKind = "runs_on"
 	// Stands: its promise is beyond a lowered quota, and is kept.
 	Stands EffectKind = "stands"
@@ -97,7 +97,7 @@ func (c comparison) effect(was, is planner.Booking) (EffectKind, string) {
 		return Replaced, "Ends " + c.moment(is.Run.End) + ", after a replacement has started."
 	case was.Run != nil && is.Run != nil && is.Run.End < was.Run.End:
 		return Stopped, "Stops " + c.moment(is.Run.End) + "; the rest " + next + "."
-	case was.Run != nil && c.touches(was.Run.GPUs):
+	case was.Run != nil && c.touches(was.Run.GPUs) && c.cordon:
 		return RunsOn, "Runs on to its end."
 	case was.Run != nil || was.Promise == nil || is.Run != nil:
 		return "", ""

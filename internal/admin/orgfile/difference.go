@@ -15,6 +15,7 @@ import (
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/planning/level"
+	"github.com/berth-gpu/berth/internal/site/auth"
 )
 
 // Difference is one key that a file changes, with its values as a file has them. An empty one is not set.
@@ -53,6 +54,12 @@ func (o *OrgFile) explain(ctx context.Context, actor access.Actor, wanted file, 
 	}
 	for i, s := range wanted.ServiceLevels {
 		wanted.ServiceLevels[i].Measure = cmp.Or(s.Measure, string(level.Start))
+	}
+	for i, in := range wanted.Issuers {
+		wanted.Issuers[i].MaxLifetime = cmp.Or(in.MaxLifetime, period.FormatDuration(auth.DefaultJWTLifetime))
+		if auth.IssuerKind(in.Kind) == auth.GitHub {
+			wanted.Issuers[i].URL = cmp.Or(in.URL, auth.GitHubURL)
+		}
 	}
 	found := differences{}
 	found.entry(reflect.ValueOf(present), reflect.ValueOf(wanted))
@@ -137,7 +144,7 @@ func holdsEntries(t reflect.Type) bool {
 // replacedWhole reports whether a key that the entry leaves out is removed, rather than left alone.
 func replacedWhole(entry reflect.Value) bool {
 	switch entry.Interface().(type) {
-	case quota, rate, costs, elasticity, teamBudget, idlePolicy, approvalRule, serviceLevel, member, project:
+	case quota, rate, costs, elasticity, teamBudget, idlePolicy, approvalRule, serviceLevel, member, project, issuer:
 		return true
 	default:
 		return false

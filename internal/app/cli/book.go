@@ -160,8 +160,6 @@ func withEdits(ctx context.Context, err error, id string) *exitError {
 		words := []string{"berth", "extend", id}
 		if edit.Duration != nil {
 			words = append(words, "--total", *edit.Duration)
-		} else if edit.ExtendBy != nil {
-			words = append(words, "--by", *edit.ExtendBy)
 		}
 		if edit.Overtime {
 			words = append(words, "--overtime")

@@ -8,6 +8,8 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+
+	"github.com/berth-gpu/berth/internal/app/help"
 )
 
 // Env is the world around a command.
@@ -38,6 +40,7 @@ A command exits with 2 on a mistake in its arguments, and otherwise with 0 only 
 	root.AddCommand(verifyCommand(env))
 	addTerminalCommands(root, env)
 	root.AddCommand(backupCommand(env), restoreCommand(env), settingsTopic())
+	help.PlainSwitches(root)
 	return root
 }
 

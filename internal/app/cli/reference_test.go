@@ -22,3 +22,10 @@ func TestHelpListsTheSettings(t *testing.T) {
 	assert.Zero(t, Run(t.Context(), []string{"help", "settings"}, Env{Getenv: noSettings, Stdout: &out, Stderr: &out}))
 	assert.Contains(t, out.String(), "  BERTH_LOG_FORMAT\n      text or json.\n      Default: text.\n")
 }
+
+func TestHelpShowsASwitchWithoutAValue(t *testing.T) {
+	t.Parallel()
+	var out strings.Builder
+	assert.Zero(t, Run(t.Context(), []string{"verify", "--help"}, Env{Getenv: noSettings, Stdout: &out, Stderr: &out}))
+	assert.Contains(t, out.String(), "Flags:\n  -h, --help   help for verify\n      --json   print the result as JSON\n")
+}

@@ -54,7 +54,8 @@ func Run(ctx context.Context, given server.Settings, options server.Options, out
 		UnixClaim: "preferred_username", AdminGroups: []string{adminGroup}, AuditorGroups: []string{auditorGroup},
 		BootstrapToken: given.SignIn.BootstrapToken,
 	}
-	options.Simulated = true
+	// Seeding cannot be taken up again after a failed query, so it waits for a database that a busy machine has stalled.
+	options.Simulated, options.Patient = true, true
 	portal, err := server.Open(ctx, s, listener, url, options)
 	if err != nil {
 		return err
@@ -135,6 +136,7 @@ func simulate(ctx context.Context, group *errgroup.Group, portal *server.Portal,
 			return err
 		}
 	}
+	portal.Watch()
 	return crowd.keepBusy(ctx)
 }
 

@@ -21,7 +21,7 @@ const pastMonths = 12
 
 // routine is a kind of job that someone runs again and again.
 type routine struct {
-	user, person, team string
+	user, team string
 	// perWeek is how often at present; a year ago it was half as often.
 	perWeek float64
 	hours   int
@@ -33,20 +33,20 @@ func work(pool string, gpus int, workload booking.Workload, project, name string
 }
 
 var routines = []routine{
-	{"omar", "Omar Haddad", "language", 4, 20, work("h100", 16, booking.Training, "atlas", "pretraining stage")},
-	{"priya", "Priya Nair", "language", 9, 8, work("h100", 8, booking.FineTuning, "atlas", "instruction tuning")},
-	{"priya", "Priya Nair", "language", 7, 4, work("h100", 2, booking.FineTuning, "atlas", "instruction tuning")},
-	{"yuki", "Yuki Tanaka", "vision", 8, 12, work("h100", 8, booking.Training, "frames", "diffusion run")},
-	{"rita", "Rita Okafor", "vision", 12, 8, work("h100", 4, booking.Training, "frames", "backbone variant")},
-	{"jonas", "Jonas Weber", "robotics", 5, 14, work("h100", 8, booking.Training, "", "policy rollout")},
-	{"mei", "Mei Chen", "robotics", 8, 4, work("h100", 2, booking.Development, "", "prototype")},
-	{"jonas", "Jonas Weber", "robotics", 6, 16, work("a100", 8, booking.Training, "", "simulator sweep")},
-	{"priya", "Priya Nair", "language", 10, 10, work("a100", 4, booking.FineTuning, "atlas", "adapter tuning")},
-	{"rita", "Rita Okafor", "vision", 10, 6, work("a100", 4, booking.BatchInference, "frames", "frame embeddings")},
-	{"leo", "Leo Lindqvist", "vision", 8, 5, work("a100", 2, booking.Evaluation, "", "benchmark suite")},
-	{"mei", "Mei Chen", "robotics", 8, 8, work("l40s", 4, booking.BatchInference, "", "synthetic scenes")},
-	{"yuki", "Yuki Tanaka", "vision", 8, 12, work("l40s", 2, booking.BatchInference, "frames", "auto-labelling")},
-	{"omar", "Omar Haddad", "language", 12, 4, work("l40s", 1, booking.Development, "atlas", "prompt experiments")},
+	{"omar", "language", 4, 20, work("h100", 16, booking.Training, "atlas", "pretraining stage")},
+	{"priya", "language", 9, 8, work("h100", 8, booking.FineTuning, "atlas", "instruction tuning")},
+	{"priya", "language", 7, 4, work("h100", 2, booking.FineTuning, "atlas", "instruction tuning")},
+	{"yuki", "vision", 8, 12, work("h100", 8, booking.Training, "frames", "diffusion run")},
+	{"rita", "vision", 12, 8, work("h100", 4, booking.Training, "frames", "backbone variant")},
+	{"jonas", "robotics", 5, 14, work("h100", 8, booking.Training, "", "policy rollout")},
+	{"mei", "robotics", 8, 4, work("h100", 2, booking.Development, "", "prototype")},
+	{"jonas", "robotics", 6, 16, work("a100", 8, booking.Training, "", "simulator sweep")},
+	{"priya", "language", 10, 10, work("a100", 4, booking.FineTuning, "atlas", "adapter tuning")},
+	{"rita", "vision", 10, 6, work("a100", 4, booking.BatchInference, "frames", "frame embeddings")},
+	{"leo", "vision", 8, 5, work("a100", 2, booking.Evaluation, "", "benchmark suite")},
+	{"mei", "robotics", 8, 8, work("l40s", 4, booking.BatchInference, "", "synthetic scenes")},
+	{"yuki", "vision", 8, 12, work("l40s", 2, booking.BatchInference, "frames", "auto-labelling")},
+	{"omar", "language", 12, 4, work("l40s", 1, booking.Development, "atlas", "prompt experiments")},
 }
 
 // pastJob is one go of a routine. It is submitted on the hour, and lasts whole hours.
@@ -98,7 +98,7 @@ func pastUse(ctx context.Context, during period.Interval, now time.Time) (*bytes
 		config.OnJob = func(o replay.Outcome) {
 			// What would run on into the last days is left out, as those have jobs of their own.
 			if job := all[o.Line]; len(o.Runs) > 0 && !o.End.After(during.To) {
-				fmt.Fprintf(file, "%s,%s,%s,%s,%d,%s,%s,%s\n", job.person, job.team, job.Project, pool, job.GPUs,
+				fmt.Fprintf(file, "%s,%s,%s,%s,%d,%s,%s,%s\n", job.user, job.team, job.Project, pool, job.GPUs,
 					job.submit.Format(time.RFC3339), o.Runs[0].Start.Format(time.RFC3339), o.End.Format(time.RFC3339))
 			}
 		}

@@ -28,6 +28,8 @@ type Options struct {
 	Version   string
 	Simulated bool
 	Log       io.Writer
+	// Patient has queries wait for a stalled database, in place of failing, until Watch is called.
+	Patient bool
 }
 
 // Portal is a portal whose address is bound and whose database is ready.
@@ -115,12 +117,17 @@ func Open(ctx context.Context, s Settings, listener net.Listener, url string, op
 	}
 	s.SignIn.PublicURL = url
 	p.Features = features.New(p.DB, s.SignIn, s.Mail)
-	p.link.Watch(p.Log, p.Features.ListenAnew)
+	if !options.Patient {
+		p.Watch()
+	}
 	if err := p.monitor(ctx, s.MetricsListen, certificate); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
+
+// Watch ends the patience of Options.Patient. It is called once, and not during Close.
+func (p *Portal) Watch() { p.link.Watch(p.Log, p.Features.ListenAnew) }
 
 // Serve answers requests and runs jobs until ctx ends, and then lets both finish.
 func (p *Portal) Serve(ctx context.Context) error {

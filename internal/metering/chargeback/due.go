@@ -110,12 +110,26 @@ func (r *reckoning) users(ctx context.Context) error {
 }
 
 // imports are priced at the plain rate, since their files know no classes and no borrowing.
+// They are those of their Unix name's owner, in the team that the file names.
 func (r *reckoning) imports(ctx context.Context) error {
 	rows, err := chargebackdb.New(r.tx).ImportedSeconds(ctx, r.day.PoolID, r.day.Date)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, row := range rows {
+		if row.UnixUser != "" {
+			names = append(names, row.UnixUser)
+		}
+	}
+	payers, err := ledger.Payers(ctx, r.tx, r.day, names)
 	for _, row := range rows {
 		due := ledger.Due{
-			TeamID: row.TeamID, Project: row.Project, UnixUser: row.UnixUser, Imported: true,
+			TeamID: row.TeamID, PayerID: payers[row.UnixUser].ID, Project: row.Project, Imported: true,
 			UnitPrice: new(decimal.Zero), Time: ledger.Time{GPUSeconds: row.GPUSeconds},
+		}
+		if due.PayerID == 0 {
+			due.UnixUser = row.UnixUser
 		}
 		if row.Billed {
 			due.UnitPrice = r.tariff.Price(r.day.Date, pricing.Use{})

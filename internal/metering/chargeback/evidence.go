@@ -78,13 +78,23 @@ func (c *Chargeback) meteredUses(ctx context.Context, l ledger.Line, month perio
 }
 
 func (c *Chargeback) importedUses(ctx context.Context, l ledger.Line, month period.Interval) ([]Use, error) {
-	rows, err := evidencedb.New(c.db).ImportedJobs(ctx, evidencedb.ImportedJobsParams{
-		TeamID: l.TeamID, PoolID: l.PoolID, Project: l.Project, UnixUser: l.Payer, FromAt: month.From, ToAt: month.To, Most: MostUses,
-	})
-	uses := make([]Use, len(rows))
-	for i, row := range rows {
-		during := month.Intersect(period.Interval{From: row.StartsAt, To: row.EndsAt})
-		uses[i] = Use{Interval: during, GPUs: row.GPUs, Time: ledger.Time{GPUSeconds: int64(row.GPUs) * during.Seconds()}}
+	names, err := ledger.UnixUsersOf(ctx, c.db, l)
+	if err != nil {
+		return nil, err
 	}
-	return uses, err
+	var uses []Use
+	for _, name := range names {
+		rows, err := evidencedb.New(c.db).ImportedJobs(ctx, evidencedb.ImportedJobsParams{
+			TeamID: l.TeamID, PoolID: l.PoolID, Project: l.Project, UnixUser: name, FromAt: month.From, ToAt: month.To, Most: MostUses,
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			during := month.Intersect(period.Interval{From: row.StartsAt, To: row.EndsAt})
+			uses = append(uses, Use{Interval: during, GPUs: row.GPUs, Time: ledger.Time{GPUSeconds: int64(row.GPUs) * during.Seconds()}})
+		}
+	}
+	slices.SortStableFunc(uses, func(a, b Use) int { return cmp.Compare(b.GPUSeconds, a.GPUSeconds) })
+	return uses[:min(len(uses), MostUses)], nil
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/berth-gpu/berth/internal/site/org"
 )
 
-// MostEntries is how many holds, and how many health events, a History has at most.
+// MostEntries is how many runs, and how many health events, a History has at most.
 const MostEntries = 50
 
 // Subject is whose history is wanted. One field is set.
@@ -36,8 +36,8 @@ type History struct {
 	Points []Point
 	// Lanes are in physical order.
 	Lanes []Lane
-	// Holds and Events are newest first.
-	Holds  []Hold
+	// Runs and Events are newest first.
+	Runs   []Run
 	Events []HealthEvent
 }
 
@@ -56,8 +56,8 @@ type Stretch struct {
 	Cause span.Cause
 }
 
-// Hold is a booking's run on some of the GPUs.
-type Hold struct {
+// Run is the time in which a booking held some of the GPUs.
+type Run struct {
 	BookingID          int64
 	Title, Owner, Team string
 	GPUs               int
@@ -209,17 +209,17 @@ func (i *Insight) addEntries(ctx context.Context, h *History, stays []stay, book
 	for n, s := range stays {
 		ids[n] = s.ID
 	}
-	holds, holdsErr := q.Holds(ctx, historydb.HoldsParams{GPUIDs: ids, FromAt: h.From, ToAt: h.To, BookingID: bookingID, RowLimit: MostEntries})
+	runs, runsErr := q.Runs(ctx, historydb.RunsParams{GPUIDs: ids, FromAt: h.From, ToAt: h.To, BookingID: bookingID, RowLimit: MostEntries})
 	events, eventsErr := q.HealthEvents(ctx, historydb.HealthEventsParams{GPUIDs: ids, FromAt: h.From, ToAt: h.To, RowLimit: MostEntries})
-	if err := cmp.Or(holdsErr, eventsErr); err != nil {
-		return fmt.Errorf("load holds and health events: %w", err)
+	if err := cmp.Or(runsErr, eventsErr); err != nil {
+		return fmt.Errorf("load runs and health events: %w", err)
 	}
-	for _, row := range holds {
-		hold := Hold{BookingID: row.BookingID, Title: schedule.Title(row.BookingID, row.Name), Owner: row.Owner, Team: row.Team, GPUs: row.GPUs, From: row.FromAt}
+	for _, row := range runs {
+		run := Run{BookingID: row.BookingID, Title: schedule.Title(row.BookingID, row.Name), Owner: row.Owner, Team: row.Team, GPUs: row.GPUs, From: row.FromAt}
 		if row.Finished {
-			hold.To = &row.ToAt
+			run.To = &row.ToAt
 		}
-		h.Holds = append(h.Holds, hold)
+		h.Runs = append(h.Runs, run)
 	}
 	for _, row := range events {
 		h.Events = append(h.Events, HealthEvent(row))

@@ -41,8 +41,8 @@ func TestAHistoryKeepsItsGapsAndOutlivesDetailedReadings(t *testing.T) {
 		states = append(states, stretch.State)
 	}
 	assert.Equal(t, []span.State{span.Busy, span.Unknown, span.Busy}, states)
-	require.Len(t, h.Holds, 1)
-	assert.Equal(t, 2, h.Holds[0].GPUs)
+	require.Len(t, h.Runs, 1)
+	assert.Equal(t, 2, h.Runs[0].GPUs)
 
 	s.Clock.Advance(20 * 24 * time.Hour)
 	s.Sweep()

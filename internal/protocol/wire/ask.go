@@ -14,6 +14,6 @@ type AskRequest struct {
 
 // Headroom is how far a booking could be extended now. A hard budget may allow less.
 type Headroom struct {
-	ExtendBy *string `json:"extend_by" doc:"At most 30d. Null if it has no end, or no promise fixes its end."`
+	Duration *string `json:"duration" doc:"The longest total that an edit could give it, at most 30d more than it has. Null if it has no end, or no promise fixes its end."`
 	Limit    string  `json:"limit,omitempty" doc:"What stops it there."`
 }

@@ -35,8 +35,7 @@ type Wish struct {
 // BookingEdit changes a booking. Fields that are left out stay as they are.
 type BookingEdit struct {
 	Start      *time.Time `json:"start,omitempty"`
-	Duration   *string    `json:"duration,omitempty" doc:"The new total."`
-	ExtendBy   *string    `json:"extend_by,omitempty" doc:"Added to the total, in place of duration."`
+	Duration   *string    `json:"duration,omitempty" doc:"The new total, so that sending an edit again changes nothing."`
 	GPUs       *int       `json:"gpus,omitempty" doc:"A shrink keeps the GPUs that are working."`
 	Name       *string    `json:"name,omitempty"`
 	Workload   *string    `json:"workload,omitempty" doc:"Empty to say nothing of it."`

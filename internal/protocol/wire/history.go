@@ -9,7 +9,7 @@ type History struct {
 	StepSeconds int64         `json:"step_seconds"`
 	Points      []Point       `json:"points" doc:"One for every step."`
 	GPUs        []Lane        `json:"gpus"`
-	Holds       []Hold        `json:"holds" doc:"The newest 50."`
+	Runs        []Run         `json:"runs" doc:"The newest 50."`
 	Events      []HealthEvent `json:"health_events" doc:"The newest 50."`
 }
 
@@ -46,8 +46,8 @@ type Stretch struct {
 	Cause string    `json:"cause,omitempty"`
 }
 
-// Hold is a booking's run on some of the GPUs.
-type Hold struct {
+// Run is the time in which a booking held some of the GPUs.
+type Run struct {
 	BookingID string     `json:"booking_id"`
 	Owner     string     `json:"owner"`
 	Team      string     `json:"team"`

@@ -1,8 +1,10 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/db/ledgerdb"
@@ -49,6 +51,27 @@ func Payers(ctx context.Context, tx *change.Tx, day Day, unixUsers []string) (ma
 		return nil, fmt.Errorf("store the day's payers: %w", err)
 	}
 	return payers, nil
+}
+
+// UnixUsersOf lists the names whose use is on a line. They may have had other owners since.
+func UnixUsersOf(ctx context.Context, db ledgerdb.DBTX, l Line) ([]string, error) {
+	if l.PayerID == 0 {
+		return []string{l.UnixUser()}, nil
+	}
+	var names []string
+	month := cmp.Or(l.Corrects, &l.Month)
+	for date := month.First(); date.Before(month.Add(1).First()); date = date.AddDate(0, 0, 1) {
+		rows, err := ledgerdb.New(db).DayPayers(ctx, l.PoolID, date)
+		if err != nil {
+			return nil, fmt.Errorf("load the day's payers: %w", err)
+		}
+		for _, row := range rows {
+			if row.PayerID == l.PayerID && !slices.Contains(names, row.UnixUser) {
+				names = append(names, row.UnixUser)
+			}
+		}
+	}
+	return names, nil
 }
 
 // ForgetPayers has the use of some Unix names in the open months go to their present owners. It takes LockCharges.
