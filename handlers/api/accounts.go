@@ -18,28 +18,17 @@ func (a *api) accountRoutes() {
 	const one = "/service-accounts/{id}"
 	handle(a, route{method: http.MethodPost, path: "/service-accounts", id: "create-service-account", summary: "Make a service account", status: http.StatusCreated}, a.createServiceAccount)
 	handle(a, route{method: http.MethodGet, path: "/service-accounts", id: "list-service-accounts", summary: "List a team's service accounts"}, a.listServiceAccounts)
-	handle(a, route{method: http.MethodGet, path: one, id: "get-service-account", summary: "See a service account"}, onAccount(a.Auth.ServiceAccount))
+	handle(a, route{method: http.MethodGet, path: one, id: "get-service-account", summary: "See a service account"}, onThing(serviceAccount, a.Auth.ServiceAccount, accountOut))
 	handle(a, route{method: http.MethodPatch, path: one, id: "edit-service-account", summary: "Change a service account's owner, expiry or limits"}, a.editServiceAccount)
 	handle(a, route{method: http.MethodDelete, path: one, id: "revoke-service-account", summary: "Revoke a service account"}, onID(serviceAccount, a.Auth.RevokeServiceAccount))
-	handle(a, route{method: http.MethodPost, path: one + "/token", id: "rotate-service-account-token", summary: "Replace a service account's token", status: http.StatusCreated}, onAccount(a.Auth.RotateToken))
+	handle(a, route{method: http.MethodPost, path: one + "/token", id: "rotate-service-account-token", summary: "Replace a service account's token", status: http.StatusCreated}, onThing(serviceAccount, a.Auth.RotateToken, accountOut))
 	handle(a, route{method: http.MethodDelete, path: one + "/token", id: "revoke-service-account-token", summary: "Leave a service account without a token"}, onID(serviceAccount, a.Auth.RevokeAccountToken))
 	handle(a, route{method: http.MethodGet, path: one + "/trusts", id: "list-trusts", summary: "List the JWTs that act as a service account"}, a.listTrusts)
-	handle(a, route{method: http.MethodPost, path: one + "/trusts", id: "add-trust", summary: "Let an issuer's JWTs act as a service account", status: http.StatusCreated}, a.addTrust)
+	handle(a, route{method: http.MethodPost, path: one + "/trusts", id: "create-trust", summary: "Let an issuer's JWTs act as a service account", status: http.StatusCreated}, a.addTrust)
 	handle(a, route{method: http.MethodDelete, path: one + "/trusts/{trust}", id: "remove-trust", summary: "Remove a trust"}, a.removeTrust)
-	handle(a, route{method: http.MethodGet, path: "/issuers", id: "list-issuers", summary: "List the trusted issuers"}, a.listIssuers)
-	handle(a, route{method: http.MethodPut, path: "/issuers/{name}", id: "put-issuer", summary: "Add or replace a trusted issuer"}, a.putIssuer)
+	handle(a, route{method: http.MethodGet, path: "/issuers", id: "list-issuers", summary: "List the trusted issuers"}, onList(a.Auth.Issuers, issuerOut))
+	handle(a, route{method: http.MethodPut, path: "/issuers/{name}", id: "set-issuer", summary: "Add or replace a trusted issuer"}, a.putIssuer)
 	handle(a, route{method: http.MethodDelete, path: "/issuers/{name}", id: "remove-issuer", summary: "Remove an issuer, and every trust in it"}, a.removeIssuer)
-}
-
-func onAccount(operation func(context.Context, access.Actor, int64) (auth.ServiceAccount, error)) func(context.Context, access.Actor, *ByID) (wire.ServiceAccount, error) {
-	return func(ctx context.Context, actor access.Actor, in *ByID) (wire.ServiceAccount, error) {
-		id, err := in.parse(serviceAccount)
-		if err != nil {
-			return wire.ServiceAccount{}, err
-		}
-		account, err := operation(ctx, actor, id)
-		return accountOut(account), err
-	}
 }
 
 func (a *api) createServiceAccount(ctx context.Context, actor access.Actor, in *struct{ Body wire.ServiceAccountRequest }) (wire.ServiceAccount, error) {
@@ -89,15 +78,12 @@ func termsIn(t wire.AccountTerms) (auth.TermsInput, error) {
 }
 
 func accountOut(s auth.ServiceAccount) wire.ServiceAccount {
-	out := wire.ServiceAccount{
-		ID: idOut(s.ID), Name: s.Name, Team: s.Team, Owner: s.Owner, Scope: string(s.Scope), UnixUsers: s.UnixUsers, Pools: s.Pools, Classes: s.Classes,
+	return wire.ServiceAccount{
+		ID: idOut(s.ID), Name: s.Name, Team: s.Team, OwnerID: idOrNull(s.OwnerID), Owner: s.Owner,
+		Scope: string(s.Scope), UnixUsers: s.UnixUsers, Pools: s.Pools, Classes: s.Classes,
 		MaxGPUs: s.MaxGPUs, MaxGPUHoursPerDay: s.MaxGPUHoursPerDay, MaxRequestsPerMinute: s.MaxRequestsPerMinute,
 		CreatedAt: s.CreatedAt, ExpiresAt: s.ExpiresAt, UsedAt: s.UsedAt, HasToken: s.HasToken, Token: s.Token,
 	}
-	if s.OwnerID != 0 {
-		out.OwnerID = new(idOut(s.OwnerID))
-	}
-	return out
 }
 
 func (a *api) listTrusts(ctx context.Context, actor access.Actor, in *struct {
@@ -146,17 +132,11 @@ func trustOut(t auth.Trust) wire.Trust {
 	return wire.Trust{ID: idOut(t.ID), TrustRequest: wire.TrustRequest{Issuer: t.Issuer, Audience: t.Audience, Claims: t.Claims}}
 }
 
-func (a *api) listIssuers(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.Issuer], error) {
-	issuers, err := a.Auth.Issuers(ctx, actor)
-	if err != nil {
-		return wire.List[wire.Issuer]{}, err
+func issuerOut(i auth.Issuer) wire.Issuer {
+	return wire.Issuer{
+		Name: i.Name, ServiceAccounts: i.Accounts,
+		IssuerRequest: wire.IssuerRequest{Kind: string(i.Kind), URL: i.URL, Keys: i.Keys, MaxLifetime: i.MaxLifetime},
 	}
-	return pageOf(issuers, *in, func(i auth.Issuer) wire.Issuer {
-		return wire.Issuer{
-			Name: i.Name, ServiceAccounts: i.Accounts,
-			IssuerRequest: wire.IssuerRequest{Kind: string(i.Kind), URL: i.URL, Keys: i.Keys, MaxLifetime: i.MaxLifetime},
-		}
-	})
 }
 
 func (a *api) putIssuer(ctx context.Context, actor access.Actor, in *struct {

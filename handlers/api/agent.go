@@ -9,8 +9,8 @@ import (
 )
 
 func (a *api) agentRoutes() {
-	handle(a, route{method: http.MethodPost, path: "/agent/enroll", id: "enroll", summary: "Enrol a node, with a join token", status: http.StatusCreated}, a.enroll)
-	handle(a, route{method: http.MethodPost, path: "/agent/reports", id: "report", summary: "Send a node's reports, with its token", maxBody: wire.MaxReportsBytes}, a.report)
+	handle(a, route{method: http.MethodPost, path: "/agent/enroll", id: "enroll-node", summary: "Enrol a node, with a join token", status: http.StatusCreated}, a.enroll)
+	handle(a, route{method: http.MethodPost, path: "/agent/reports", id: "send-reports", summary: "Send a node's reports, with its token", maxBody: wire.MaxReportsBytes}, a.report)
 }
 
 func (a *api) enroll(ctx context.Context, actor access.Actor, in *struct{ Body wire.EnrollRequest }) (wire.Enrollment, error) {

@@ -85,6 +85,7 @@ func New(f *features.All, version string, log *slog.Logger) http.Handler {
 	a.exportRoutes()
 	a.importRoutes()
 	a.efficiencyRoutes()
+	a.idleRoutes()
 	a.levelRoutes()
 	a.adminRoutes()
 	a.agentRoutes()
@@ -176,6 +177,15 @@ func handle[In, Out any](a *api, r route, handler func(context.Context, access.A
 		out, err := handler(ctx, actor, in)
 		return &body{out}, err
 	})
+}
+
+// handleCreation registers a handler that answers 201 if it has made something, and else 200.
+func handleCreation[In, Out any](a *api, r route, handler func(context.Context, access.Actor, *In) (*answer[Out], error)) {
+	r.status = http.StatusCreated
+	handleFully(a, r, handler)
+	path := a.huma.OpenAPI().Paths[r.path]
+	responses := cmp.Or(path.Post, path.Put).Responses
+	responses["200"] = &huma.Response{Description: "Nothing was made: it was there already, or this is a dry run.", Content: responses["201"].Content}
 }
 
 func handleFully[In, Out any](a *api, r route, handler func(context.Context, access.Actor, *In) (*Out, error)) {

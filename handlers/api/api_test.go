@@ -72,6 +72,24 @@ func TestTheOpenAPIDocumentNeedsNoTokenAndDescribesEveryRoute(t *testing.T) {
 	})
 }
 
+func TestTheOpenAPIDocumentHasBothAnswersOfARepeatableBookingAndPagesEveryList(t *testing.T) {
+	t.Parallel()
+	document := parseDocument(t, todaysDocument(t))
+
+	assert.Equal(t, "#/components/schemas/Booking", document.Paths.Value("/bookings").Post.Responses.Status(http.StatusOK).Value.Content.Get("application/json").Schema.Ref)
+	for _, path := range document.Paths.Map() {
+		for _, operation := range path.Operations() {
+			ok := operation.Responses.Status(http.StatusOK)
+			if ok == nil || ok.Value.Content.Get("application/json") == nil {
+				continue
+			}
+			if strings.HasPrefix(ok.Value.Content.Get("application/json").Schema.Ref, "#/components/schemas/List") {
+				assert.NotNil(t, operation.Parameters.GetByInAndName("query", "cursor"), operation.OperationID)
+			}
+		}
+	}
+}
+
 func TestEveryRouteNeedsAKnownToken(t *testing.T) {
 	t.Parallel()
 	p := newPortal(t)

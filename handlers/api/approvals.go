@@ -13,18 +13,18 @@ import (
 
 func (a *api) approvalRoutes() {
 	handle(a, route{method: http.MethodGet, path: "/approvals", id: "list-approvals", summary: "List requests for approval, newest first"}, a.listApprovals)
-	handle(a, route{method: http.MethodGet, path: "/approvals/{id}", id: "get-approval", summary: "Get a request"}, onRequest(a.Approvals.Get))
-	handle(a, route{method: http.MethodPost, path: "/approvals/{id}/approve", id: "approve", summary: "Approve a request"}, a.decide(true))
-	handle(a, route{method: http.MethodPost, path: "/approvals/{id}/reject", id: "reject", summary: "Reject a request, with a reason"}, a.decide(false))
-	handle(a, route{method: http.MethodPost, path: "/approvals/{id}/withdraw", id: "withdraw", summary: "Take back one's own request"}, onRequest(a.Bookings.Withdraw))
+	handle(a, route{method: http.MethodGet, path: "/approvals/{id}", id: "get-approval", summary: "Get a request"}, onThing("request", a.Approvals.Get, approvalOut))
+	handle(a, route{method: http.MethodPost, path: "/approvals/{id}/approve", id: "approve-request", summary: "Approve a request"}, a.decide(true))
+	handle(a, route{method: http.MethodPost, path: "/approvals/{id}/reject", id: "reject-request", summary: "Reject a request, with a reason"}, a.decide(false))
+	handle(a, route{method: http.MethodPost, path: "/approvals/{id}/withdraw", id: "withdraw-request", summary: "Take back one's own request"}, onThing("request", a.Bookings.Withdraw, approvalOut))
 	handle(a, route{method: http.MethodPost, path: "/quota-requests", id: "ask-for-quota", summary: "Ask for more quota", status: http.StatusCreated}, a.askForQuota)
-	handle(a, route{method: http.MethodGet, path: "/approval-rules", id: "list-approval-rules", summary: "List the rules that ask for approval"}, a.approvalRules)
+	handle(a, route{method: http.MethodGet, path: "/approval-rules", id: "list-approval-rules", summary: "List the rules that ask for approval"}, onList(a.Approvals.Rules, approvalRuleOut))
 	handle(a, route{method: http.MethodPut, path: "/approval-rules", id: "set-approval-rule", summary: "Make a rule, or replace the one of its name"}, a.setApprovalRule)
 	handle(a, route{method: http.MethodDelete, path: "/approval-rules/{name}", id: "remove-approval-rule", summary: "Remove a rule"}, a.removeApprovalRule)
 }
 
 func (a *api) listApprovals(ctx context.Context, actor access.Actor, in *struct {
-	Closed bool `query:"closed" doc:"Those that no longer wait, in place of those that do."`
+	Open bool `query:"open" default:"true" doc:"With false, those that no longer wait."`
 	Paging
 },
 ) (wire.List[wire.Approval], error) {
@@ -32,20 +32,8 @@ func (a *api) listApprovals(ctx context.Context, actor access.Actor, in *struct 
 	if err != nil {
 		return wire.List[wire.Approval]{}, err
 	}
-	page, next, err := a.Approvals.List(ctx, actor, !in.Closed, before, in.Limit)
+	page, next, err := a.Approvals.List(ctx, actor, in.Open, before, in.Limit)
 	return listOf(page, next, approvalOut), err
-}
-
-// onRequest is the handler of an operation on the path's request.
-func onRequest(operation func(context.Context, access.Actor, int64) (approval.Request, error)) func(context.Context, access.Actor, *ByID) (wire.Approval, error) {
-	return func(ctx context.Context, actor access.Actor, in *ByID) (wire.Approval, error) {
-		id, err := in.parse("request")
-		if err != nil {
-			return wire.Approval{}, err
-		}
-		r, err := operation(ctx, actor, id)
-		return approvalOut(r), err
-	}
 }
 
 type decisionInput struct {
@@ -69,13 +57,7 @@ func (a *api) askForQuota(ctx context.Context, actor access.Actor, in *struct{ B
 	return approvalOut(r), err
 }
 
-func (a *api) approvalRules(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.ApprovalRule], error) {
-	rules, err := a.Approvals.Rules(ctx, actor)
-	if err != nil {
-		return wire.List[wire.ApprovalRule]{}, err
-	}
-	return pageOf(rules, *in, func(r approval.Rule) wire.ApprovalRule { return wire.ApprovalRule(r.Input()) })
-}
+func approvalRuleOut(r approval.Rule) wire.ApprovalRule { return wire.ApprovalRule(r.Input()) }
 
 func (a *api) setApprovalRule(ctx context.Context, actor access.Actor, in *struct{ Body wire.ApprovalRule }) (wire.ApprovalRule, error) {
 	rule, err := a.Approvals.SetRule(ctx, actor, approval.RuleInput(in.Body))
@@ -90,16 +72,12 @@ func (a *api) removeApprovalRule(ctx context.Context, actor access.Actor, in *st
 }
 
 func approvalOut(r approval.Request) wire.Approval {
-	out := wire.Approval{
-		ID: idOut(r.ID), Kind: string(r.Kind), State: string(r.State), BookingIDs: listOf(r.BookingIDs, 0, idOut).Items,
+	return wire.Approval{
+		ID: idOut(r.ID), Kind: string(r.Kind), State: string(r.State), BookingIDs: eachOut(r.BookingIDs, idOut),
 		Team: r.Team, Pool: r.Pool, Asker: r.Asker, Owner: r.Owner, Approver: string(r.Approver),
-		Summary: r.Summary, NewStart: r.Terms.Start, Why: r.Why, Effect: r.Effect, Currency: r.Currency.Code,
+		Summary: r.Summary, NewStart: r.Terms.Start, Why: r.Why, Effect: r.Effect, Cost: amountOut(r.Cost, r.Currency), Currency: r.Currency.Code,
 		AskedAt: r.AskedAt, ExpiresAt: r.ExpiresAt, ClosedAt: r.ClosedAt, DecidedBy: r.DecidedBy, Reason: r.Reason, Outcome: r.Outcome(),
 	}
-	if r.Cost != nil {
-		out.Cost = new(r.Currency.Plain(*r.Cost))
-	}
-	return out
 }
 
 func needOut(n *approval.Need) *wire.ApprovalNeed {

@@ -33,19 +33,28 @@ func (a *api) headroom(ctx context.Context, actor access.Actor, in *ByID) (wire.
 	return wire.Headroom{Duration: new(period.FormatDuration(b.Duration + room.By)), Limit: room.Limit}, err
 }
 
-func (a *api) holders(ctx context.Context, actor access.Actor, in *ByID) (wire.List[wire.HolderToAsk], error) {
+type holdersRequest struct {
+	ByID
+	Paging
+}
+
+func (a *api) holders(ctx context.Context, actor access.Actor, in *holdersRequest) (wire.List[wire.HolderToAsk], error) {
 	id, err := booking.ParseID(in.ID)
 	if err != nil {
 		return wire.List[wire.HolderToAsk]{}, err
 	}
 	holders, err := a.Bookings.Holders(ctx, actor, id)
-	return listOf(holders, 0, func(h booking.Holder) wire.HolderToAsk {
+	if err != nil {
+		return wire.List[wire.HolderToAsk]{}, err
+	}
+	return pageOf(holders, in.Paging, func(h booking.Holder) wire.HolderToAsk {
 		return wire.HolderToAsk{Booking: bookingOut(h.Booking), Asked: h.Asked}
-	}), err
+	})
 }
 
 func (a *api) ask(ctx context.Context, actor access.Actor, in *struct {
 	ByID
+	Paging
 	Body wire.AskRequest
 },
 ) (none wire.List[wire.HolderToAsk], err error) {
@@ -60,5 +69,5 @@ func (a *api) ask(ctx context.Context, actor access.Actor, in *struct {
 	if err := a.Bookings.Ask(ctx, actor, id, holder, in.Body.Note); err != nil {
 		return none, err
 	}
-	return a.holders(ctx, actor, &in.ByID)
+	return a.holders(ctx, actor, &holdersRequest{in.ByID, in.Paging})
 }

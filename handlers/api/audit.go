@@ -23,7 +23,7 @@ type AuditSearch struct {
 	Subject   string    `query:"subject" example:"booking/42" doc:"Whole, or its first word."`
 	Actor     string    `query:"actor"`
 	ActorKind string    `query:"actor_kind" enum:"person,service_account,bootstrap,node,join_token,system"`
-	Text      string    `query:"text" doc:"Looked for in the actor, the action, the subject, and before and after."`
+	Text      string    `query:"q" doc:"Looked for in the actor, the action, the subject, and before and after."`
 	Outcome   string    `query:"outcome" enum:"done,denied"`
 	RequestID string    `query:"request_id" doc:"An answer's X-Request-Id."`
 	From      time.Time `query:"from"`
@@ -52,14 +52,5 @@ func (a *api) audit(ctx context.Context, actor access.Actor, in *struct {
 
 func (a *api) exportAudit(ctx context.Context, actor access.Actor, in *AuditSearch) (*huma.StreamResponse, error) {
 	write, err := a.Ops.ExportAudit(ctx, actor, in.filter())
-	return &huma.StreamResponse{Body: func(out huma.Context) {
-		out.SetHeader("Content-Type", ops.AuditContentType)
-		out.SetHeader("Content-Disposition", ops.AuditDisposition)
-		out.SetStatus(http.StatusOK)
-		if err := write(out.BodyWriter()); err != nil {
-			a.log.WarnContext(ctx, "an export of the audit log broke off", "error", err)
-			// Breaking the connection keeps a part from passing for the whole.
-			panic(http.ErrAbortHandler)
-		}
-	}}, err
+	return a.stream(ctx, ops.AuditContentType, ops.AuditDisposition, write), err
 }

@@ -32,7 +32,7 @@ func TestEachDenialIsAuditedOnceWithItsPathAndCanBeExported(t *testing.T) {
 	require.Equal(t, http.StatusOK, file.status)
 	assert.Equal(t, "application/jsonl; charset=utf-8", file.header.Get("Content-Type"))
 	assert.Equal(t, len(paths), strings.Count(file.body, "\n"))
-	assert.Len(t, all[wire.AuditEvent](p.admin, "/audit?limit=2&text=AUDITOR+may"), len(paths))
+	assert.Len(t, all[wire.AuditEvent](p.admin, "/audit?limit=2&q=AUDITOR+may"), len(paths))
 	p.admin.get("/audit/export?outcome=maybe").blames("outcome")
 }
 
@@ -44,7 +44,7 @@ func TestWhoHadAndTheSystemAreToldAsJSON(t *testing.T) {
 	node.Run(0, "rita", 90)
 	p.Pass(10 * time.Minute)
 
-	had := decode[wire.WhoHad](p.admin.get("/who-had?gpu=GPU-n1-0"), http.StatusOK)
+	had := decode[wire.WhoHad](p.admin.get("/who-had?gpu_uuid=GPU-n1-0"), http.StatusOK)
 	require.Len(t, had.Runs, 1)
 	require.Len(t, had.Processes, 1)
 	assert.Equal(t, "rita", had.Runs[0].Owner)

@@ -23,14 +23,14 @@ func (a *api) availability(ctx context.Context, actor access.Actor, in *struct {
 },
 ) (wire.Availability, error) {
 	found, err := a.Insight.Availability(ctx, actor, in.Team, in.Duration)
-	return wire.Availability{Team: found.Team, Duration: found.Duration, Pools: listOf(found.Pools, 0, poolAvailabilityOut).Items}, err
+	return wire.Availability{Team: found.Team, Duration: found.Duration, Pools: eachOut(found.Pools, poolAvailabilityOut)}, err
 }
 
 func poolAvailabilityOut(p insight.PoolAvailability) wire.PoolAvailability {
-	prospects := listOf(p.Prospects, 0, func(p booking.Prospect) wire.Prospect {
+	prospects := eachOut(p.Prospects, func(p booking.Prospect) wire.Prospect {
 		return wire.Prospect{GPUs: p.Request.GPUs, Start: p.Start, Reason: reasonOut(p.Reason), Request: requestOut(p.Request)}
 	})
-	return wire.PoolAvailability{Pool: p.Name, GPUs: p.GPUs, Free: p.States[span.Free], Prospects: prospects.Items, Closed: p.Closed}
+	return wire.PoolAvailability{Pool: p.Name, GPUs: p.GPUs, Free: p.States[span.Free], Prospects: prospects, Closed: p.Closed}
 }
 
 func (a *api) dataNodes(ctx context.Context, actor access.Actor, _ *struct{}) (wire.DataNodes, error) {

@@ -13,14 +13,14 @@ import (
 )
 
 func (a *api) bookingRoutes() {
-	handleFully(a, route{method: http.MethodPost, path: "/bookings", id: "create-booking", summary: "Book GPUs", status: http.StatusCreated}, a.createBooking)
-	handle(a, route{method: http.MethodPost, path: "/quotes", id: "quote", summary: "See what a request would get"}, a.quote)
+	handleCreation(a, route{method: http.MethodPost, path: "/bookings", id: "create-booking", summary: "Book GPUs"}, a.createBooking)
+	handle(a, route{method: http.MethodPost, path: "/quotes", id: "get-quote", summary: "See what a request would get"}, a.quote)
 	handle(a, route{method: http.MethodGet, path: "/bookings", id: "list-bookings", summary: "List bookings, newest first"}, a.listBookings)
 	handle(a, route{method: http.MethodGet, path: "/bookings/{id}", id: "get-booking", summary: "Get a booking"}, a.getBooking)
 	handle(a, route{method: http.MethodPatch, path: "/bookings/{id}", id: "edit-booking", summary: "Move, resize, extend or rename a booking"}, a.editBooking)
 	handle(a, route{method: http.MethodPost, path: "/bookings/{id}/release", id: "release-booking", summary: "End or cancel a booking"}, a.releaseBooking)
 	handle(a, route{method: http.MethodPost, path: "/bookings/{id}/replace", id: "replace-booking", summary: "Leave a failed GPU or silent node for other GPUs"}, a.replaceBooking)
-	handle(a, route{method: http.MethodPost, path: "/offers", id: "offers", summary: "Quote a need in every pool that would do"}, a.offers)
+	handle(a, route{method: http.MethodPost, path: "/offers", id: "list-offers", summary: "Quote a need in every pool that would do"}, a.offers)
 	handle(a, route{method: http.MethodGet, path: "/bookings/{id}/events", id: "list-booking-events", summary: "Get a booking's history"}, a.bookingEvents)
 }
 
@@ -90,15 +90,22 @@ func (a *api) replaceBooking(ctx context.Context, actor access.Actor, in *ByID) 
 	return onBooking(*in, func(id int64) (booking.Booking, error) { return a.Bookings.Replace(ctx, actor, id) })
 }
 
-func (a *api) offers(ctx context.Context, actor access.Actor, in *struct{ Body wire.OfferRequest }) (wire.List[wire.Offer], error) {
+func (a *api) offers(ctx context.Context, actor access.Actor, in *struct {
+	Paging
+	Body wire.OfferRequest
+},
+) (wire.List[wire.Offer], error) {
 	offers, err := a.Bookings.Offers(ctx, actor, requestIn(in.Body.BookingRequest), in.Body.MinMemoryGB)
-	return listOf(offers, 0, func(o booking.Offer) wire.Offer {
+	if err != nil {
+		return wire.List[wire.Offer]{}, err
+	}
+	return pageOf(offers, in.Paging, func(o booking.Offer) wire.Offer {
 		out := wire.Offer{Pool: o.Pool.Name, MemoryMiB: o.Pool.MemoryMiB, Request: requestOut(o.Request), Refusal: reasonOut(o.Refusal)}
 		if o.Refusal == nil {
 			out.Quote = new(quoteOut(o.Quote))
 		}
 		return out
-	}), err
+	})
 }
 
 func (a *api) bookingEvents(ctx context.Context, actor access.Actor, in *struct {
@@ -146,13 +153,6 @@ func wishOut(w schedule.Wish) wire.Wish {
 	return wire.Wish{WholeNodes: w.WholeNodes, Nodes: w.Nodes, GPUUUIDs: w.GPUUUIDs, Labels: w.Labels, MinCUDA: w.MinCUDA}
 }
 
-func idOrEmpty(id int64) string {
-	if id == 0 {
-		return ""
-	}
-	return idOut(id)
-}
-
 func bookingOut(b booking.Booking) wire.Booking {
 	out := wire.Booking{
 		ID: idOut(b.ID), State: string(b.State), Name: b.Name, Team: b.Team, Project: b.Project, Owner: b.Owner, Pool: b.Pool,
@@ -179,14 +179,11 @@ func bookingOut(b booking.Booking) wire.Booking {
 func quoteOut(q booking.Quote) wire.Quote {
 	out := wire.Quote{
 		Start: q.Start, End: q.End, PromisedStart: q.PromisedStart, Borrowed: q.Borrowed, Currency: q.Currency.Code,
-		GPUHours: money.GPUHours(q.GPUSeconds).StringFixed(hourPlaces), Reason: reasonOut(q.Reason),
+		GPUHours: hoursOut(q.GPUSeconds), Cost: amountOut(q.Cost, q.Currency), Reason: reasonOut(q.Reason),
 		Quota: (*wire.Allowance)(q.Quota), PersonCap: (*wire.Allowance)(q.PersonCap), DataNodes: q.DataNodes, Approval: needOut(q.Approval),
 	}
 	if q.Budget != nil {
 		out.Budget = new(budgetOut(*q.Budget))
-	}
-	if q.Cost != nil {
-		out.Cost = new(q.Currency.Plain(*q.Cost))
 	}
 	return out
 }

@@ -17,10 +17,10 @@ func (a *api) channelRoutes() {
 	handle(a, route{method: http.MethodPatch, path: "/channels/{id}", id: "edit-channel", summary: "Change a channel's topics or address"}, a.editChannel)
 	handle(a, route{method: http.MethodDelete, path: "/channels/{id}", id: "remove-channel", summary: "Remove a channel"}, onID("channel", a.Channels.Remove))
 	handle(a, route{method: http.MethodPost, path: "/channels/{id}/test", id: "test-channel", summary: "Send a test at once; a 409 says why it failed"}, onID("channel", a.Channels.Test))
-	handle(a, route{method: http.MethodPost, path: "/channels/{id}/secret", id: "renew-channel-secret", summary: "Give a signed webhook a new secret"}, a.renewChannelSecret)
-	handle(a, route{method: http.MethodGet, path: "/webhook-hosts", id: "list-webhook-hosts", summary: "List the hosts on which people may have webhooks"}, a.webhookHosts)
+	handle(a, route{method: http.MethodPost, path: "/channels/{id}/secret", id: "renew-channel-secret", summary: "Give a signed webhook a new secret"}, onThing("channel", a.Channels.RenewSecret, channelOut))
+	handle(a, route{method: http.MethodGet, path: "/webhook-hosts", id: "get-webhook-hosts", summary: "List the hosts on which people may have webhooks"}, a.webhookHosts)
 	handle(a, route{method: http.MethodPut, path: "/webhook-hosts", id: "set-webhook-hosts", summary: "Replace the allowed hosts"}, a.setWebhookHosts)
-	handle(a, route{method: http.MethodGet, path: "/calendar-feeds", id: "list-calendar-feeds", summary: "List the caller's calendar feeds"}, a.listFeeds)
+	handle(a, route{method: http.MethodGet, path: "/calendar-feeds", id: "list-calendar-feeds", summary: "List the caller's calendar feeds"}, onList(a.Calendars.List, feedOut))
 	handle(a, route{method: http.MethodPost, path: "/calendar-feeds", id: "create-calendar-feed", summary: "Make a calendar feed, in place of the one before", status: http.StatusCreated}, a.createFeed)
 	handle(a, route{method: http.MethodDelete, path: "/calendar-feeds/{id}", id: "revoke-calendar-feed", summary: "Revoke a calendar feed"}, onID("calendar feed", a.Calendars.Revoke))
 }
@@ -75,15 +75,6 @@ func (a *api) editChannel(ctx context.Context, actor access.Actor, in *struct {
 	return Done{}, a.Channels.Update(ctx, actor, notify.Edit{ID: id, Address: in.Body.Address, Topics: in.Body.Topics})
 }
 
-func (a *api) renewChannelSecret(ctx context.Context, actor access.Actor, in *ByID) (wire.Channel, error) {
-	id, err := in.parse("channel")
-	if err != nil {
-		return wire.Channel{}, err
-	}
-	c, err := a.Channels.RenewSecret(ctx, actor, id)
-	return channelOut(c), err
-}
-
 func (a *api) webhookHosts(ctx context.Context, actor access.Actor, _ *struct{}) (wire.WebhookHosts, error) {
 	hosts, err := a.Channels.Hosts(ctx, actor)
 	return wire.WebhookHosts{Hosts: append([]string{}, hosts...)}, err
@@ -98,14 +89,6 @@ func (a *api) setWebhookHosts(ctx context.Context, actor access.Actor, in *struc
 
 func feedOut(f notify.Feed) wire.CalendarFeed {
 	return wire.CalendarFeed{ID: idOut(f.ID), Team: f.Team, CreatedAt: f.CreatedAt, ReadAt: f.ReadAt, URL: f.URL}
-}
-
-func (a *api) listFeeds(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.CalendarFeed], error) {
-	feeds, err := a.Calendars.List(ctx, actor)
-	if err != nil {
-		return wire.List[wire.CalendarFeed]{}, err
-	}
-	return pageOf(feeds, *in, feedOut)
 }
 
 func (a *api) createFeed(ctx context.Context, actor access.Actor, in *struct{ Body *wire.CalendarFeedRequest }) (wire.CalendarFeed, error) {

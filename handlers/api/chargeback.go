@@ -11,9 +11,6 @@ import (
 	"github.com/berth-gpu/berth/internal/site/ledger"
 )
 
-// hourPlaces is how many decimal places GPU-hours have.
-const hourPlaces = 4
-
 func (a *api) chargebackRoutes() {
 	handle(a, route{method: http.MethodGet, path: "/chargeback", id: "get-chargeback", summary: "Get what teams owe"}, a.chargeback)
 }
@@ -38,7 +35,7 @@ func (a *api) chargeback(ctx context.Context, actor access.Actor, in *struct {
 func totalOut(t ledger.Total, currency money.Currency) wire.Total {
 	return wire.Total{
 		GPUHours:         t.GPUHours().StringFixed(hourPlaces),
-		UnpricedGPUHours: money.GPUHours(t.UnpricedSeconds).StringFixed(hourPlaces),
+		UnpricedGPUHours: hoursOut(t.UnpricedSeconds),
 		Amount:           currency.Plain(t.Amount),
 		BusyAmount:       currency.Plain(t.BusyAmount),
 		IdleAmount:       currency.Plain(t.IdleAmount),

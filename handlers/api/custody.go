@@ -11,13 +11,13 @@ import (
 )
 
 func (a *api) custodyRoutes() {
-	handle(a, route{method: http.MethodGet, path: "/who-had", id: "who-had", summary: "Tell who held and who used GPUs in the past"}, a.whoHad)
+	handle(a, route{method: http.MethodGet, path: "/who-had", id: "get-who-had", summary: "Tell who held and who used GPUs in the past"}, a.whoHad)
 	handleFully(a, route{method: http.MethodGet, path: "/who-had/export", id: "export-who-had", summary: "Export who held and who used GPUs, as CSV"}, a.exportWhoHad)
 }
 
 // CustodySearch is the part of a query that says whose past is wanted.
 type CustodySearch struct {
-	GPU    string    `query:"gpu" doc:"A UUID. Give at least one of gpu, node, person and team."`
+	GPU    string    `query:"gpu_uuid" doc:"Give at least one of gpu_uuid, node, person and team."`
 	Node   string    `query:"node"`
 	Person string    `query:"person" doc:"The name, email or Unix name of a person or a service account."`
 	Team   string    `query:"team"`
@@ -36,28 +36,24 @@ func (a *api) whoHad(ctx context.Context, actor access.Actor, in *struct {
 ) (wire.WhoHad, error) {
 	c, err := a.Insight.WhoHad(ctx, actor, in.query(), in.Limit)
 	out := wire.WhoHad{From: c.From, To: c.To, PrunedBefore: c.PrunedBefore, Truncated: c.Truncated}
-	out.Runs = listOf(c.Runs, 0, func(r insight.CustodyRun) wire.WhoHadRun {
+	out.Runs = eachOut(c.Runs, func(r insight.CustodyRun) wire.WhoHadRun {
 		return wire.WhoHadRun{
-			Presence: presenceOut(r.Presence), Booking: r.Title, Owner: r.Owner, Team: r.Team, Borrowed: r.Borrowed,
-			Approvals: listOf(r.Approvals, 0, func(a insight.Approved) wire.WhoHadApproval { return wire.WhoHadApproval(a) }).Items,
+			Presence: presenceOut(r.Presence), Title: r.Title, Owner: r.Owner, Team: r.Team, Borrowed: r.Borrowed,
+			Approvals: eachOut(r.Approvals, func(a insight.Approved) wire.WhoHadApproval { return wire.WhoHadApproval(a) }),
 		}
-	}).Items
-	out.Users = listOf(c.Users, 0, func(u insight.CustodyUser) wire.WhoHadUser {
+	})
+	out.Users = eachOut(c.Users, func(u insight.CustodyUser) wire.WhoHadUser {
 		return wire.WhoHadUser{Presence: presenceOut(u.Presence), UnixUser: u.UnixUser, Person: u.Person, Seconds: u.Seconds, Unreported: u.Unreported}
-	}).Items
-	out.Processes = listOf(c.Processes, 0, func(seen insight.CustodyProcess) wire.WhoHadProcess {
+	})
+	out.Processes = eachOut(c.Processes, func(seen insight.CustodyProcess) wire.WhoHadProcess {
 		p := seen.Process
 		return wire.WhoHadProcess{Presence: presenceOut(seen.Presence), PID: p.PID, UnixUser: p.User, Exe: p.Exe, Container: p.Container}
-	}).Items
+	})
 	return out, err
 }
 
 func presenceOut(p insight.Presence) wire.Presence {
-	out := wire.Presence{From: p.From.UTC(), To: p.To.UTC(), Node: p.Node, GPUUUID: p.GPUUUID, GPURetired: p.Retired}
-	if p.BookingID != 0 {
-		out.BookingID = new(idOut(p.BookingID))
-	}
-	return out
+	return wire.Presence{From: p.From.UTC(), To: p.To.UTC(), Node: p.Node, GPUUUID: p.GPUUUID, GPURetired: p.Retired, BookingID: idOrNull(p.BookingID)}
 }
 
 func (a *api) exportWhoHad(ctx context.Context, actor access.Actor, in *CustodySearch) (*download, error) {

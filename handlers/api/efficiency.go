@@ -15,9 +15,6 @@ import (
 
 func (a *api) efficiencyRoutes() {
 	handle(a, route{method: http.MethodGet, path: "/efficiency", id: "get-efficiency", summary: "Get where GPU time went, in hours and money"}, a.efficiency)
-	handle(a, route{method: http.MethodGet, path: "/idle-policies", id: "list-idle-policies", summary: "List idle policies, the general ones first"}, a.listIdlePolicies)
-	handle(a, route{method: http.MethodPut, path: "/idle-policies", id: "set-idle-policy", summary: "Set the idle policy of a pool and class"}, a.setIdlePolicy)
-	handle(a, route{method: http.MethodPost, path: "/idle-policies/preview", id: "preview-idle-policy", summary: "Get what a policy would have done last week"}, a.tryIdlePolicy)
 }
 
 func (a *api) efficiency(ctx context.Context, actor access.Actor, in *struct {
@@ -47,24 +44,23 @@ func efficiencyOut(e insight.Efficiency) wire.Efficiency {
 	}
 	return wire.Efficiency{
 		From: e.From.UTC(), To: e.To.UTC(), Currency: e.Currency.Code, Timezone: e.Zone.String(), IdleByHour: weekOut(e.Week),
-		Steps:       listOf(e.Steps, 0, func(s insight.Step) wire.Step { return wire.Step{Name: s.Name, Loss: s.Loss, Worth: worth(s.Worth)} }).Items,
-		IdleByCause: listOf(e.IdleCauses, 0, cause).Items, FreeByCause: listOf(e.FreeCauses, 0, cause).Items,
-		IdleByTeam: listOf(e.Teams, 0, func(t insight.TeamTime) wire.TeamTime {
+		Steps:       eachOut(e.Steps, func(s insight.Step) wire.Step { return wire.Step{Name: s.Name, Loss: s.Loss, Worth: worth(s.Worth)} }),
+		IdleByCause: eachOut(e.IdleCauses, cause), FreeByCause: eachOut(e.FreeCauses, cause),
+		IdleByTeam: eachOut(e.Teams, func(t insight.TeamTime) wire.TeamTime {
 			return wire.TeamTime{Team: t.Team, HeldSeconds: t.HeldSeconds, BusySeconds: t.BusySeconds, Worth: worth(t.Idle)}
-		}).Items,
-		Wastes: listOf(e.Wastes, 0, func(w insight.Waste) wire.Waste {
-			out := wire.Waste{State: string(w.State), Cause: string(w.Cause), Since: w.Since.UTC(), Team: w.Team, Node: w.Node, Pool: w.Pool, GPUs: w.GPUs, Worth: worth(w.Worth)}
-			if w.BookingID != 0 {
-				out.BookingID = idOut(w.BookingID)
+		}),
+		Wastes: eachOut(e.Wastes, func(w insight.Waste) wire.Waste {
+			return wire.Waste{
+				State: string(w.State), Cause: string(w.Cause), Since: w.Since.UTC(), BookingID: idOrEmpty(w.BookingID),
+				Team: w.Team, Node: w.Node, Pool: w.Pool, GPUs: w.GPUs, Worth: worth(w.Worth),
 			}
-			return out
-		}).Items,
-		LightServices: listOf(e.LightServices, 0, func(s insight.LightService) wire.LightService {
+		}),
+		LightServices: eachOut(e.LightServices, func(s insight.LightService) wire.LightService {
 			return wire.LightService{
 				BookingID: idOut(s.BookingID), Team: s.Team, Pool: s.Pool, GPUs: s.GPUs,
 				ObservedS: s.Seconds, MeanUtilization: s.Utilization, PeakMemoryMiB: s.PeakMiB, MemoryMiB: s.MemoryMiB,
 			}
-		}).Items,
+		}),
 	}
 }
 
@@ -80,23 +76,6 @@ func weekOut(week [7][24]insight.HourTime) []wire.HourTime {
 	return out
 }
 
-func (a *api) listIdlePolicies(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.IdlePolicy], error) {
-	policies, err := a.Impact.IdlePolicies(ctx, actor)
-	if err != nil {
-		return wire.List[wire.IdlePolicy]{}, err
-	}
-	return pageOf(policies, *in, func(p impact.NamedIdlePolicy) wire.IdlePolicy {
-		return wire.IdlePolicy{
-			Pool: p.Pool, Class: p.Class, Action: string(p.Action),
-			After: new(period.FormatDuration(p.After)), Grace: new(period.FormatDuration(p.Grace)), Keeps: &p.Keeps,
-		}
-	})
-}
-
-func idleIn(p wire.IdlePolicy) policy.IdleInput {
-	return policy.IdleInput{Pool: p.Pool, Class: p.Class, Action: policy.IdleAction(p.Action), After: p.After, Grace: p.Grace, Keeps: p.Keeps}
-}
-
 func (a *api) setIdlePolicy(ctx context.Context, actor access.Actor, in *struct{ Body wire.IdlePolicy }) (Done, error) {
 	return Done{}, a.Impact.SetIdlePolicy(ctx, actor, idleIn(in.Body))
 }
@@ -105,8 +84,8 @@ func (a *api) tryIdlePolicy(ctx context.Context, actor access.Actor, in *struct{
 	trial, err := a.Impact.TryIdlePolicy(ctx, actor, idleIn(in.Body))
 	return wire.IdleTrial{
 		From: trial.From, To: trial.To, Warnings: trial.Warnings, Reclaims: trial.Reclaims, WonSeconds: trial.WonSeconds,
-		Bookings: listOf(trial.Bookings, 0, func(b impact.IdleBooking) wire.IdleBooking {
+		Bookings: eachOut(trial.Bookings, func(b impact.IdleBooking) wire.IdleBooking {
 			return wire.IdleBooking{BookingID: idOut(b.ID), Warnings: b.Warnings, ReclaimedAt: b.ReclaimedAt, WonSeconds: b.WonSeconds, WorkedLater: b.WorkedLater}
-		}).Items,
+		}),
 	}, err
 }

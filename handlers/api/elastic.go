@@ -10,20 +10,12 @@ import (
 )
 
 func (a *api) elasticRoutes() {
-	handle(a, route{method: http.MethodGet, path: "/elastic", id: "list-elastic-pools", summary: "List the elastic pools"}, a.listElastic)
+	handle(a, route{method: http.MethodGet, path: "/elastic", id: "list-elastic-pools", summary: "List the elastic pools"}, onList(a.Elastic.Pools, elasticPoolOut))
 	handle(a, route{method: http.MethodGet, path: "/elastic/{pool}", id: "get-elastic-pool", summary: "Read the nodes that a pool wants, and those that may go"}, a.getElastic)
 	handle(a, route{method: http.MethodPut, path: "/elastic/{pool}", id: "set-elastic-pool", summary: "Make a pool elastic, or replace its policy"}, a.setElastic)
 	handle(a, route{method: http.MethodDelete, path: "/elastic/{pool}", id: "stop-elastic-pool", summary: "Make a pool an ordinary one again"}, a.stopElastic)
 	handle(a, route{method: http.MethodGet, path: "/elastic/{pool}/decisions", id: "list-elastic-decisions", summary: "List a pool's decisions, newest first"}, a.listElasticDecisions)
 	handle(a, route{method: http.MethodPost, path: "/elastic/{pool}/nodes/{node}/remove", id: "remove-elastic-node", summary: "Take a drained node, before stopping it"}, a.removeElasticNode)
-}
-
-func (a *api) listElastic(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.ElasticPool], error) {
-	pools, err := a.Elastic.Pools(ctx, actor)
-	if err != nil {
-		return wire.List[wire.ElasticPool]{}, err
-	}
-	return pageOf(pools, *in, elasticPoolOut)
 }
 
 func (a *api) getElastic(ctx context.Context, actor access.Actor, in *ByPool) (wire.ElasticPool, error) {
@@ -69,7 +61,7 @@ func elasticPoolOut(p elastic.Pool) wire.ElasticPool {
 	return wire.ElasticPool{
 		Pool: p.Name, Wanted: p.Wanted, Serving: p.Serving(), Removable: p.Named(elastic.Removable), ReviewedAt: p.At,
 		Policy: wire.ElasticPolicy(p.Policy.Input()), Demand: elasticDemandOut(p.Demand),
-		Nodes: listOf(p.Nodes, 0, func(n elastic.Node) wire.ElasticNode { return wire.ElasticNode{Node: n.Name, State: string(n.State)} }).Items,
+		Nodes: eachOut(p.Nodes, func(n elastic.Node) wire.ElasticNode { return wire.ElasticNode{Node: n.Name, State: string(n.State)} }),
 	}
 }
 
@@ -77,7 +69,7 @@ func elasticDecisionOut(d elastic.Decision) wire.ElasticDecision {
 	return wire.ElasticDecision{
 		At: d.At, Pool: d.Pool, Was: d.Was, Wanted: d.Wanted, Serving: d.Serving, Removable: d.Removable,
 		Policy: wire.ElasticPolicy(d.Policy), Demand: elasticDemandOut(d.Demand),
-		Moves: listOf(d.Moves, 0, func(m elastic.Move) wire.ElasticMove { return wire.ElasticMove{Node: m.Node, To: string(m.To)} }).Items,
+		Moves: eachOut(d.Moves, func(m elastic.Move) wire.ElasticMove { return wire.ElasticMove{Node: m.Node, To: string(m.To)} }),
 	}
 }
 

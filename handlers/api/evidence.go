@@ -18,10 +18,10 @@ func (a *api) evidence(ctx context.Context, actor access.Actor, in *struct {
 	if err != nil {
 		return wire.Evidence{}, err
 	}
-	return wire.Evidence{Line: lineOut(e.Line, e.Currency), Uses: listOf(e.Uses, 0, func(use chargeback.Use) wire.LineUse {
+	return wire.Evidence{Line: lineOut(e.Line, e.Currency), Uses: eachOut(e.Uses, func(use chargeback.Use) wire.LineUse {
 		return wire.LineUse{
 			Node: use.Node, GPUUUID: use.UUID, GPUs: use.GPUs, From: use.From.UTC(), To: use.To.UTC(),
-			GPUHours: money.GPUHours(use.GPUSeconds).StringFixed(hourPlaces),
+			GPUHours: hoursOut(use.GPUSeconds),
 		}
-	}).Items}, nil
+	})}, nil
 }

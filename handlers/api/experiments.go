@@ -12,18 +12,10 @@ import (
 )
 
 func (a *api) experimentRoutes() {
-	handle(a, route{method: http.MethodGet, path: "/experiments", id: "list-experiments", summary: "List experiments, the latest first"}, a.listExperiments)
-	handle(a, route{method: http.MethodPost, path: "/experiments", id: "add-experiment", summary: "Name a change of policy, and its date", status: http.StatusCreated}, a.addExperiment)
+	handle(a, route{method: http.MethodGet, path: "/experiments", id: "list-experiments", summary: "List experiments, the latest first"}, onList(a.Experiment.List, experimentOut))
+	handle(a, route{method: http.MethodPost, path: "/experiments", id: "create-experiment", summary: "Name a change of policy, and its date", status: http.StatusCreated}, a.addExperiment)
 	handle(a, route{method: http.MethodGet, path: "/experiments/{id}", id: "get-experiment", summary: "Compare the weeks before and after a change"}, a.experimentResult)
 	handle(a, route{method: http.MethodDelete, path: "/experiments/{id}", id: "remove-experiment", summary: "Remove an experiment"}, onID("experiment", a.Experiment.Remove))
-}
-
-func (a *api) listExperiments(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.Experiment], error) {
-	all, err := a.Experiment.List(ctx, actor)
-	if err != nil {
-		return wire.List[wire.Experiment]{}, err
-	}
-	return pageOf(all, *in, experimentOut)
 }
 
 func (a *api) addExperiment(ctx context.Context, actor access.Actor, in *struct{ Body wire.ExperimentRequest }) (wire.Experiment, error) {
@@ -39,8 +31,8 @@ func (a *api) experimentResult(ctx context.Context, actor access.Actor, in *ByID
 	}
 	r, err := a.Experiment.Result(ctx, actor, id)
 	return wire.ExperimentResult{
-		Experiment: experimentOut(r.Experiment), Effects: listOf(r.Effects, 0, experimentEffectOut).Items,
-		ByWeek: listOf(r.ByWeek, 0, experimentWeekOut).Items, Rivals: listOf(r.Rivals, 0, experimentOut).Items,
+		Experiment: experimentOut(r.Experiment), Effects: eachOut(r.Effects, experimentEffectOut),
+		ByWeek: eachOut(r.ByWeek, experimentWeekOut), Rivals: eachOut(r.Rivals, experimentOut),
 	}, err
 }
 

@@ -16,7 +16,7 @@ func (a *api) findingRoutes() {
 	handle(a, route{method: http.MethodPost, path: "/findings/{id}/book", id: "book-use", summary: "Turn unbooked use into a booking", status: http.StatusCreated}, a.bookUse)
 	handle(a, route{method: http.MethodPost, path: "/findings/{id}/claim", id: "claim-process", summary: "Say that an intruder without an owner is the holder's"}, onID("finding", a.Findings.Claim))
 	handle(a, route{method: http.MethodPost, path: "/findings/{id}/keep", id: "keep-booking", summary: "Keep an idle booking from being reclaimed"}, onID("finding", a.Findings.Keep))
-	handle(a, route{method: http.MethodGet, path: "/bans", id: "list-bans", summary: "List those who may not borrow"}, a.listBans)
+	handle(a, route{method: http.MethodGet, path: "/bans", id: "list-bans", summary: "List those who may not borrow"}, onList(a.Findings.Bans, banOut))
 	handle(a, route{method: http.MethodDelete, path: "/bans/{id}", id: "lift-ban", summary: "Let someone borrow again"}, onID("ban", a.Findings.LiftBan))
 }
 
@@ -41,13 +41,11 @@ func (a *api) listFindings(ctx context.Context, actor access.Actor, in *struct {
 
 func findingOut(f finding.Finding) wire.Finding {
 	out := wire.Finding{
-		ID: idOut(f.ID), Kind: string(f.Kind), Node: f.Node, Since: f.Since, ClosedAt: f.ClosedAt, Who: f.Who, Detail: f.Detail, ReclaimFrom: f.ReclaimFrom,
+		ID: idOut(f.ID), Kind: string(f.Kind), Node: f.Node, BookingID: idOrNull(f.BookingID),
+		Since: f.Since, ClosedAt: f.ClosedAt, Who: f.Who, Detail: f.Detail, ReclaimFrom: f.ReclaimFrom,
 	}
 	if f.GPUUUID != "" {
 		out.GPUUUID = &f.GPUUUID
-	}
-	if f.BookingID != 0 {
-		out.BookingID = new(idOut(f.BookingID))
 	}
 	if f.ReclaimFrom != nil {
 		out.KeepsLeft = &f.KeepsLeft
@@ -68,10 +66,6 @@ func (a *api) bookUse(ctx context.Context, actor access.Actor, in *struct {
 	return bookingOut(b), err
 }
 
-func (a *api) listBans(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.Ban], error) {
-	bans, err := a.Findings.Bans(ctx, actor)
-	if err != nil {
-		return wire.List[wire.Ban]{}, err
-	}
-	return pageOf(bans, *in, func(b policy.Ban) wire.Ban { return wire.Ban{ID: idOut(b.PrincipalID), Name: b.Name, Until: b.Until} })
+func banOut(b policy.Ban) wire.Ban {
+	return wire.Ban{ID: idOut(b.PrincipalID), Name: b.Name, Until: b.Until}
 }

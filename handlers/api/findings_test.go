@@ -39,7 +39,7 @@ func TestAnAdminMapsAndUnmapsUnixNamesAndAMemberCannot(t *testing.T) {
 	p.Node("n1", 1).Start(0, "u1003")
 	p.PassTo("09:30")
 	p.admin.get("/unix-users/unmapped").is(http.StatusOK,
-		`{"next": null, "items": [{"unix_user": "u1003", "gpu_hours": "1.5000", "last_seen": "2026-03-02T09:30:00Z"}]}`)
+		`{"next": null, "items": [{"unix_user": "u1003", "gpu_hours": "1.5000", "last_seen_at": "2026-03-02T09:30:00Z"}]}`)
 	p.admin.post("/unix-users", `{"mappings": [{"unix_user": "u1003", "email": "lena"}]}`).blames("mappings[0].email")
 
 	require.Equal(t, http.StatusOK, p.admin.post("/unix-users", `{"mappings": [{"unix_user": "u1003", "email": "lena@example.org", "team": "vision"}]}`).status)

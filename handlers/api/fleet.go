@@ -15,8 +15,8 @@ import (
 
 func (a *api) fleetRoutes() {
 	handle(a, route{method: http.MethodGet, path: "/gpus", id: "list-gpus", summary: "List GPUs, with their state now"}, a.listGPUs)
-	handle(a, route{method: http.MethodGet, path: "/pools", id: "list-pools", summary: "List pools, with each team's quota and use"}, a.listPools)
-	handle(a, route{method: http.MethodGet, path: "/nodes", id: "list-nodes", summary: "List nodes"}, a.listNodes)
+	handle(a, route{method: http.MethodGet, path: "/pools", id: "list-pools", summary: "List pools, with each team's quota and use"}, onList(a.Insight.Pools, poolOut))
+	handle(a, route{method: http.MethodGet, path: "/nodes", id: "list-nodes", summary: "List nodes"}, onList(a.Fleet.Nodes, nodeOut))
 	handle(a, route{method: http.MethodGet, path: "/accounting", id: "get-accounting", summary: "Add up GPU-seconds by state"}, a.accounting)
 }
 
@@ -48,40 +48,28 @@ func (a *api) listGPUs(ctx context.Context, actor access.Actor, in *struct {
 	}), err
 }
 
-func (a *api) listPools(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.Pool], error) {
-	pools, err := a.Insight.Pools(ctx, actor)
-	if err != nil {
-		return wire.List[wire.Pool]{}, err
+func poolOut(p insight.Pool) wire.Pool {
+	out := wire.Pool{
+		Name: p.Name, Models: p.Models, GPUs: p.GPUs, Free: p.States[span.Free], Held: p.Held, Busy: p.Busy,
+		Waiting: p.Waiting, Teams: []wire.Share{},
 	}
-	return pageOf(pools, *in, func(p insight.Pool) wire.Pool {
-		out := wire.Pool{
-			Name: p.Name, Models: p.Models, GPUs: p.GPUs, Free: p.States[span.Free], Held: p.Held, Busy: p.Busy,
-			Waiting: p.Waiting, Teams: []wire.Share{},
-		}
-		if p.Rate != nil {
-			out.PerGPUHour = new(p.Rate.String())
-		}
-		for _, s := range p.Teams {
-			out.Teams = append(out.Teams, wire.Share{
-				Team: s.Team, Quota: s.Quota, BorrowLimit: s.BorrowLimit, Held: s.Held, Borrowed: s.Borrowed, Waiting: s.Waiting,
-				PersonCap: s.PersonCap, Weight: s.Weight.String(), FairShare: s.FairShare,
-			})
-		}
-		return out
-	})
+	if p.Rate != nil {
+		out.PerGPUHour = new(p.Rate.String())
+	}
+	for _, s := range p.Teams {
+		out.Teams = append(out.Teams, wire.Share{
+			Team: s.Team, Quota: s.Quota, BorrowLimit: s.BorrowLimit, Held: s.Held, Borrowed: s.Borrowed, Waiting: s.Waiting,
+			PersonCap: s.PersonCap, Weight: s.Weight.String(), FairShare: s.FairShare,
+		})
+	}
+	return out
 }
 
-func (a *api) listNodes(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.Node], error) {
-	nodes, err := a.Fleet.Nodes(ctx, actor)
-	if err != nil {
-		return wire.List[wire.Node]{}, err
+func nodeOut(n fleet.Node) wire.Node {
+	return wire.Node{
+		Name: n.Name, GPUs: n.GPUs, Silent: n.Silent, Retired: n.Retired, LastReportAt: n.HeardAt, AgentVersion: n.AgentVersion, Driver: n.Driver,
+		Labels: n.Labels, Enforcing: n.Enforcing, ClockAheadS: int64(n.ClockAhead / time.Second),
 	}
-	return pageOf(nodes, *in, func(n fleet.Node) wire.Node {
-		return wire.Node{
-			Name: n.Name, GPUs: n.GPUs, Silent: n.Silent, Retired: n.Retired, LastReportAt: n.HeardAt, AgentVersion: n.AgentVersion, Driver: n.Driver,
-			Labels: n.Labels, Enforcing: n.Enforcing, ClockAheadS: int64(n.ClockAhead / time.Second),
-		}
-	})
 }
 
 func (a *api) accounting(ctx context.Context, actor access.Actor, in *struct {

@@ -20,12 +20,12 @@ func (a *api) forecastRoutes() {
 	handle(a, route{method: http.MethodPut, path: "/pools/{pool}/assumptions", id: "set-assumptions", summary: "Set a pool's expected growth and its buffers"}, a.assume)
 	handle(a, route{method: http.MethodGet, path: saved, id: "list-saved-forecasts", summary: "List saved forecasts, with what happened"}, a.listSavedForecasts)
 	handle(a, route{method: http.MethodPost, path: saved, id: "save-forecast", summary: "Save a pool's forecast", status: http.StatusCreated}, a.saveForecast)
-	handle(a, route{method: http.MethodGet, path: saved + "/{id}", id: "get-saved-forecast", summary: "Set a saved forecast against what happened"}, a.getSavedForecast)
+	handle(a, route{method: http.MethodGet, path: saved + "/{id}", id: "get-saved-forecast", summary: "Set a saved forecast against what happened"}, onThing("saved forecast", a.Capacity.SavedForecast, savedForecastOut))
 	handle(a, route{method: http.MethodPost, path: saved + "/{id}/review", id: "review-forecast", summary: "Note a saved forecast's review"}, a.reviewForecast)
 	handle(a, route{method: http.MethodDelete, path: saved + "/{id}", id: "remove-saved-forecast", summary: "Remove a saved forecast"}, onID("saved forecast", a.Capacity.RemoveSaved))
-	handle(a, route{method: http.MethodGet, path: deployments, id: "list-deployments", summary: "List the deployments that teams plan"}, a.listDeployments)
-	handle(a, route{method: http.MethodPost, path: deployments, id: "add-deployment", summary: "Plan a deployment", status: http.StatusCreated}, a.addDeployment)
-	handle(a, route{method: http.MethodPut, path: deployments + "/{id}", id: "change-deployment", summary: "Replace a planned deployment"}, a.changeDeployment)
+	handle(a, route{method: http.MethodGet, path: deployments, id: "list-deployments", summary: "List the deployments that teams plan"}, onList(a.Capacity.Deployments, deploymentOut))
+	handle(a, route{method: http.MethodPost, path: deployments, id: "create-deployment", summary: "Plan a deployment", status: http.StatusCreated}, a.addDeployment)
+	handle(a, route{method: http.MethodPut, path: deployments + "/{id}", id: "set-deployment", summary: "Replace a planned deployment"}, a.changeDeployment)
 	handle(a, route{method: http.MethodDelete, path: deployments + "/{id}", id: "remove-deployment", summary: "Remove a planned deployment"}, onID("planned deployment", a.Capacity.RemoveDeployment))
 	handle(a, route{method: http.MethodGet, path: "/tiers", id: "get-tiers", summary: "Compare owning, renting and a mix for a pool's load"}, a.getTiers)
 	handle(a, route{method: http.MethodPut, path: "/pools/{pool}/rents", id: "set-rents", summary: "Set what GPUs like a pool's cost to rent"}, a.setRents)
@@ -65,7 +65,7 @@ func runsOutOut(month *period.Month) *string {
 }
 
 func forecastHoursOut(hours float64) string {
-	return money.GPUHours(int64(math.Round(hours * 3600))).StringFixed(hourPlaces)
+	return hoursOut(int64(math.Round(hours * 3600)))
 }
 
 func forecastPastOut(p capacity.Past) wire.ForecastPast {
@@ -122,15 +122,6 @@ func (a *api) saveForecast(ctx context.Context, actor access.Actor, in *struct{ 
 	return savedForecastOut(s), err
 }
 
-func (a *api) getSavedForecast(ctx context.Context, actor access.Actor, in *ByID) (wire.SavedForecast, error) {
-	id, err := in.parse("saved forecast")
-	if err != nil {
-		return wire.SavedForecast{}, err
-	}
-	s, err := a.Capacity.SavedForecast(ctx, actor, id)
-	return savedForecastOut(s), err
-}
-
 func (a *api) reviewForecast(ctx context.Context, actor access.Actor, in *struct {
 	ByID
 	Body wire.ForecastReview
@@ -154,14 +145,6 @@ func deploymentOut(d capacity.Deployment) wire.Deployment {
 	return wire.Deployment{ID: idOut(d.ID), DeploymentRequest: wire.DeploymentRequest{
 		Team: d.Team, Pool: d.Pool, Name: d.Name, Kind: string(d.Kind), GPUs: d.GPUs, HeldPercent: d.HeldPercent, From: d.From, Until: d.Until,
 	}}
-}
-
-func (a *api) listDeployments(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.Deployment], error) {
-	all, err := a.Capacity.Deployments(ctx, actor)
-	if err != nil {
-		return wire.List[wire.Deployment]{}, err
-	}
-	return pageOf(all, *in, deploymentOut)
 }
 
 func (a *api) addDeployment(ctx context.Context, actor access.Actor, in *struct{ Body wire.DeploymentRequest }) (wire.Deployment, error) {

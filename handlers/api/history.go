@@ -12,38 +12,50 @@ import (
 )
 
 func (a *api) historyRoutes() {
-	handle(a, route{method: http.MethodGet, path: "/gpus/{id}/history", id: "get-gpu-history", summary: "Read the history of the GPU with this UUID"}, a.gpuHistory)
-	handle(a, route{method: http.MethodGet, path: "/nodes/{id}/history", id: "get-node-history", summary: "Read the history of the node with this name"}, a.nodeHistory)
+	handle(a, route{method: http.MethodGet, path: "/gpus/{uuid}/history", id: "get-gpu-history", summary: "Read a GPU's history"}, a.gpuHistory)
+	handle(a, route{method: http.MethodGet, path: "/nodes/{node}/history", id: "get-node-history", summary: "Read a node's history"}, a.nodeHistory)
 	handle(a, route{method: http.MethodGet, path: "/bookings/{id}/history", id: "get-booking-history", summary: "Read what a booking's GPUs did while it held them"}, a.bookingHistory)
 	handle(a, route{method: http.MethodGet, path: "/bookings/{id}/verdict", id: "get-verdict", summary: "Say how well a booking has used its GPUs"}, a.verdict)
 }
 
-type historyRequest struct {
-	ByID
+// HistoryRange is the part of a query that says how much history is wanted.
+type HistoryRange struct {
 	From time.Time `query:"from" doc:"By default a day before the end, or a booking's start."`
 	To   time.Time `query:"to" doc:"By default now."`
 }
 
-func (a *api) gpuHistory(ctx context.Context, actor access.Actor, in *historyRequest) (wire.History, error) {
-	return a.history(ctx, actor, insight.Subject{GPUUUID: in.ID}, in)
+func (a *api) gpuHistory(ctx context.Context, actor access.Actor, in *struct {
+	UUID string `path:"uuid"`
+	HistoryRange
+},
+) (wire.History, error) {
+	return a.history(ctx, actor, insight.Subject{GPUUUID: in.UUID}, in.HistoryRange)
 }
 
-func (a *api) nodeHistory(ctx context.Context, actor access.Actor, in *historyRequest) (wire.History, error) {
-	return a.history(ctx, actor, insight.Subject{Node: in.ID}, in)
+func (a *api) nodeHistory(ctx context.Context, actor access.Actor, in *struct {
+	Node string `path:"node"`
+	HistoryRange
+},
+) (wire.History, error) {
+	return a.history(ctx, actor, insight.Subject{Node: in.Node}, in.HistoryRange)
 }
 
-func (a *api) bookingHistory(ctx context.Context, actor access.Actor, in *historyRequest) (wire.History, error) {
+func (a *api) bookingHistory(ctx context.Context, actor access.Actor, in *struct {
+	ByID
+	HistoryRange
+},
+) (wire.History, error) {
 	id, err := in.parse("booking")
 	if err != nil {
 		return wire.History{}, err
 	}
-	return a.history(ctx, actor, insight.Subject{BookingID: id}, in)
+	return a.history(ctx, actor, insight.Subject{BookingID: id}, in.HistoryRange)
 }
 
-func (a *api) history(ctx context.Context, actor access.Actor, of insight.Subject, in *historyRequest) (wire.History, error) {
+func (a *api) history(ctx context.Context, actor access.Actor, of insight.Subject, in HistoryRange) (wire.History, error) {
 	h, err := a.Insight.History(ctx, actor, of, period.Interval{From: in.From.Truncate(time.Second), To: in.To.Truncate(time.Second)})
 	return wire.History{
-		From: h.From, To: h.To, StepSeconds: int64(h.Step / time.Second),
+		From: h.From, To: h.To, StepS: int64(h.Step / time.Second),
 		Points: eachOut(h.Points, func(p insight.Point) wire.Point { return wire.Point(p) }),
 		Events: eachOut(h.Events, func(e insight.HealthEvent) wire.HealthEvent { return wire.HealthEvent(e) }),
 		GPUs: eachOut(h.Lanes, func(l insight.Lane) wire.Lane {
@@ -65,19 +77,10 @@ func (a *api) verdict(ctx context.Context, actor access.Actor, in *ByID) (wire.V
 	v, err := a.Insight.Verdict(ctx, actor, id)
 	return wire.Verdict{
 		Times: eachOut(v.Times, func(t insight.StateTime) wire.StateTime {
-			return wire.StateTime{State: string(t.State), Cause: string(t.Cause), Seconds: t.Seconds}
+			return wire.StateTime{State: string(t.State), Cause: string(t.Cause), GPUSeconds: t.Seconds}
 		}),
 		Remarks: eachOut(v.Remarks, func(r insight.Remark) wire.Remark {
 			return wire.Remark{Kind: string(r.Kind), Summary: r.Summary, Advice: r.Advice, Pool: r.Pool}
 		}),
 	}, err
-}
-
-// eachOut presents a list. It is never nil.
-func eachOut[In, Out any](list []In, present func(In) Out) []Out {
-	out := make([]Out, len(list))
-	for i, item := range list {
-		out[i] = present(item)
-	}
-	return out
 }

@@ -57,7 +57,7 @@ func (u *upload) Resolve(ctx huma.Context) []error {
 func importedOut(s importer.Summary) wire.Imported {
 	out := wire.Imported{
 		DryRun: s.DryRun, HistoryOnly: s.HistoryOnly, Rows: s.Rows, New: s.New, Updated: s.Updated, Known: s.Known, Skipped: s.Skipped,
-		GPUHours: money.GPUHours(s.GPUSeconds).StringFixed(hourPlaces), LateGPUHours: money.GPUHours(s.LateSeconds).StringFixed(hourPlaces),
+		GPUHours: hoursOut(s.GPUSeconds), LateGPUHours: hoursOut(s.LateSeconds),
 		NewTeams: s.NewTeams, NewPools: s.NewPools,
 	}
 	if !s.First.IsZero() {

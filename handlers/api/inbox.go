@@ -11,8 +11,8 @@ import (
 
 func (a *api) inboxRoutes() {
 	handle(a, route{method: http.MethodGet, path: "/inbox", id: "list-messages", summary: "List the caller's messages, newest first"}, a.listMessages)
-	handle(a, route{method: http.MethodPost, path: "/inbox/{id}/read", id: "mark-read", summary: "Mark a message, and all before it, as read"}, onID("message", a.Inbox.MarkRead))
-	handle(a, route{method: http.MethodPost, path: "/inbox/{id}/open", id: "open-message", summary: "Mark one message as read"},
+	handle(a, route{method: http.MethodPost, path: "/inbox/{id}/read-through", id: "mark-read-through", summary: "Mark a message, and all before it, as read"}, onID("message", a.Inbox.MarkRead))
+	handle(a, route{method: http.MethodPost, path: "/inbox/{id}/read", id: "mark-read", summary: "Mark one message as read"},
 		onID("message", func(ctx context.Context, actor access.Actor, id int64) error {
 			_, err := a.Inbox.Open(ctx, actor, id)
 			return err

@@ -14,7 +14,7 @@ import (
 func (a *api) levelRoutes() {
 	const targets = "/service-levels/targets"
 	handle(a, route{method: http.MethodGet, path: "/service-levels", id: "get-service-levels", summary: "Get how far targets are attained, and the waits"}, a.levels)
-	handle(a, route{method: http.MethodGet, path: targets, id: "list-level-targets", summary: "List the service level targets"}, a.levelTargets)
+	handle(a, route{method: http.MethodGet, path: targets, id: "list-level-targets", summary: "List the service level targets"}, onList(a.Levels.List, levelTargetOut))
 	handle(a, route{method: http.MethodPut, path: targets, id: "set-level-target", summary: "Make a target, or replace the one of its name"}, a.setLevelTarget)
 	handle(a, route{method: http.MethodDelete, path: targets + "/{name}", id: "remove-level-target", summary: "Remove a target"}, a.removeLevelTarget)
 	handle(a, route{method: http.MethodGet, path: "/constraint", id: "get-constraint", summary: "Get waiting by its cause, and the remedies in order"}, a.constraint)
@@ -34,10 +34,10 @@ func (a *api) levels(ctx context.Context, actor access.Actor, in *levelQuery) (w
 		return wire.LevelTally{Jobs: t.Jobs, Met: t.Met, Percent: t.Percent()}
 	}
 	return wire.Levels{
-		From: r.From, To: r.To, Total: levelServiceOut(r.Total), Pools: listOf(r.Pools, 0, levelServiceOut).Items,
-		Refusals: listOf(r.Refusals, 0, func(row level.Refusal) wire.LevelRefusal { return wire.LevelRefusal(row) }).Items,
-		Targets: listOf(r.Standings, 0, func(s level.Standing) wire.LevelStanding {
-			steps := listOf(s.Steps, 0, tally).Items
+		From: r.From, To: r.To, Total: levelServiceOut(r.Total), Pools: eachOut(r.Pools, levelServiceOut),
+		Refusals: eachOut(r.Refusals, func(row level.Refusal) wire.LevelRefusal { return wire.LevelRefusal(row) }),
+		Targets: eachOut(r.Standings, func(s level.Standing) wire.LevelStanding {
+			steps := eachOut(s.Steps, tally)
 			for i := range steps {
 				steps[i].From = new(r.Steps[i].From.UTC())
 			}
@@ -45,7 +45,7 @@ func (a *api) levels(ctx context.Context, actor access.Actor, in *levelQuery) (w
 				LevelTarget: wire.LevelTarget(s.Input()), Status: string(s.Status()), BreachedAt: s.BreachedAt,
 				Recent: tally(s.Recent), Whole: tally(s.Whole), Steps: steps,
 			}
-		}).Items,
+		}),
 	}, nil
 }
 
@@ -62,13 +62,7 @@ func levelServiceOut(s level.Service) wire.LevelService {
 	return out
 }
 
-func (a *api) levelTargets(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.LevelTarget], error) {
-	targets, err := a.Levels.List(ctx, actor)
-	if err != nil {
-		return wire.List[wire.LevelTarget]{}, err
-	}
-	return pageOf(targets, *in, func(t level.Target) wire.LevelTarget { return wire.LevelTarget(t.Input()) })
-}
+func levelTargetOut(t level.Target) wire.LevelTarget { return wire.LevelTarget(t.Input()) }
 
 func (a *api) setLevelTarget(ctx context.Context, actor access.Actor, in *struct{ Body wire.LevelTarget }) (wire.LevelTarget, error) {
 	target, err := a.Levels.Set(ctx, actor, level.Input(in.Body))
@@ -89,10 +83,10 @@ func (a *api) constraint(ctx context.Context, actor access.Actor, in *levelQuery
 	}
 	return wire.Constraint{
 		From: r.From, To: r.To, Bookings: r.Bookings, KnownGPUSeconds: r.Known, UnknownGPUSeconds: r.Unknown,
-		Causes: listOf(r.Shares, 0, share).Items, Remedies: listOf(r.Remedies(), 0, share).Items,
-		Starved: listOf(r.Starved, 0, func(s constraint.StarvedTime) wire.ConstraintStarved { return wire.ConstraintStarved(s) }).Items,
-		Longest: listOf(r.Longest, 0, func(w constraint.Waiter) wire.ConstraintWaiter {
+		Causes: eachOut(r.Shares, share), Remedies: eachOut(r.Remedies(), share),
+		Starved: eachOut(r.Starved, func(s constraint.StarvedTime) wire.ConstraintStarved { return wire.ConstraintStarved(s) }),
+		Longest: eachOut(r.Longest, func(w constraint.Waiter) wire.ConstraintWaiter {
 			return wire.ConstraintWaiter{BookingID: idOut(w.BookingID), Cause: string(w.Cause), GPUSeconds: w.GPUSeconds}
-		}).Items,
+		}),
 	}, err
 }

@@ -11,8 +11,8 @@ import (
 )
 
 func (a *api) maintenanceRoutes() {
-	handleFully(a, route{method: http.MethodPost, path: "/maintenance", id: "plan-maintenance", summary: "Cordon GPUs, or plan a window", status: http.StatusCreated}, a.planMaintenance)
-	handle(a, route{method: http.MethodGet, path: "/maintenance", id: "list-maintenance", summary: "List the cordons and windows that are not over"}, a.listMaintenance)
+	handleCreation(a, route{method: http.MethodPost, path: "/maintenance", id: "plan-maintenance", summary: "Cordon GPUs, or plan a window"}, a.planMaintenance)
+	handle(a, route{method: http.MethodGet, path: "/maintenance", id: "list-maintenance", summary: "List the cordons and windows that are not over"}, onList(a.Fleet.Maintenance, maintenanceOut))
 	handle(a, route{method: http.MethodDelete, path: "/maintenance/{id}", id: "end-maintenance", summary: "Lift a cordon, or end or call off a window"}, onID("cordon or window", a.Impact.EndMaintenance))
 }
 
@@ -26,16 +26,8 @@ func (a *api) planMaintenance(ctx context.Context, actor access.Actor, in *struc
 		Kind: fleet.MaintenanceKind(r.Kind), Target: fleet.Target(r.Target), Start: r.Start, Duration: r.Duration, Reason: r.Reason,
 	}, in.DryRun)
 	out := maintenanceOut(planned.Maintenance)
-	out.Effects = listOf(planned.Effects, 0, effectOut).Items
+	out.Effects = eachOut(planned.Effects, effectOut)
 	return createdOrFound(!in.DryRun, out), err
-}
-
-func (a *api) listMaintenance(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.Maintenance], error) {
-	list, err := a.Fleet.Maintenance(ctx, actor)
-	if err != nil {
-		return wire.List[wire.Maintenance]{}, err
-	}
-	return pageOf(list, *in, maintenanceOut)
 }
 
 func maintenanceOut(m fleet.Maintenance) wire.Maintenance {

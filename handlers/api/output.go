@@ -41,7 +41,7 @@ func (a *api) workDone(ctx context.Context, actor access.Actor, in *ByID) (wire.
 	}
 	done, err := a.Output.OfBooking(ctx, actor, id)
 	if done != nil {
-		out.Reports = listOf(done.Newest, 0, func(w output.Work) wire.Work { return wire.Work(w) }).Items
+		out.Reports = eachOut(done.Newest, func(w output.Work) wire.Work { return wire.Work(w) })
 		out.Total = new(workTallyOut(done.Currency, done.Tally))
 	}
 	return out, err
@@ -53,27 +53,27 @@ func (a *api) outputReport(ctx context.Context, actor access.Actor, in *struct {
 ) (wire.OutputReport, error) {
 	r, err := a.Output.Report(ctx, actor, in.Days)
 	ids := func(efforts []output.Effort) []string {
-		return listOf(efforts, 0, func(e output.Effort) string { return idOut(e.BookingID) }).Items
+		return eachOut(efforts, func(e output.Effort) string { return idOut(e.BookingID) })
 	}
 	size := func(s output.Size) wire.OutputSize {
 		return wire.OutputSize{GPUs: s.GPUs, WorkTally: workTallyOut(r.Currency, s.Tally), Efficiency: s.Efficiency}
 	}
 	model := func(m output.Model) wire.OutputModel {
-		return wire.OutputModel{Model: m.Name, WorkTally: workTallyOut(r.Currency, m.Tally), Scaling: listOf(m.Sizes, 0, size).Items}
+		return wire.OutputModel{Model: m.Name, WorkTally: workTallyOut(r.Currency, m.Tally), Scaling: eachOut(m.Sizes, size)}
 	}
 	workload := func(w output.Workload) wire.OutputWorkload {
 		return wire.OutputWorkload{
 			Team: w.Team, Workload: string(w.Kind), Label: w.Label, Unit: w.Unit, WorkTally: workTallyOut(r.Currency, w.Tally),
-			Models: listOf(w.Models, 0, model).Items, BookingIDs: ids(w.Efforts),
+			Models: eachOut(w.Models, model), BookingIDs: ids(w.Efforts),
 		}
 	}
-	return wire.OutputReport{From: r.From, To: r.To, Currency: r.Currency.Code, Workloads: listOf(r.Workloads, 0, workload).Items, Unmatched: ids(r.Unmatched)}, err
+	return wire.OutputReport{From: r.From, To: r.To, Currency: r.Currency.Code, Workloads: eachOut(r.Workloads, workload), Unmatched: ids(r.Unmatched)}, err
 }
 
 func workTallyOut(currency money.Currency, t output.Tally) wire.WorkTally {
 	out := wire.WorkTally{
 		Finished: t.Finished, Failed: t.Failed, Count: t.Count.String(), PerGPUHour: t.Throughput(), LatencyMS: t.LatencyMS(),
-		GPUHours: money.GPUHours(t.GPUSeconds).StringFixed(4), FailedGPUHours: money.GPUHours(t.FailedGPUSeconds).StringFixed(4),
+		GPUHours: hoursOut(t.GPUSeconds), FailedGPUHours: hoursOut(t.FailedGPUSeconds),
 	}
 	if t.Priced() {
 		out.Cost, out.FailedCost = new(currency.Plain(t.Cost)), new(currency.Plain(t.FailedCost))

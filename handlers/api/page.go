@@ -29,14 +29,7 @@ func (p Paging) position() (int64, error) {
 
 // listOf presents one page. A zero next says that it is the last.
 func listOf[From, To any](items []From, next int64, present func(From) To) wire.List[To] {
-	list := wire.List[To]{Items: make([]To, len(items))}
-	for i, item := range items {
-		list.Items[i] = present(item)
-	}
-	if next != 0 {
-		list.Next = new(idOut(next))
-	}
-	return list
+	return wire.List[To]{Items: eachOut(items, present), Next: idOrNull(next)}
 }
 
 // pageOf presents one page of a list that an operation returns whole.
@@ -49,28 +42,15 @@ func pageOf[From, To any](all []From, paging Paging, present func(From) To) (wir
 	return listOf(rest[:paging.Limit], offset+int64(paging.Limit), present), err
 }
 
-func idOut(id int64) string { return strconv.FormatInt(id, 10) }
-
-// ByID is the part of a path that names one thing.
-type ByID struct {
-	ID string `path:"id"`
-}
-
-func (b ByID) parse(what string) (int64, error) {
-	id, err := strconv.ParseInt(b.ID, 10, 64)
-	if err != nil || id <= 0 {
-		return 0, problem.New(problem.NotFound, "There is no %s %q.", what, b.ID)
-	}
-	return id, nil
-}
-
-// onID is the handler of an operation that takes the path's id, and has nothing to tell.
-func onID(what string, operation func(context.Context, access.Actor, int64) error) func(context.Context, access.Actor, *ByID) (Done, error) {
-	return func(ctx context.Context, actor access.Actor, in *ByID) (Done, error) {
-		id, err := in.parse(what)
+// onList is the handler of an operation that takes nothing, and returns a list whole.
+func onList[From, To any](
+	operation func(context.Context, access.Actor) ([]From, error), present func(From) To,
+) func(context.Context, access.Actor, *Paging) (wire.List[To], error) {
+	return func(ctx context.Context, actor access.Actor, in *Paging) (wire.List[To], error) {
+		all, err := operation(ctx, actor)
 		if err != nil {
-			return Done{}, err
+			return wire.List[To]{}, err
 		}
-		return Done{}, operation(ctx, actor, id)
+		return pageOf(all, *in, present)
 	}
 }

@@ -14,25 +14,19 @@ import (
 )
 
 func (a *api) policyRoutes() {
-	handle(a, route{method: http.MethodGet, path: "/classes", id: "list-classes", summary: "List classes, highest rank first"}, a.listClasses)
+	handle(a, route{method: http.MethodGet, path: "/classes", id: "list-classes", summary: "List classes, highest rank first"}, onList(a.Insight.Classes, classOut))
 	handle(a, route{method: http.MethodGet, path: "/demand", id: "list-unmet-demand", summary: "Sum up refused and delayed requests by pool and cause"}, a.unmetDemand)
 }
 
-func (a *api) listClasses(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.Class], error) {
-	classes, err := a.Insight.Classes(ctx, actor)
-	if err != nil {
-		return wire.List[wire.Class]{}, err
+func classOut(c policy.Class) wire.Class {
+	out := wire.Class{
+		Name: c.Name, Rank: c.Rank, PriceFactor: c.PriceFactor.String(), Promise: c.Promise, Overtakes: c.Overtakes,
+		OpenEnded: c.OpenEnded, Exempt: c.Exempt, Restricted: c.Restricted,
 	}
-	return pageOf(classes, *in, func(c policy.Class) wire.Class {
-		out := wire.Class{
-			Name: c.Name, Rank: c.Rank, PriceFactor: c.PriceFactor.String(), Promise: c.Promise, Overtakes: c.Overtakes,
-			OpenEnded: c.OpenEnded, Exempt: c.Exempt, Restricted: c.Restricted,
-		}
-		if c.Longest > 0 {
-			out.LongestDuration = new(period.FormatDuration(c.Longest))
-		}
-		return out
-	})
+	if c.Longest > 0 {
+		out.LongestDuration = new(period.FormatDuration(c.Longest))
+	}
+	return out
 }
 
 func (a *api) unmetDemand(ctx context.Context, actor access.Actor, in *struct {
@@ -48,7 +42,7 @@ func (a *api) unmetDemand(ctx context.Context, actor access.Actor, in *struct {
 	return pageOf(demand, in.Paging, func(d insight.Demand) wire.Demand {
 		out := wire.Demand{
 			Pool: d.Pool, Outcome: "delayed", Cause: string(d.Cause), Requests: d.Requests,
-			GPUHours: money.GPUHours(d.GPUSeconds).StringFixed(hourPlaces), MeanWaitS: int64(d.MeanWait / time.Second),
+			GPUHours: hoursOut(d.GPUSeconds), MeanWaitS: int64(d.MeanWait / time.Second),
 		}
 		if d.Refused {
 			out.Outcome = "refused"

@@ -11,9 +11,9 @@ import (
 )
 
 func (a *api) poolRoutes() {
-	handleFully(a, route{method: http.MethodPost, path: "/pools", id: "create-pool", summary: "Make a pool", status: http.StatusCreated}, a.createPool)
+	handleCreation(a, route{method: http.MethodPost, path: "/pools", id: "create-pool", summary: "Make a pool"}, a.createPool)
 	handle(a, route{method: http.MethodGet, path: "/pools/{pool}", id: "get-pool", summary: "Read the terms on which a pool is shared"}, a.getPool)
-	handle(a, route{method: http.MethodPatch, path: "/pools/{pool}", id: "change-pool", summary: "Change or rename a pool"}, a.changePool)
+	handle(a, route{method: http.MethodPatch, path: "/pools/{pool}", id: "edit-pool", summary: "Change or rename a pool"}, a.changePool)
 	handle(a, route{method: http.MethodPut, path: "/nodes/{node}/labels", id: "set-labels", summary: "Replace a node's labels"}, a.setLabels)
 }
 
@@ -60,13 +60,9 @@ func poolIn(r wire.PoolRequest) impact.PoolInput {
 }
 
 func poolChangeOut(c impact.PoolChange) wire.PoolTerms {
-	out := wire.PoolTerms{
+	return wire.PoolTerms{
 		Name: c.Name, Match: wire.PoolMatch{Model: c.Match, Labels: c.Labels}, GPUs: c.GPUs, DefaultQuota: c.DefaultQuota,
 		Teams: append([]string{}, c.Teams...), Classes: append([]string{}, c.Classes...), StoppableOnly: c.StoppableOnly, WalkUp: c.WalkUp,
-		Quotas: c.Quotas, Oversold: c.Oversold(), Consequences: c.Consequences,
+		Quotas: c.Quotas, Oversold: c.Oversold(), Consequences: c.Consequences, Effects: eachOut(c.Effects, effectOut),
 	}
-	for _, e := range c.Effects {
-		out.Effects = append(out.Effects, wire.Effect{BookingID: idOut(e.Booking.ID), Owner: e.Booking.Owner, Team: e.Booking.Team, Kind: string(e.Kind), Text: e.Text})
-	}
-	return out
 }

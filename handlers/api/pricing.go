@@ -15,8 +15,7 @@ func (a *api) pricingRoutes() {
 	handle(a, route{method: http.MethodGet, path: "/pools/{pool}/rates", id: "list-rates", summary: "List a pool's rates, oldest first"}, a.listRates)
 	handle(a, route{method: http.MethodPut, path: "/pools/{pool}/rates", id: "set-rate", summary: "Set a pool's rate from a date on"}, a.setRate)
 	handle(a, route{method: http.MethodDelete, path: "/pools/{pool}/rates/{from}", id: "remove-rate", summary: "Remove the rate that begins on a date"}, a.removeRate)
-	handle(a, route{method: http.MethodPut, path: "/billing", id: "set-billing", summary: "Set the currency, and the date from which billing starts"}, a.setBilling)
-	handle(a, route{method: http.MethodPut, path: "/pools/{pool}/costs", id: "save-costs", summary: "Save what a pool's GPUs cost, and get the rate that recovers it"}, a.saveCosts)
+	handle(a, route{method: http.MethodPut, path: "/pools/{pool}/costs", id: "set-costs", summary: "Save what a pool's GPUs cost, and get the rate that recovers it"}, a.saveCosts)
 	handle(a, route{method: http.MethodGet, path: "/budgets", id: "list-budgets", summary: "See how budgets stand"}, a.listBudgets)
 	handle(a, route{method: http.MethodPut, path: "/budgets", id: "set-budget", summary: "Set or remove a budget"}, a.setBudget)
 }
@@ -52,10 +51,6 @@ func (a *api) removeRate(ctx context.Context, actor access.Actor, in *struct {
 },
 ) (Done, error) {
 	return Done{}, a.Pricing.RemoveRate(ctx, actor, in.Pool, in.From)
-}
-
-func (a *api) setBilling(ctx context.Context, actor access.Actor, in *struct{ Body wire.Billing }) (Done, error) {
-	return Done{}, a.OrgFile.SetBilling(ctx, actor, in.Body.Currency, in.Body.BillingFrom)
 }
 
 func (a *api) saveCosts(ctx context.Context, actor access.Actor, in *struct {

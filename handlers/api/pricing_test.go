@@ -50,7 +50,8 @@ func TestRatesCostsAndBillingAreSetThroughTheAPI(t *testing.T) {
 	p.admin.send(http.MethodPut, "/pools/h100/costs", `{"purchase_price": "17532", "lifetime_years": "2", "occupancy_percent": "80"}`).
 		is(http.StatusOK, `{"per_gpu_hour": "1.25", "per_year": "8766"}`)
 
-	p.admin.send(http.MethodPut, "/billing", `{"currency": "euro"}`).blames("currency")
-	p.admin.send(http.MethodPut, "/billing", `{"currency": "JPY", "billing_from": "2026-05-01"}`).is(http.StatusOK, `{}`)
+	p.admin.send(http.MethodPatch, "/settings", `{"currency": "euro"}`).blames("currency")
+	settings := decode[wire.Settings](p.admin.send(http.MethodPatch, "/settings", `{"currency": "JPY", "billing_from": "2026-05-01"}`), http.StatusOK)
+	assert.Equal(t, "JPY", *settings.Currency)
 	assert.Equal(t, 1, p.Count("settings WHERE currency = 'JPY' AND billing_from = '2026-05-01'"))
 }

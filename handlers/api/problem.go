@@ -52,8 +52,8 @@ func problemFrom(err error) *wire.Problem {
 		for _, alternative := range refusal.Alternatives {
 			p.Alternatives = append(p.Alternatives, requestOut(alternative.Input))
 		}
-		p.Edits = listOf(refusal.Edits, 0, extensionOut).Items
-		p.Clashes = listOf(refusal.Clashes, 0, clashOut).Items
+		p.Edits = eachOut(refusal.Edits, extensionOut)
+		p.Clashes = eachOut(refusal.Clashes, clashOut)
 	}
 	return p
 }

@@ -18,9 +18,9 @@ import (
 func (a *api) quotaRoutes() {
 	const quota = "/teams/{team}/quotas/{pool}"
 	handle(a, route{method: http.MethodGet, path: "/teams/{team}/quotas", id: "list-quotas", summary: "List a team's quotas, boosts and caps"}, a.listQuotas)
-	handle(a, route{method: http.MethodPut, path: quota, id: "put-quota", summary: "Replace a quota and its boosts"}, a.putQuota)
+	handle(a, route{method: http.MethodPut, path: quota, id: "set-quota", summary: "Replace a quota and its boosts"}, a.putQuota)
 	handle(a, route{method: http.MethodDelete, path: quota, id: "remove-quota", summary: "Leave a team with the pool's default quota"}, a.removeQuota)
-	handle(a, route{method: http.MethodPut, path: quota + "/person-cap", id: "put-person-cap", summary: "Set or remove the cap per person"}, a.putPersonCap)
+	handle(a, route{method: http.MethodPut, path: quota + "/person-cap", id: "set-person-cap", summary: "Set or remove the cap per person"}, a.putPersonCap)
 	handle(a, route{method: http.MethodGet, path: "/quota-review", id: "review-quotas", summary: "Set each quota beside its use, with a suggestion"}, a.reviewQuotas)
 }
 
@@ -82,7 +82,7 @@ func (a *api) changeQuota(ctx context.Context, actor access.Actor, at QuotaTarge
 	c, err := a.Impact.SetQuota(ctx, actor, impact.QuotaInput{Team: at.Team, Pool: at.Pool, Quota: quota}, at.DryRun)
 	return wire.QuotaChange{
 		DryRun: at.DryRun, Before: quotaOut(c.Before), After: quotaOut(c.After), QuotaSum: quotaSumOut(c.Pool),
-		Effects: listOf(c.Effects, 0, effectOut).Items,
+		Effects: eachOut(c.Effects, effectOut),
 	}, err
 }
 
@@ -96,19 +96,19 @@ func (a *api) putPersonCap(ctx context.Context, actor access.Actor, in *struct {
 
 func (a *api) reviewQuotas(ctx context.Context, actor access.Actor, _ *struct{}) (wire.QuotaReview, error) {
 	pools, err := a.Insight.ReviewQuotas(ctx, actor)
-	return wire.QuotaReview{Days: insight.ReviewDays, Method: insight.ReviewMethod, Pools: listOf(pools, 0, poolReviewOut).Items}, err
+	return wire.QuotaReview{Days: insight.ReviewDays, Method: insight.ReviewMethod, Pools: eachOut(pools, poolReviewOut)}, err
 }
 
 func poolReviewOut(pool insight.PoolReview) wire.PoolReview {
-	teams := listOf(pool.Reviews, 0, func(r insight.Review) wire.TeamReview {
+	teams := eachOut(pool.Reviews, func(r insight.Review) wire.TeamReview {
 		return wire.TeamReview{
 			TeamQuota:    teamQuotaOut(pool.Allotment, r.Part),
-			UsedGPUHours: money.GPUHours(r.UsedSeconds).StringFixed(hourPlaces), BorrowedGPUHours: money.GPUHours(r.BorrowedSeconds).StringFixed(hourPlaces),
+			UsedGPUHours: hoursOut(r.UsedSeconds), BorrowedGPUHours: hoursOut(r.BorrowedSeconds),
 			PeakNeed: r.Peak, DaysOfUse: r.Days, Waited: r.Waited, Refused: r.Refused, ByQuota: r.ByQuota,
 			MeanWaitS: int64(r.MeanWait / time.Second), Suggested: r.Suggested,
 		}
 	})
-	return wire.PoolReview{Pool: pool.Name, QuotaSum: quotaSumOut(pool.Allotment), Teams: teams.Items}
+	return wire.PoolReview{Pool: pool.Name, QuotaSum: quotaSumOut(pool.Allotment), Teams: teams}
 }
 
 func teamQuotaOut(pool policy.Allotment, part policy.Part) wire.TeamQuota {
@@ -118,14 +118,14 @@ func teamQuotaOut(pool policy.Allotment, part policy.Part) wire.TeamQuota {
 }
 
 func quotaSumOut(pool policy.Allotment) wire.QuotaSum {
-	return wire.QuotaSum{PoolGPUs: pool.GPUs, Total: pool.Total, TotalOn: pool.TotalOn.Format(time.DateOnly), Overdrawn: pool.Overdrawn()}
+	return wire.QuotaSum{PoolGPUs: pool.GPUs, Total: pool.Total, TotalOn: pool.TotalOn.Format(time.DateOnly), Oversold: pool.Overdrawn()}
 }
 
 func quotaOut(q *policy.Quota) *wire.Quota {
 	if q == nil {
 		return nil
 	}
-	return &wire.Quota{GPUs: q.GPUs, BorrowLimit: q.BorrowLimit, Boosts: listOf(q.Boosts, 0, func(b policy.Boost) wire.Boost {
+	return &wire.Quota{GPUs: q.GPUs, BorrowLimit: q.BorrowLimit, Boosts: eachOut(q.Boosts, func(b policy.Boost) wire.Boost {
 		return wire.Boost{GPUs: b.GPUs, From: b.From.Format(time.DateOnly), Until: b.Until.Format(time.DateOnly)}
-	}).Items}
+	})}
 }

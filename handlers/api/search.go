@@ -15,8 +15,12 @@ func (a *api) searchRoutes() {
 
 func (a *api) search(ctx context.Context, actor access.Actor, in *struct {
 	Text string `query:"q" doc:"A part of a name, a booking's number, a GPU's UUID or a Unix name."`
+	Paging
 },
 ) (wire.List[wire.Hit], error) {
 	hits, err := a.Insight.Search(ctx, actor, in.Text)
-	return listOf(hits, 0, func(hit insight.Hit) wire.Hit { return wire.Hit(hit) }), err
+	if err != nil {
+		return wire.List[wire.Hit]{}, err
+	}
+	return pageOf(hits, in.Paging, func(hit insight.Hit) wire.Hit { return wire.Hit(hit) })
 }

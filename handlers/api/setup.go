@@ -13,9 +13,8 @@ import (
 func (a *api) setupRoutes() {
 	handle(a, route{method: http.MethodGet, path: "/first-start", id: "get-first-start", summary: "See which steps of setting up are done"}, a.firstStart)
 	handle(a, route{method: http.MethodGet, path: "/settings", id: "get-settings", summary: "Read the organisation's settings"}, a.getSettings)
-	handle(a, route{method: http.MethodPatch, path: "/settings", id: "change-settings", summary: "Change some of the organisation's settings"}, a.changeSettings)
-	handleFully(a, route{method: http.MethodPut, path: "/classes/{class}", id: "put-class", summary: "Make or change a class"}, a.putClass)
-	handle(a, route{method: http.MethodDelete, path: "/idle-policies", id: "remove-idle-policy", summary: "Remove the idle policy of a pool and class"}, a.removeIdlePolicy)
+	handle(a, route{method: http.MethodPatch, path: "/settings", id: "edit-settings", summary: "Change some of the organisation's settings"}, a.changeSettings)
+	handleCreation(a, route{method: http.MethodPut, path: "/classes/{class}", id: "set-class", summary: "Make or change a class"}, a.putClass)
 }
 
 func (a *api) firstStart(ctx context.Context, actor access.Actor, _ *struct{}) (wire.FirstStart, error) {

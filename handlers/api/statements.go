@@ -43,16 +43,16 @@ func (a *api) statement(ctx context.Context, actor access.Actor, in *ByStatement
 	s, err := a.Chargeback.Statement(ctx, actor, in.Team, in.Month)
 	c := s.Currency
 	out := wire.Statement{
-		Standing: standingOut(s.Standing), PreviousAmount: c.Plain(s.Previous.Amount), Disputes: listOf(s.Disputes, 0, disputeOut).Items,
+		Standing: standingOut(s.Standing), PreviousAmount: c.Plain(s.Previous.Amount), Disputes: eachOut(s.Disputes, disputeOut),
 		ByProject: groupsOut(s.ByProject, c), ByPerson: groupsOut(s.ByPerson, c), ByPool: groupsOut(s.ByPool, c),
 		ByClass: groupsOut(s.ByClass, c), ByBooking: groupsOut(s.ByBooking, c),
-		Lines: listOf(s.Lines, 0, func(l ledger.Line) wire.Line { return lineOut(l, c) }).Items,
-		Drivers: listOf(s.Drivers, 0, func(d chargeback.Driver) wire.Driving {
+		Lines: eachOut(s.Lines, func(l ledger.Line) wire.Line { return lineOut(l, c) }),
+		Drivers: eachOut(s.Drivers, func(d chargeback.Driver) wire.Driving {
 			return wire.Driving{
 				Project: d.Project, Person: d.Person, Pool: d.Pool, Rest: d.Rest,
-				GPUHours: money.GPUHours(d.GPUSeconds).StringFixed(hourPlaces), Amount: c.Plain(d.Amount),
+				GPUHours: hoursOut(d.GPUSeconds), Amount: c.Plain(d.Amount),
 			}
-		}).Items,
+		}),
 	}
 	if s.EnergyKWh != nil {
 		out.EnergyKWh = new(s.EnergyKWh.String())
@@ -96,13 +96,16 @@ func (a *api) dispute(ctx context.Context, actor access.Actor, in *struct {
 }
 
 func (a *api) listDisputes(ctx context.Context, actor access.Actor, in *struct {
-	Open bool `query:"open" doc:"Only those without an answer."`
+	Open string `query:"open" enum:"true,false" doc:"Whether they wait for an answer. Without it: both."`
 	Paging
 },
 ) (wire.List[wire.Dispute], error) {
-	disputes, err := a.Chargeback.Disputes(ctx, actor, in.Open)
+	disputes, err := a.Chargeback.Disputes(ctx, actor, in.Open == "true")
 	if err != nil {
 		return wire.List[wire.Dispute]{}, err
+	}
+	if in.Open == "false" {
+		disputes = slices.DeleteFunc(disputes, func(d chargeback.Dispute) bool { return d.AnsweredAt == nil })
 	}
 	return pageOf(disputes, in.Paging, disputeOut)
 }
@@ -125,7 +128,7 @@ func onPeriod(operation func(context.Context, access.Actor, string) (chargeback.
 		p, err := operation(ctx, actor, in.Month)
 		out := wire.Period{
 			Month: p.Month.String(), Status: string(p.Status), Currency: p.Currency.Code, Total: totalOut(p.Total, p.Currency),
-			Statements: listOf(p.Statements, 0, standingOut).Items,
+			Statements: eachOut(p.Statements, standingOut),
 		}
 		if p.Closed != nil {
 			out.ClosedAt, out.ClosedBy = &p.Closed.At, p.Closed.By
@@ -143,16 +146,12 @@ func (a *api) overview(ctx context.Context, actor access.Actor, in *struct {
 	c := o.Currency
 	return wire.Overview{
 		Month: o.Month.String(), Currency: c.Code, Total: totalOut(o.Total, c), CostCenters: groupsOut(o.CostCenters, c), Unattributed: totalOut(o.Unattributed, c),
-		Trend: listOf(o.Trend, 0, func(m chargeback.MonthTotal) wire.Group {
+		Trend: eachOut(o.Trend, func(m chargeback.MonthTotal) wire.Group {
 			return wire.Group{Name: m.Month.String(), Total: totalOut(m.Total, c)}
-		}).Items,
-		Recovery: listOf(o.Recovery, 0, func(r chargeback.Recovery) wire.Recovery {
-			out := wire.Recovery{Pool: r.Pool, Recovered: c.Plain(r.Recovered)}
-			if r.Cost != nil {
-				out.Cost = new(c.Plain(*r.Cost))
-			}
-			return out
-		}).Items,
+		}),
+		Recovery: eachOut(o.Recovery, func(r chargeback.Recovery) wire.Recovery {
+			return wire.Recovery{Pool: r.Pool, Recovered: c.Plain(r.Recovered), Cost: amountOut(r.Cost, c)}
+		}),
 	}, err
 }
 
@@ -164,7 +163,7 @@ func standingOut(s chargeback.Standing) wire.Standing {
 }
 
 func groupsOut(groups []chargeback.Group, c money.Currency) []wire.Group {
-	return listOf(groups, 0, func(g chargeback.Group) wire.Group { return wire.Group{Name: g.Name, Total: totalOut(g.Total, c)} }).Items
+	return eachOut(groups, func(g chargeback.Group) wire.Group { return wire.Group{Name: g.Name, Total: totalOut(g.Total, c)} })
 }
 
 func lineOut(l ledger.Line, c money.Currency) wire.Line {

@@ -11,29 +11,21 @@ import (
 )
 
 func (a *api) teamRoutes() {
-	handle(a, route{method: http.MethodGet, path: "/teams", id: "list-teams", summary: "List teams"}, a.listTeams)
+	handle(a, route{method: http.MethodGet, path: "/teams", id: "list-teams", summary: "List teams"}, onList(a.Org.Teams, teamOut))
 	handle(a, route{method: http.MethodPost, path: "/teams", id: "create-team", summary: "Make a team", status: http.StatusCreated}, a.createTeam)
 	handle(a, route{method: http.MethodGet, path: "/teams/{team}", id: "get-team", summary: "Get a team"}, a.getTeam)
 	handle(a, route{method: http.MethodPatch, path: "/teams/{team}", id: "edit-team", summary: "Change a team's cost centre, groups, weight or budget"}, a.editTeam)
 	handle(a, route{method: http.MethodGet, path: "/teams/{team}/members", id: "list-members", summary: "List a team's members, leads first"}, a.listMembers)
-	handle(a, route{method: http.MethodPut, path: "/teams/{team}/members", id: "put-member", summary: "Add a member by hand, or change their role"}, a.putMember)
+	handle(a, route{method: http.MethodPut, path: "/teams/{team}/members", id: "set-member", summary: "Add a member by hand, or change their role"}, a.putMember)
 	handle(a, route{method: http.MethodDelete, path: "/teams/{team}/members/{id}", id: "remove-member", summary: "Remove a member who was added by hand"}, a.removeMember)
 	handle(a, route{method: http.MethodGet, path: "/teams/{team}/projects", id: "list-projects", summary: "List a team's projects, open ones first"}, a.listProjects)
-	handle(a, route{method: http.MethodPut, path: "/teams/{team}/projects", id: "put-project", summary: "List, close or reopen a project"}, a.putProject)
+	handle(a, route{method: http.MethodPut, path: "/teams/{team}/projects", id: "set-project", summary: "List, close or reopen a project"}, a.putProject)
 	handle(a, route{method: http.MethodDelete, path: "/teams/{team}/projects", id: "remove-project", summary: "Take a project off the list"}, a.removeProject)
 }
 
 // ByTeam is the part of a path that names a team.
 type ByTeam struct {
 	Team string `path:"team"`
-}
-
-func (a *api) listTeams(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.Team], error) {
-	teams, err := a.Org.Teams(ctx, actor)
-	if err != nil {
-		return wire.List[wire.Team]{}, err
-	}
-	return pageOf(teams, *in, teamOut)
 }
 
 func (a *api) createTeam(ctx context.Context, actor access.Actor, in *struct{ Body wire.TeamRequest }) (wire.Team, error) {

@@ -85,12 +85,12 @@ func TestLoweringAQuotaShowsThePromisesThatStand(t *testing.T) {
 
 	raised := put("?dry_run=true", `{"gpus": 4, "boosts": [{"gpus": 3, "from": "2026-03-03", "until": "2026-03-04"}]}`)
 	assert.Empty(t, raised.Effects)
-	assert.Equal(t, wire.QuotaSum{PoolGPUs: 8, Total: 11, TotalOn: "2026-03-03", Overdrawn: true}, raised.QuotaSum)
+	assert.Equal(t, wire.QuotaSum{PoolGPUs: 8, Total: 11, TotalOn: "2026-03-03", Oversold: true}, raised.QuotaSum)
 
 	unboosted := put("?dry_run=true", `{"gpus": 4}`)
 	require.Len(t, unboosted.Effects, 1)
 	assert.Equal(t, "Keeps its promise. From Tue 14:00 UTC the team has 6 promised, against a quota of 4.", unboosted.Effects[0].Text)
-	assert.False(t, unboosted.Overdrawn)
+	assert.False(t, unboosted.Oversold)
 	assert.Equal(t, 1, p.Count("boosts"), "a dry run changes nothing")
 
 	assert.Len(t, put("", `{"gpus": 2}`).Effects, 2, "the booking of two still fits")

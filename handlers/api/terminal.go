@@ -17,7 +17,7 @@ func (a *api) terminalRoutes() {
 	handle(a, route{method: http.MethodPost, path: "/logins", id: "begin-login", summary: "Ask for a personal token", status: http.StatusCreated, public: true, maxBody: maxLoginBytes}, a.beginLogin)
 	handle(a, route{method: http.MethodPost, path: "/logins/token", id: "collect-token", summary: "Collect a personal token, once it is approved", public: true, maxBody: maxLoginBytes}, a.collectToken)
 	handle(a, route{method: http.MethodGet, path: "/me", id: "get-me", summary: "See whom the token acts as"}, a.me)
-	handle(a, route{method: http.MethodGet, path: "/tokens", id: "list-tokens", summary: "List the caller's personal tokens"}, a.listTokens)
+	handle(a, route{method: http.MethodGet, path: "/tokens", id: "list-tokens", summary: "List the caller's personal tokens"}, onList(a.Auth.PersonalTokens, tokenOut))
 	handle(a, route{method: http.MethodDelete, path: "/tokens/{id}", id: "revoke-token", summary: "Revoke one of the caller's personal tokens"}, onID("token", a.Auth.RevokePersonalToken))
 	handle(a, route{method: http.MethodPost, path: "/bookings/{id}/outcome", id: "record-outcome", summary: "Record how a booking's command ended"}, a.recordOutcome)
 }
@@ -41,14 +41,6 @@ func (a *api) me(_ context.Context, actor access.Actor, _ *struct{}) (wire.Me, e
 		me.Teams = append(me.Teams, membership.Team)
 	}
 	return me, actor.RequireViewer()
-}
-
-func (a *api) listTokens(ctx context.Context, actor access.Actor, in *Paging) (wire.List[wire.PersonalToken], error) {
-	tokens, err := a.Auth.PersonalTokens(ctx, actor)
-	if err != nil {
-		return wire.List[wire.PersonalToken]{}, err
-	}
-	return pageOf(tokens, *in, tokenOut)
 }
 
 func (a *api) recordOutcome(ctx context.Context, actor access.Actor, in *struct {

@@ -20,7 +20,7 @@ type timelineRequest struct {
 	To   time.Time `query:"to" doc:"By default a day after from, and at most 32 days."`
 	By   string    `query:"by" enum:"node,team" default:"node"`
 	Pool string    `query:"pool" doc:"Only this pool, with its rows however large it is."`
-	Find string    `query:"find" doc:"Only the rows whose name contains this."`
+	Find string    `query:"q" doc:"Only the rows whose name contains this."`
 	Page int       `query:"page" minimum:"1" default:"1" doc:"Of the pool's rows, 24 at a time."`
 }
 
@@ -54,13 +54,10 @@ func timelineRowOut(row insight.Row) wire.TimelineRow {
 		Bars: eachOut(row.Bars, func(b insight.Bar) wire.Bar {
 			bar := wire.Bar{
 				Kind: string(b.Kind), From: b.From, GPUs: b.GPUs, GPUUUIDs: uuids(b.Block),
-				Title: b.Title, Owner: b.Owner, Team: b.Team, BusyGPUSeconds: row.BusySeconds(b),
+				Title: b.Title, BookingID: idOrEmpty(b.BookingID), Owner: b.Owner, Team: b.Team, BusyGPUSeconds: row.BusySeconds(b),
 			}
 			if !b.Endless() {
 				bar.To = &b.To
-			}
-			if b.BookingID != 0 {
-				bar.BookingID = idOut(b.BookingID)
 			}
 			return bar
 		}),

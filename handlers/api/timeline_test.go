@@ -26,7 +26,7 @@ func TestTheTimelineNamesTheGPUsOfBarsAndGaps(t *testing.T) {
 	assert.ElementsMatch(t, []string{"GPU-n1-0", "GPU-n1-1", "GPU-n1-2", "GPU-n1-3"}, append(bar.GPUUUIDs, gap.GPUUUIDs...))
 	assert.Equal(t, "vision", decode[wire.Timeline](p.admin.get("/timeline?by=team"), http.StatusOK).Pools[0].Rows[0].Name)
 
-	for _, query := range []string{"by=rack", "pool=none", "page=2", "find=%00", "to=2026-03-01T00:00:00Z", "to=2026-05-01T00:00:00Z", "pool=h100&page=9223372036854775807"} {
+	for _, query := range []string{"by=rack", "pool=none", "page=2", "q=%00", "to=2026-03-01T00:00:00Z", "to=2026-05-01T00:00:00Z", "pool=h100&page=9223372036854775807"} {
 		p.admin.get("/timeline?"+query).problem(http.StatusUnprocessableEntity, "invalid")
 	}
 }

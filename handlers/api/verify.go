@@ -9,7 +9,7 @@ import (
 )
 
 func (a *api) verifyRoutes() {
-	handle(a, route{method: http.MethodGet, path: "/system/verification", id: "verify", summary: "Check the database against itself"}, a.verify)
+	handle(a, route{method: http.MethodGet, path: "/system/verification", id: "verify-database", summary: "Check the database against itself"}, a.verify)
 }
 
 func (a *api) verify(ctx context.Context, actor access.Actor, _ *struct{}) (wire.Verification, error) {

@@ -17,15 +17,15 @@ import (
 func (a *api) whatIfRoutes() {
 	handle(a, route{method: http.MethodPost, path: "/what-ifs", id: "start-what-if", summary: "Replay a past period with changes, in the background", status: http.StatusCreated}, a.startWhatIf)
 	handle(a, route{method: http.MethodGet, path: "/what-ifs", id: "list-what-ifs", summary: "List what-ifs, newest first"}, a.listWhatIfs)
-	handle(a, route{method: http.MethodGet, path: "/what-ifs/{id}", id: "get-what-if", summary: "Get a what-if's progress, or its answer"}, onWhatIf(a.WhatIfs.Get))
-	handle(a, route{method: http.MethodPost, path: "/what-ifs/{id}/cancel", id: "cancel-what-if", summary: "Stop a what-if"}, onWhatIf(a.WhatIfs.Cancel))
+	handle(a, route{method: http.MethodGet, path: "/what-ifs/{id}", id: "get-what-if", summary: "Get a what-if's progress, or its answer"}, onThing("what-if", a.WhatIfs.Get, whatIfOut))
+	handle(a, route{method: http.MethodPost, path: "/what-ifs/{id}/cancel", id: "cancel-what-if", summary: "Stop a what-if"}, onThing("what-if", a.WhatIfs.Cancel, whatIfOut))
 }
 
 func (a *api) startWhatIf(ctx context.Context, actor access.Actor, in *struct{ Body wire.WhatIfQuestion }) (wire.WhatIf, error) {
 	q := in.Body
 	started, err := a.WhatIfs.Start(ctx, actor, whatif.Question{
 		Pool: q.Pool, From: q.From, Until: q.Until, AddNodes: q.AddNodes, NodeGPUs: q.NodeGPUs,
-		Quotas:    listOf(q.Quotas, 0, func(quota wire.WhatIfQuota) whatif.Quota { return whatif.Quota(quota) }).Items,
+		Quotas:    eachOut(q.Quotas, func(quota wire.WhatIfQuota) whatif.Quota { return whatif.Quota(quota) }),
 		Borrowing: whatif.Borrowing(q.Borrowing), ReclaimAfter: q.ReclaimAfter, Demand: q.Demand, Seed: q.Seed, Fewest: (*whatif.Goal)(q.FewestNodes),
 	})
 	return whatIfOut(started), err
@@ -40,17 +40,6 @@ func (a *api) listWhatIfs(ctx context.Context, actor access.Actor, in *Paging) (
 	return listOf(list, next, whatIfOut), err
 }
 
-func onWhatIf(operation func(context.Context, access.Actor, int64) (whatif.WhatIf, error)) func(context.Context, access.Actor, *ByID) (wire.WhatIf, error) {
-	return func(ctx context.Context, actor access.Actor, in *ByID) (wire.WhatIf, error) {
-		id, err := in.parse("what-if")
-		if err != nil {
-			return wire.WhatIf{}, err
-		}
-		w, err := operation(ctx, actor, id)
-		return whatIfOut(w), err
-	}
-}
-
 func whatIfOut(w whatif.WhatIf) wire.WhatIf {
 	q := w.Question
 	out := wire.WhatIf{
@@ -58,7 +47,7 @@ func whatIfOut(w whatif.WhatIf) wire.WhatIf {
 		FinishedAt: w.FinishedAt, Failure: w.Failure,
 		Question: wire.WhatIfQuestion{
 			Pool: q.Pool, From: q.From, Until: q.Until, AddNodes: q.AddNodes, NodeGPUs: q.NodeGPUs,
-			Quotas:    listOf(q.Quotas, 0, func(quota whatif.Quota) wire.WhatIfQuota { return wire.WhatIfQuota(quota) }).Items,
+			Quotas:    eachOut(q.Quotas, func(quota whatif.Quota) wire.WhatIfQuota { return wire.WhatIfQuota(quota) }),
 			Borrowing: string(q.Borrowing), ReclaimAfter: q.ReclaimAfter, Demand: q.Demand, Seed: q.Seed, FewestNodes: (*wire.WhatIfGoal)(q.Fewest),
 		},
 	}
@@ -73,19 +62,19 @@ func whatIfAnswerOut(a whatif.Answer) *wire.WhatIfAnswer {
 		From: a.During.From.UTC(), To: a.During.To.UTC(),
 		Real: whatIfFiguresOut(a.Real, a.Prices), Unchanged: whatIfFiguresOut(a.Unchanged, a.Prices), Changed: whatIfFiguresOut(a.Changed, a.Prices),
 		CarriedJobs: a.Carried, StartedNearJobs: a.StartedNear, ReclaimedJobs: a.Reclaimed,
-		Levels: listOf(a.Levels, 0, func(l whatif.Level) wire.WhatIfLevel {
+		Levels: eachOut(a.Levels, func(l whatif.Level) wire.WhatIfLevel {
 			return wire.WhatIfLevel{
 				Name: l.Name, Text: l.Words,
 				Real: wire.WhatIfAttainment(l.Real), Unchanged: wire.WhatIfAttainment(l.Unchanged), Changed: wire.WhatIfAttainment(l.Changed),
 			}
-		}).Items,
-		Teams: listOf(a.Teams, 0, func(t whatif.TeamWaits) wire.WhatIfTeam {
+		}),
+		Teams: eachOut(a.Teams, func(t whatif.TeamWaits) wire.WhatIfTeam {
 			return wire.WhatIfTeam{Team: t.Team, Unchanged: whatIfTeamOut(t.Unchanged), Changed: whatIfTeamOut(t.Changed)}
-		}).Items,
+		}),
 	}
 	out.Real.RefusedJobs, out.Real.InterruptedJobs = nil, nil
 	if s := a.Search; s != nil {
-		out.Search = &wire.WhatIfSearch{Text: s.Words, Trials: listOf(s.Trials, 0, func(t whatif.Trial) wire.WhatIfTrial { return wire.WhatIfTrial(t) }).Items}
+		out.Search = &wire.WhatIfSearch{Text: s.Words, Trials: eachOut(s.Trials, func(t whatif.Trial) wire.WhatIfTrial { return wire.WhatIfTrial(t) })}
 		if s.Nodes > 0 {
 			out.Search.Nodes = &s.Nodes
 		}
@@ -95,17 +84,12 @@ func whatIfAnswerOut(a whatif.Answer) *wire.WhatIfAnswer {
 
 func whatIfFiguresOut(f whatif.Figures, prices *whatif.Prices) wire.WhatIfFigures {
 	out := wire.WhatIfFigures{
-		Nodes: f.Nodes, GPUs: f.GPUs, Jobs: f.Jobs, GPUHours: money.GPUHours(f.GPUSeconds).StringFixed(4),
+		Nodes: f.Nodes, GPUs: f.GPUs, Jobs: f.Jobs, GPUHours: hoursOut(f.GPUSeconds),
 		RefusedJobs: &f.Refused, InterruptedJobs: &f.Interrupted, Waits: whatIfWaitsOut(f.Waits), OccupancyPercent: math.Round(100*f.Occupancy()) / 100,
 	}
 	if prices != nil {
-		plain := func(amount *decimal.Decimal) *string {
-			if amount == nil {
-				return nil
-			}
-			return new(prices.Currency.Plain(*amount))
-		}
-		out.Cost = &wire.WhatIfCost{Currency: prices.Currency.Code, Owning: plain(prices.Owning(f)), Charges: plain(prices.Charges(f))}
+		c := prices.Currency
+		out.Cost = &wire.WhatIfCost{Currency: c.Code, Owning: amountOut(prices.Owning(f), c), Charges: amountOut(prices.Charges(f), c)}
 	}
 	return out
 }

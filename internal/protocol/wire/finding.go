@@ -25,9 +25,9 @@ type BookUse struct {
 
 // UnmappedUser is a Unix user who has been on GPUs in the last 90 days, and is nobody's.
 type UnmappedUser struct {
-	UnixUser string    `json:"unix_user"`
-	GPUHours string    `json:"gpu_hours"`
-	LastSeen time.Time `json:"last_seen"`
+	UnixUser   string    `json:"unix_user"`
+	GPUHours   string    `json:"gpu_hours"`
+	LastSeenAt time.Time `json:"last_seen_at"`
 }
 
 // Mappings give Unix names to people, all or none.

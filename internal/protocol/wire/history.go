@@ -4,13 +4,13 @@ import "time"
 
 // History is what a GPU, a node's GPUs or a booking's did during an interval.
 type History struct {
-	From        time.Time     `json:"from"`
-	To          time.Time     `json:"to"`
-	StepSeconds int64         `json:"step_seconds"`
-	Points      []Point       `json:"points" doc:"One for every step."`
-	GPUs        []Lane        `json:"gpus"`
-	Runs        []Run         `json:"runs" doc:"The newest 50."`
-	Events      []HealthEvent `json:"health_events" doc:"The newest 50."`
+	From   time.Time     `json:"from"`
+	To     time.Time     `json:"to"`
+	StepS  int64         `json:"step_s"`
+	Points []Point       `json:"points" doc:"One for every step."`
+	GPUs   []Lane        `json:"gpus"`
+	Runs   []Run         `json:"runs" doc:"The newest 50."`
+	Events []HealthEvent `json:"health_events" doc:"The newest 50."`
 }
 
 // Point is the readings of one step. Null is unknown.
@@ -72,9 +72,9 @@ type Verdict struct {
 
 // StateTime is the GPU-seconds of one state and cause.
 type StateTime struct {
-	State   string `json:"state"`
-	Cause   string `json:"cause,omitempty"`
-	Seconds int64  `json:"seconds"`
+	State      string `json:"state"`
+	Cause      string `json:"cause,omitempty"`
+	GPUSeconds int64  `json:"gpu_seconds"`
 }
 
 // Remark is one thing that the readings suggest about a booking.

@@ -26,7 +26,7 @@ type Presence struct {
 // WhoHadRun is a booking's holding a GPU.
 type WhoHadRun struct {
 	Presence
-	Booking   string           `json:"booking"`
+	Title     string           `json:"title" doc:"The booking's."`
 	Owner     string           `json:"owner"`
 	Team      string           `json:"team"`
 	Borrowed  bool             `json:"borrowed"`
@@ -109,8 +109,8 @@ type AgentVersion struct {
 
 // SilentNode has stopped reporting, or never began.
 type SilentNode struct {
-	Node    string     `json:"node"`
-	HeardAt *time.Time `json:"heard_at"`
+	Node         string     `json:"node"`
+	LastReportAt *time.Time `json:"last_report_at"`
 }
 
 // FailingChannel is a channel whose last delivery failed.
@@ -122,7 +122,7 @@ type FailingChannel struct {
 	Team    string     `json:"team"`
 	Failure string     `json:"failure"`
 	TriedAt *time.Time `json:"tried_at"`
-	GaveUp  bool       `json:"gave_up"`
+	GivenUp bool       `json:"given_up"`
 	Waiting int64      `json:"waiting" doc:"Messages that wait for it."`
 }
 

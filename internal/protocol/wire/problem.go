@@ -13,7 +13,7 @@ type Problem struct { //nolint:errname // The RFC, and the OpenAPI document, cal
 	Detail       string           `json:"detail"`
 	Field        string           `json:"field,omitempty" doc:"The field at fault."`
 	Index        *int             `json:"index,omitempty" doc:"For a list of reports: the place of the bad one, from 0."`
-	RetryAfter   int              `json:"retry_after,omitempty" doc:"With a 429 or 503: the seconds to wait, as in the header Retry-After."`
+	RetryAfter   int              `json:"retry_after_s,omitempty" doc:"With a 429 or 503: the seconds to wait, as in the header Retry-After."`
 	Reason       *Reason          `json:"reason,omitempty" doc:"For a refused booking: what is short."`
 	Alternatives []BookingRequest `json:"alternatives,omitzero" doc:"For a refused booking: requests that can be sent as they are."`
 	Edits        []BookingEdit    `json:"edits,omitempty" doc:"For a refused extension: edits that can be sent as they are."`

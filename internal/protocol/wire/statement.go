@@ -179,12 +179,6 @@ type Rate struct {
 	PeakHours       string `json:"peak_hours,omitempty" example:"08:00-20:00" doc:"Monday to Friday."`
 }
 
-// Billing is the organisation's currency, and when it starts to charge.
-type Billing struct {
-	Currency    string `json:"currency" example:"EUR"`
-	BillingFrom string `json:"billing_from,omitempty" example:"2026-01-01" doc:"Use before this date costs nothing. Without it: all use is billed."`
-}
-
 // Costs are what one GPU costs to own, with its share of the host.
 type Costs struct {
 	PurchasePrice    string `json:"purchase_price"`

@@ -80,10 +80,10 @@ type TeamQuota struct {
 
 // QuotaSum sets a pool's quotas against its GPUs.
 type QuotaSum struct {
-	PoolGPUs  int    `json:"pool_gpus"`
-	Total     int    `json:"total" doc:"The most that its quotas add up to from today on, boosts included."`
-	TotalOn   string `json:"total_on" doc:"The first date on which they do."`
-	Overdrawn bool   `json:"overdrawn" doc:"Whether that is more than the pool has."`
+	PoolGPUs int    `json:"pool_gpus"`
+	Total    int    `json:"total" doc:"The most that its quotas add up to from today on, boosts included."`
+	TotalOn  string `json:"total_on" doc:"The first date on which they do."`
+	Oversold bool   `json:"oversold" doc:"Whether that is more than the pool has."`
 }
 
 // QuotaChange is a change of quota, and what it does to bookings.
