@@ -54,7 +54,9 @@ func bookInTwoClicksAndExtend(t *testing.T, page *browser.Page) {
 }
 
 func takeAnAlternative(t *testing.T, page *browser.Page) {
-	page.Follow(".prospect.never[href*='gpus=4']")
+	assert.NotContains(t, page.Text(".available"), "4 GPUs")
+	page.Follow(".prospect.now[href*='gpus=2']")
+	page.Fill("label=GPUs", "4")
 	require.Equal(t, http.StatusConflict, page.Follow("button[form=book]"))
 	// The refusal is the page's answer, and so is in its console.
 	page.TakeErrors()

@@ -82,6 +82,7 @@ func (w *walk) setPolicies() {
 	w.look("approval-rules")
 
 	w.follow("Admin", "Idle policies")
+	w.page.Click("[name=action][value=reclaim]")
 	w.fill("Idle for", "5s")
 	w.follow("Preview")
 	w.look("idle-policy")

@@ -1,13 +1,17 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 )
 
-// unused matches what a site without rates or quotas has no use for.
-const unused = `(?i)\$|USD|unpriced|\bcost|price|\bpays?\b|charge|\bowes?\b|budget|quota|\bvalue\b`
+const (
+	moneyWords = `(?i)\$|USD|unpriced|\bcost|price|\bpays?\b|charge|\bowes?\b|budget|\bvalue\b`
+	// unused matches what a site without rates or quotas has no use for.
+	unused = moneyWords + "|quota"
+)
 
 func TestAWorkstationMeetsNothingThatItDoesNotUse(t *testing.T) {
 	t.Parallel()
@@ -25,9 +29,11 @@ func TestAWorkstationMeetsNothingThatItDoesNotUse(t *testing.T) {
 	w.follow("We are one team", "We don’t charge")
 	assert.NotContains(t, w.page.Text("main"), "Set up Berth")
 	meet("home")
+	assert.NotRegexp(t, "4 GPUs|8 GPUs|Too few", w.page.Text(".available"))
 
 	w.page.Follow(".prospect.now")
 	meet("book")
+	assert.Equal(t, "12", strings.ReplaceAll(w.page.Text(".with-presets:has(#gpus)"), " ", ""))
 	url := w.book()
 	meet("booking")
 
@@ -43,6 +49,7 @@ func TestAWorkstationMeetsNothingThatItDoesNotUse(t *testing.T) {
 	w.page.Click("text=Release")
 	meet("release")
 	w.follow("Release now")
+	meet("released")
 	for _, name := range []string{"Timeline", "Bookings", "Queue", "Inbox", "Fleet", "Teams", "everyone", "Efficiency", "Usage"} {
 		w.follow(name)
 		meet(name)
@@ -52,4 +59,11 @@ func TestAWorkstationMeetsNothingThatItDoesNotUse(t *testing.T) {
 	w.follow("everyone")
 	meet("usage-of-the-team")
 	assert.NotRegexp(t, unused, w.typed(0, "usage"))
+
+	// An admin may set a first quota, and so is shown the way to it.
+	for _, path := range [][]string{{"Admin"}, {"Admin", "Classes"}, {"Teams", "everyone", "Settings"}, {"Planning"}, {"Planning", "Output"}} {
+		w.follow(path...)
+		w.look(strings.Join(path, "-"))
+		assert.NotRegexp(t, moneyWords, w.page.Text("body"), path)
+	}
 }

@@ -138,7 +138,7 @@ func ApprovalRules(f ui.Frame, p ApprovalRulesPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if len(p.Rules) == 0 {
-				templ_7745c5c3_Err = ui.Empty("No booking needs approval", "Quotas and budgets apply all the same.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Empty("No booking needs approval", f.IfCharging("Quotas and budgets apply all the same.", "Quotas apply all the same.")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -161,7 +161,7 @@ func ApprovalRules(f ui.Frame, p ApprovalRulesPage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = approvalRuleForm(p).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = approvalRuleForm(f, p).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -326,7 +326,7 @@ func approvalRuleTable(f ui.Frame, p ApprovalRulesPage) templ.Component {
 	})
 }
 
-func approvalRuleForm(p ApprovalRulesPage) templ.Component {
+func approvalRuleForm(f ui.Frame, p ApprovalRulesPage) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -392,9 +392,11 @@ func approvalRuleForm(p ApprovalRulesPage) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Input(p.Form, ui.Field{Name: "cost_over", Label: "Cost above, in " + p.Settings.Currency.Code, Optional: true}).Render(ctx, templ_7745c5c3_Buffer)
-		if templ_7745c5c3_Err != nil {
-			return templ_7745c5c3_Err
+		if !f.HoursOnly || p.Form.Uses("cost_over") {
+			templ_7745c5c3_Err = ui.Input(p.Form, ui.Field{Name: "cost_over", Label: "Cost above, in " + p.Settings.Currency.Code, Optional: true}).Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
 		}
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 24, "</div>")
 		if templ_7745c5c3_Err != nil {

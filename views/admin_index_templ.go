@@ -20,42 +20,55 @@ type indexEntry struct {
 	adminsOnly bool
 }
 
-var adminGroups = []struct {
+type indexGroup struct {
 	title   string
 	entries []indexEntry
-}{
-	{"Fleet", []indexEntry{
-		{label: "Nodes", url: AdminNodesPath, text: "Their health and labels; join tokens"},
-		{label: "Pools", url: PoolsPath, text: "Which GPUs are in each, and who may use them"},
-		{label: "Maintenance", url: MaintenancePath, text: "Cordons and windows"},
-	}},
-	{"Sharing", []indexEntry{
-		{label: "Quotas", url: QuotasPath, text: "Each team’s share, beside what it uses"},
-		{label: "Classes", url: ClassesPath, text: "Priorities, and who is granted them"},
-		{label: "Approvals", url: ApprovalRulesPath, text: "Which requests need someone’s consent"},
-		{label: "Idle policies", url: IdlePath, text: "When to warn, and when to reclaim"},
-	}},
-	{"People and access", []indexEntry{
-		{label: "Teams", url: "/teams", text: "Members, projects and budgets"},
-		{label: "People", url: "/admin/people", text: "Their logins and tokens; disabling a leaver"},
-		{label: "Trusted issuers", url: "/admin/issuers", text: "Sign-in for CI jobs and other workloads"},
-		{label: "Unix users", url: UnmappedPath, text: "Seen on a GPU, and not yet anyone’s"},
-	}},
-	{"Money", []indexEntry{
+}
+
+func adminGroups(f ui.Frame) []indexGroup {
+	imports := indexEntry{label: "Import", url: ImportPath, text: "Past use from a CSV file or Slurm", adminsOnly: true}
+	money := indexGroup{"Money", []indexEntry{
 		{label: "Rates", url: RatesPath, text: "Prices, costs and the start of billing"},
 		{label: "Chargeback", url: "/chargeback", text: "Statements, and closing a month"},
-		{label: "Import", url: ImportPath, text: "Past use from a CSV file or Slurm", adminsOnly: true},
-	}},
-	{"Evidence", []indexEntry{
-		{label: "Audit log", url: AuditPath, text: "Every change and every denial"},
-		{label: "Who had this GPU?", url: WhoHadPath, text: "Holders and processes in any past interval"},
-		{label: "Sign-in problems", url: SignInProblemsPath, text: "What failed, and for whom"},
-	}},
-	{"Portal", []indexEntry{
-		{label: "Settings", url: SettingsPath, text: "Time zone, notice, limits; the organisation file"},
-		{label: "Channels", url: notify.ChannelsPath, text: "Where messages go", adminsOnly: true},
-		{label: "System", url: SystemPath, text: "Sweeps, queues, agents and the database"},
-	}},
+		imports,
+	}}
+	if f.HoursOnly {
+		money = indexGroup{"Hours", []indexEntry{
+			{label: "Usage", url: "/chargeback", text: "How long each team had GPUs"},
+			imports,
+			{label: "Rates", url: RatesPath, text: "None is set, so hours are only counted"},
+		}}
+	}
+	return []indexGroup{
+		{"Fleet", []indexEntry{
+			{label: "Nodes", url: AdminNodesPath, text: "Their health and labels; join tokens"},
+			{label: "Pools", url: PoolsPath, text: "Which GPUs are in each, and who may use them"},
+			{label: "Maintenance", url: MaintenancePath, text: "Cordons and windows"},
+		}},
+		{"Sharing", []indexEntry{
+			{label: "Quotas", url: QuotasPath, text: "Each team’s share, beside what it uses"},
+			{label: "Classes", url: ClassesPath, text: "Priorities, and who is granted them"},
+			{label: "Approvals", url: ApprovalRulesPath, text: "Which requests need someone’s consent"},
+			{label: "Idle policies", url: IdlePath, text: "When to warn, and when to reclaim"},
+		}},
+		{"People and access", []indexEntry{
+			{label: "Teams", url: "/teams", text: f.IfCharging("Members, projects and budgets", "Members and leads")},
+			{label: "People", url: PeoplePath, text: "Their logins and tokens; disabling a leaver"},
+			{label: "Trusted issuers", url: IssuersPath, text: "Sign-in for CI jobs and other workloads"},
+			{label: "Unix users", url: UnmappedPath, text: "Seen on a GPU, and not yet anyone’s"},
+		}},
+		money,
+		{"Evidence", []indexEntry{
+			{label: "Audit log", url: AuditPath, text: "Every change and every denial"},
+			{label: "Who had this GPU?", url: WhoHadPath, text: "Holders and processes in any past interval"},
+			{label: "Sign-in problems", url: SignInProblemsPath, text: "What failed, and for whom"},
+		}},
+		{"Portal", []indexEntry{
+			{label: "Settings", url: SettingsPath, text: "Time zone, notice, limits; the organisation file"},
+			{label: "Channels", url: notify.ChannelsPath, text: "Where messages go", adminsOnly: true},
+			{label: "System", url: SystemPath, text: "Sweeps, queues, agents and the database"},
+		}},
+	}
 }
 
 func adminIndex(f ui.Frame) templ.Component {
@@ -79,7 +92,7 @@ func adminIndex(f ui.Frame) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, group := range adminGroups {
+		for _, group := range adminGroups(f) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<section><h2>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -87,7 +100,7 @@ func adminIndex(f ui.Frame) templ.Component {
 			var templ_7745c5c3_Var2 string
 			templ_7745c5c3_Var2, templ_7745c5c3_Err = templ.JoinStringErrs(group.title)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 56, Col: 21}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 69, Col: 21}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var2))
 			if templ_7745c5c3_Err != nil {
@@ -106,7 +119,7 @@ func adminIndex(f ui.Frame) templ.Component {
 					var templ_7745c5c3_Var3 string
 					templ_7745c5c3_Var3, templ_7745c5c3_Err = templruntime.NewAttributeExpression(entry.url).ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 59, Col: 25}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 72, Col: 25}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var3)
 					if templ_7745c5c3_Err != nil {
@@ -119,7 +132,7 @@ func adminIndex(f ui.Frame) templ.Component {
 					var templ_7745c5c3_Var4 string
 					templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(entry.label)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 59, Col: 44}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 72, Col: 44}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 					if templ_7745c5c3_Err != nil {
@@ -132,7 +145,7 @@ func adminIndex(f ui.Frame) templ.Component {
 					var templ_7745c5c3_Var5 string
 					templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(entry.text)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 59, Col: 81}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_index.templ`, Line: 72, Col: 81}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 					if templ_7745c5c3_Err != nil {

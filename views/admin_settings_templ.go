@@ -21,28 +21,37 @@ const (
 	OrgFilePath  = "/admin/organisation.yaml"
 )
 
-var settingsParts = []struct {
+type settingsPart struct {
 	title, note string
 	fields      []ui.Field
-}{
-	{"Time and money", "A change corrects the charges of open months.", []ui.Field{
-		{Name: "timezone", Label: "Time zone", Hint: "Such as Europe/Berlin. Days and months begin by it."},
+}
+
+func settingsParts(f ui.Frame) []settingsPart {
+	zone := ui.Field{Name: "timezone", Label: "Time zone", Hint: "Such as Europe/Berlin. Days and months begin by it."}
+	first := settingsPart{"Time and money", "A change corrects the charges of open months.", []ui.Field{
+		zone,
 		{Name: "currency", Label: "Currency", Hint: "Such as EUR. The first priced charge fixes it."},
 		{Name: "billing_from", Label: "Billing starts on", Type: "date", Optional: true, Hint: "Earlier use is counted, and costs nothing."},
-	}},
-	{"Booking", "Promises already given stand.", []ui.Field{
-		{Name: "waiting_promises", Label: "Waiting promises for one person", Hint: "In a pool. Further bookings get theirs in turn."},
-		{Name: "horizon", Label: "Booking horizon", Optional: true, Placeholder: "None", Hint: "How far ahead a fixed start may lie, such as 90d."},
-	}},
-	{"Borrowing", "", []ui.Field{
-		{Name: "notice", Label: "Notice before an interruption", Hint: "Also before a window ends a run."},
-		{Name: "fair_share_half_life", Label: "Half-life of fair share", Hint: "How fast past borrowing is forgotten."},
-		{Name: "borrow_ban", Label: "Ban for ignoring a notice", Optional: true, Placeholder: "None", Hint: "How long that person may not borrow."},
-	}},
-	{"Metering", "", []ui.Field{
-		{Name: "working_percent", Label: "Busy from, in percent", Hint: "Below this utilisation a held GPU is idle."},
-		{Name: "keep_readings", Label: "Keep detailed readings for", Hint: "From 8d to 365d."},
-	}},
+	}}
+	if f.HoursOnly {
+		first = settingsPart{"Time", "", []ui.Field{zone}}
+	}
+	return []settingsPart{
+		first,
+		{"Booking", "Promises already given stand.", []ui.Field{
+			{Name: "waiting_promises", Label: "Waiting promises for one person", Hint: "In a pool. Further bookings get theirs in turn."},
+			{Name: "horizon", Label: "Booking horizon", Optional: true, Placeholder: "None", Hint: "How far ahead a fixed start may lie, such as 90d."},
+		}},
+		{"Borrowing", "", []ui.Field{
+			{Name: "notice", Label: "Notice before an interruption", Hint: "Also before a window ends a run."},
+			{Name: "fair_share_half_life", Label: "Half-life of fair share", Hint: "How fast past borrowing is forgotten."},
+			{Name: "borrow_ban", Label: "Ban for ignoring a notice", Optional: true, Placeholder: "None", Hint: "How long that person may not borrow."},
+		}},
+		{"Metering", "", []ui.Field{
+			{Name: "working_percent", Label: "Busy from, in percent", Hint: "Below this utilisation a held GPU is idle."},
+			{Name: "keep_readings", Label: "Keep detailed readings for", Hint: "From 8d to 365d."},
+		}},
+	}
 }
 
 // SiteSettings is the form of what holds for the whole organisation. An auditor gets its values.
@@ -94,7 +103,7 @@ func SiteSettings(f ui.Frame, form ui.Form) templ.Component {
 				var templ_7745c5c3_Var4 string
 				templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(OrgFilePath).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_settings.templ`, Line: 43, Col: 39}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_settings.templ`, Line: 52, Col: 39}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var4)
 				if templ_7745c5c3_Err != nil {
@@ -118,7 +127,7 @@ func SiteSettings(f ui.Frame, form ui.Form) templ.Component {
 				var templ_7745c5c3_Var5 string
 				templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(SettingsPath).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_settings.templ`, Line: 46, Col: 63}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_settings.templ`, Line: 55, Col: 63}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var5)
 				if templ_7745c5c3_Err != nil {
@@ -132,7 +141,7 @@ func SiteSettings(f ui.Frame, form ui.Form) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				for i, part := range settingsParts {
+				for i, part := range settingsParts(f) {
 					templ_7745c5c3_Var6 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 						templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 						templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -185,7 +194,7 @@ func SiteSettings(f ui.Frame, form ui.Form) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				for _, part := range settingsParts {
+				for _, part := range settingsParts(f) {
 					templ_7745c5c3_Var7 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 						templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 						templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -260,7 +269,7 @@ func formPart(title, note string) templ.Component {
 		var templ_7745c5c3_Var9 string
 		templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(title)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_settings.templ`, Line: 82, Col: 14}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_settings.templ`, Line: 91, Col: 14}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 		if templ_7745c5c3_Err != nil {
@@ -278,7 +287,7 @@ func formPart(title, note string) templ.Component {
 			var templ_7745c5c3_Var10 string
 			templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(note)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_settings.templ`, Line: 84, Col: 26}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_settings.templ`, Line: 93, Col: 26}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var10))
 			if templ_7745c5c3_Err != nil {
@@ -369,7 +378,7 @@ func formFoot(label string, primary bool) templ.Component {
 		var templ_7745c5c3_Var14 string
 		templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(label)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_settings.templ`, Line: 95, Col: 66}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_settings.templ`, Line: 104, Col: 66}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var14))
 		if templ_7745c5c3_Err != nil {

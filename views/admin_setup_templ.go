@@ -422,7 +422,7 @@ func NewTeam(f ui.Frame, form ui.Form) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "New team", Lead: "The people who book and pay together.", Up: upToAdmin}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Header(ui.Heading{Title: "New team", Lead: f.IfCharging("The people who book and pay together.", "The people who book together."), Up: upToAdmin}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -451,9 +451,11 @@ func NewTeam(f ui.Frame, form ui.Form) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Input(form, ui.Field{Name: "cost_center", Label: "Cost centre", Optional: true}).Render(ctx, templ_7745c5c3_Buffer)
-			if templ_7745c5c3_Err != nil {
-				return templ_7745c5c3_Err
+			if !f.HoursOnly {
+				templ_7745c5c3_Err = ui.Input(form, ui.Field{Name: "cost_center", Label: "Cost centre", Optional: true}).Render(ctx, templ_7745c5c3_Buffer)
+				if templ_7745c5c3_Err != nil {
+					return templ_7745c5c3_Err
+				}
 			}
 			templ_7745c5c3_Err = ui.Input(form, ui.Field{Name: "oidc_groups", Label: "Group of members", Optional: true, Hint: "As your identity provider names it. Without one, add people by hand."}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {

@@ -68,7 +68,7 @@ func (p BookingPage) standing(f ui.Frame) string {
 	case p.State == schedule.PendingApproval && p.PromisedStart.After(f.Now):
 		return fmt.Sprintf("Its place is held. Once approved, it starts by %s.", f.Moment(*p.PromisedStart))
 	case p.State == schedule.PendingApproval:
-		return "Its place is held, and it costs nothing until it is approved."
+		return f.IfCharging("Its place is held, and it costs nothing until it is approved.", "Its place is held until it is approved.")
 	case p.Resumes && p.PromisedStart != nil:
 		return fmt.Sprintf("Interrupted%s. Goes on by %s.", p.timeLeft(), f.Moment(*p.PromisedStart))
 	case p.Resumes:

@@ -129,7 +129,7 @@ func Booking(f ui.Frame, p BookingPage) templ.Component {
 					}
 				}
 				if p.use().Held > 0 {
-					templ_7745c5c3_Err = bookingUse(p).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = bookingUse(f, p).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -29,6 +29,8 @@ type ChannelsPage struct {
 	Form, AddForm, AddressForm, HostsForm ui.Form
 }
 
+var moneyTopics = []string{"budget", "statement"}
+
 var channelKinds = map[notify.ChannelKind]string{
 	notify.ToInbox: "Inbox", notify.ToEmail: "Email", notify.ToSlack: "Slack-style webhook", notify.ToWebhook: "Signed JSON webhook",
 }

@@ -18,11 +18,11 @@ import (
 // OutputPath is the page of cost per output.
 const OutputPath = PlanningPath + "/output"
 
-const (
-	outputReviewRows = 6
-)
+const outputReviewRows = 6
 
 var outputRanges = []ui.Option{{Value: "7", Label: "7 days"}, {Value: "30", Label: "30 days"}, {Label: "90 days"}, {Value: "365", Label: "A year"}}
+
+func outputPageTitle(f ui.Frame) string { return f.IfCharging("Cost per output", "Output") }
 
 func outputTitle(k output.Key) string {
 	return cmp.Or(k.Label, ui.Capital(cmp.Or(k.Kind.Words(), "work"))+" of "+k.Team)

@@ -10,23 +10,30 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/berth-gpu/berth/internal/planning/elastic"
+	"github.com/berth-gpu/berth/internal/planning/level"
 	"github.com/berth-gpu/berth/views/ui"
 )
 
 // PlanningPath is the capacity review, under which the other pages of planning stand.
 const PlanningPath = "/planning"
 
-var planningPages = []ui.Anchor{
-	{Label: "Service levels", URL: PlanningPath + "/levels"},
-	{Label: "Constraint", URL: PlanningPath + "/constraint"},
-	{Label: "Cost per output", URL: PlanningPath + "/output"},
-	{Label: "Forecast", URL: PlanningPath + "/forecast"},
-	{Label: "Tiers", URL: PlanningPath + "/tiers"},
-	{Label: "What if", URL: PlanningPath + "/what-if"},
-	{Label: "Experiments", URL: PlanningPath + "/experiments"},
-	{Label: "Elastic", URL: PlanningPath + "/elastic"},
+// planningPages has the tiers, which are all about money, only for a site that charges or for a reader who is there.
+func planningPages(f ui.Frame) []ui.Anchor {
+	pages := []ui.Anchor{
+		{Label: "Service levels", URL: level.Path},
+		{Label: "Constraint", URL: ConstraintPath},
+		{Label: outputPageTitle(f), URL: OutputPath},
+		{Label: "Forecast", URL: ForecastPath},
+		{Label: "Tiers", URL: TiersPath},
+		{Label: "What if", URL: WhatIfPath},
+		{Label: "Experiments", URL: ExperimentsPath},
+		{Label: "Elastic", URL: elastic.Path},
+	}
+	return slices.DeleteFunc(pages, func(page ui.Anchor) bool { return f.HoursOnly && page.URL == TiersPath && f.URL.Path != TiersPath })
 }
 
 // planningPage is the shell of the pages of planning. Its children begin with their ui.Header.
@@ -68,7 +75,7 @@ func planningPage(f ui.Frame, title string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, page := range planningPages {
+			for _, page := range planningPages(f) {
 				templ_7745c5c3_Err = planningLink(page, strings.HasPrefix(f.URL.Path, page.URL)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -120,7 +127,7 @@ func planningLink(page ui.Anchor, current bool) templ.Component {
 		var templ_7745c5c3_Var4 string
 		templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(page.URL).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `planning_frame.templ`, Line: 39, Col: 17}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `planning_frame.templ`, Line: 46, Col: 17}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var4)
 		if templ_7745c5c3_Err != nil {
@@ -143,7 +150,7 @@ func planningLink(page ui.Anchor, current bool) templ.Component {
 		var templ_7745c5c3_Var5 string
 		templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(page.Label)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `planning_frame.templ`, Line: 43, Col: 14}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `planning_frame.templ`, Line: 50, Col: 14}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 		if templ_7745c5c3_Err != nil {

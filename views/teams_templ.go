@@ -139,7 +139,7 @@ func Teams(f ui.Frame, teams []org.Team, pools []insight.Pool) templ.Component {
 						}
 						return nil
 					})
-					templ_7745c5c3_Err = ui.Empty("No teams yet", "A team is who pays, and every booking belongs to one.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = ui.Empty("No teams yet", f.IfCharging("A team is who pays, and every booking belongs to one.", "Every booking belongs to one.")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -210,7 +210,7 @@ func Timeline(f ui.Frame, w timeline.Window, t insight.Timeline) templ.Component
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = timelineExtend().Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = timelineExtend(f).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -603,7 +603,7 @@ func timelinePage(f ui.Frame, t insight.Timeline, label string, by int) ui.Ancho
 }
 
 // timeline.js fills these in.
-func timelineExtend() templ.Component {
+func timelineExtend(f ui.Frame) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -620,7 +620,20 @@ func timelineExtend() templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 39, "<div id=\"tl-tip\" class=\"tl-tip\" role=\"status\"></div><dialog id=\"tl-extend\" class=\"confirm\" aria-labelledby=\"tl-question\" aria-describedby=\"tl-answer\"><form method=\"post\"><h2 id=\"tl-question\">Extend this booking?</h2><p id=\"tl-answer\"></p><input type=\"hidden\" name=\"extend_by\"> <input type=\"hidden\" name=\"was\"><div class=\"row\"><button class=\"button\" formmethod=\"dialog\">Go back</button> <button class=\"button primary\" autofocus>Extend</button></div></form></dialog>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 39, "<div id=\"tl-tip\" class=\"tl-tip\" role=\"status\"></div><dialog id=\"tl-extend\" class=\"confirm\" aria-labelledby=\"tl-question\" aria-describedby=\"tl-answer\"><form method=\"post\"><h2 id=\"tl-question\">Extend this booking?</h2><p><span id=\"tl-answer\"></span> ")
+		if templ_7745c5c3_Err != nil {
+			return templ_7745c5c3_Err
+		}
+		var templ_7745c5c3_Var27 string
+		templ_7745c5c3_Var27, templ_7745c5c3_Err = templ.JoinStringErrs(f.IfCharging("The added time is charged like the rest.", ""))
+		if templ_7745c5c3_Err != nil {
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `timeline.templ`, Line: 153, Col: 97}
+		}
+		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var27))
+		if templ_7745c5c3_Err != nil {
+			return templ_7745c5c3_Err
+		}
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 40, "</p><input type=\"hidden\" name=\"extend_by\"> <input type=\"hidden\" name=\"was\"><div class=\"row\"><button class=\"button\" formmethod=\"dialog\">Go back</button> <button class=\"button primary\" autofocus>Extend</button></div></form></dialog>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -42,7 +42,7 @@ func (p *portal) saveClass(v *visit) error {
 	}
 	rank, err := parseCount("rank", v.field("rank"))
 	in := policy.ClassInput{
-		Name: cmp.Or(page.Name, v.field("name")), Rank: &rank, PriceFactor: new(v.field("price_factor")), Longest: new(cmp.Or(v.field("longest_duration"), noLimit)),
+		Name: cmp.Or(page.Name, v.field("name")), Rank: &rank, PriceFactor: v.given("price_factor"), Longest: new(cmp.Or(v.field("longest_duration"), noLimit)),
 		Promise: v.isTicked("promise"), Overtakes: v.isTicked("overtakes"), OpenEnded: v.isTicked("open_ended"),
 		Exempt: v.isTicked("exempt_from_reclaim"), Restricted: v.isTicked("restricted"), Teams: new(v.r.PostForm["teams"]),
 	}

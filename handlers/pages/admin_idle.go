@@ -2,9 +2,7 @@ package pages
 
 import (
 	"net/url"
-	"strconv"
 
-	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/site/policy"
 	"github.com/berth-gpu/berth/views"
@@ -18,12 +16,7 @@ func (p *portal) idle(v *visit) error {
 	}
 	page := views.IdlePage{Form: ui.Form{Values: v.URL.Query()}}
 	if !page.Form.Values.Has("action") {
-		usual := policy.DefaultIdlePolicy
-		page.Form.Values = url.Values{
-			"action": {string(policy.Reclaim)}, "keeps": {strconv.Itoa(usual.Keeps)},
-			"after": {period.FormatDuration(usual.After)}, "grace": {period.FormatDuration(usual.Grace)},
-		}
-		return p.showIdle(v, page)
+		return p.showIdle(v, views.IdlePage{})
 	}
 	in, err := readIdlePolicy(page.Form.Values)
 	if err == nil {
@@ -74,10 +67,13 @@ func readIdlePolicy(values url.Values) (policy.IdleInput, error) {
 	return in, err
 }
 
-// showIdle completes a page that has only its form.
+// showIdle completes a page that has only its form. Without one, it opens on the general policy, which is listed first.
 func (p *portal) showIdle(v *visit, page views.IdlePage) (err error) {
 	if page.Policies, err = p.Impact.IdlePolicies(v.ctx, v.Actor); err != nil {
 		return err
+	}
+	if page.Form.Values == nil {
+		page.Form.Values = views.IdleValues(page.Policies[0])
 	}
 	if page.Pools, err = p.Fleet.Pools(v.ctx, v.Actor); err != nil {
 		return err

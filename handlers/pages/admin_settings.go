@@ -46,7 +46,7 @@ func (p *portal) saveSiteSettings(v *visit) error {
 	err := cmp.Or(badPromises, badPercent)
 	if err == nil {
 		err = p.OrgFile.SetSettings(v.ctx, v.Actor, org.SettingsInput{
-			Currency: new(v.field("currency")), Timezone: new(v.field("timezone")), BillingFrom: new(v.field("billing_from")),
+			Currency: v.given("currency"), Timezone: new(v.field("timezone")), BillingFrom: v.given("billing_from"),
 			WaitingPromises: &promises, WorkingPercent: &percent, WithoutRates: v.isTicked("without_rates"),
 			Notice: new(v.field("notice")), HalfLife: new(v.field("fair_share_half_life")), KeepReadings: new(v.field("keep_readings")),
 			Horizon: new(cmp.Or(v.field("horizon"), noLimit)), BorrowBan: new(cmp.Or(v.field("borrow_ban"), org.NoBan)),

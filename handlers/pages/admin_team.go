@@ -38,11 +38,14 @@ func teamValues(t org.Team) url.Values {
 }
 
 func (p *portal) updateTeam(v *visit) error {
-	team, err := p.Org.UpdateTeam(v.ctx, v.Actor, org.TeamInput{
-		Name: v.segment("name"), CostCenter: new(v.field("cost_center")), Weight: new(v.field("weight")),
+	in := org.TeamInput{
+		Name: v.segment("name"), CostCenter: v.given("cost_center"), Weight: new(v.field("weight")), MonthlyBudget: v.given("monthly_budget"),
 		OIDCGroups: new(groupLines(v.field("oidc_groups"))), OIDCLeadGroups: new(groupLines(v.field("oidc_lead_groups"))),
-		MonthlyBudget: new(v.field("monthly_budget")), HardBudget: new(v.field("hard_budget") != ""),
-	})
+	}
+	if in.MonthlyBudget != nil {
+		in.HardBudget = v.isTicked("hard_budget")
+	}
+	team, err := p.Org.UpdateTeam(v.ctx, v.Actor, in)
 	switch {
 	case err == nil:
 		return v.redirect(views.TeamSettingsURL(team.Name), "Saved.")

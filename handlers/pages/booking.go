@@ -149,7 +149,7 @@ func (p *portal) release(v *visit) error {
 	case b.SeriesID != 0 && v.Param("from") == "series":
 		return v.redirect(ui.SeriesURL(b.SeriesID), "That occurrence is cancelled.")
 	case b.State == schedule.Ended:
-		return v.redirect(ui.BookingURL(id), "Released. Its charges have stopped.")
+		return v.redirect(ui.BookingURL(id), v.IfCharging("Released. Its charges have stopped.", "Released."))
 	default:
 		return v.redirect(ui.BookingURL(id), "Cancelled.")
 	}

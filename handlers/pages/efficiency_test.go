@@ -44,6 +44,7 @@ func TestAnAdminPreviewsAnIdlePolicyAndThenTurnsItOn(t *testing.T) {
 	ada, leo := p.as("ada"), p.as("leo")
 
 	assert.Empty(t, ada.get("/admin/idle").hidden("/admin/idle")[0], "nothing can be turned on before a preview")
+	assert.Contains(t, ada.get("/admin/idle").HTML, `value="warn" checked`)
 	assert.Contains(t, ada.get("/admin/idle?action=warn&after=soon").errorOf("after"), "Idle for")
 	preview := ada.get("/admin/idle?action=reclaim&pool=h100&after=2h&grace=30m&keeps=1")
 	assert.Contains(t, preview.Text, "Warnings 1 Reclaims 1 GPU-hours won 4.00", "a no-show is warned at 08:30, and reclaimed at 09:00")
@@ -52,6 +53,11 @@ func TestAnAdminPreviewsAnIdlePolicyAndThenTurnsItOn(t *testing.T) {
 	assert.Equal(t, http.StatusForbidden, leo.post("/admin/idle", previewed).Status)
 	assert.Zero(t, p.Count("idle_policies"))
 	assert.Contains(t, ada.post("/admin/idle", previewed).Text, "h100 Any Reclaim Warns after 2 h idle")
+
+	p.Apply(`idle_policies: [{action: observe, after: 3h}]`)
+	opened := ada.get("/admin/idle")
+	assert.Contains(t, opened.HTML, `value="observe" checked`)
+	assert.Equal(t, "3h", opened.value("after"))
 }
 
 func TestUnattributedUseIsShownAndMappedInBulk(t *testing.T) {

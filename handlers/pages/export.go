@@ -7,7 +7,13 @@ import (
 )
 
 func (p *portal) exportChargeback(v *visit) error {
-	file, err := p.Chargeback.Export(v.ctx, v.Actor, chargeback.Query{From: v.Param("from"), To: v.Param("to"), Team: v.Param("team")}, v.Param("format"))
+	var file chargeback.File
+	var err error
+	if query := (chargeback.Query{From: v.Param("from"), To: v.Param("to"), Team: v.Param("team")}); v.HoursOnly && v.Param("format") == "xlsx" {
+		file, err = p.Chargeback.ExportHours(v.ctx, v.Actor, query)
+	} else {
+		file, err = p.Chargeback.Export(v.ctx, v.Actor, query, v.Param("format"))
+	}
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
 	"github.com/berth-gpu/berth/internal/core/period"
@@ -77,15 +76,6 @@ func (p *portal) showForecast(v *visit, page views.ForecastPage) (err error) {
 		page.SaveForm.Values = url.Values{"name": {"Forecast of " + page.Current.Label()}}
 	}
 	return v.render(statusOf(page.AssumptionsForm, page.DeploymentForm, page.SaveForm), views.Forecast(v.Frame, page))
-}
-
-// forecastInReview is nil for a reader who does not plan.
-func (p *portal) forecastInReview(v *visit) (templ.Component, error) {
-	if !v.Actor.Plans() {
-		return nil, nil
-	}
-	pools, err := p.Capacity.Forecasts(v.ctx, v.Actor, capacity.MostAhead)
-	return views.ForecastInReview(pools), err
 }
 
 func assumptionFields(in *capacity.AssumptionsInput) boundFields {

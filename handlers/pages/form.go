@@ -16,6 +16,14 @@ import (
 // field is a posted value, without the space around it.
 func (v *visit) field(name string) string { return strings.TrimSpace(v.r.PostForm.Get(name)) }
 
+// given is a posted value, or nil if the form has no such field, which leaves what is stored as it is.
+func (v *visit) given(name string) *string {
+	if !v.r.PostForm.Has(name) {
+		return nil
+	}
+	return new(v.field(name))
+}
+
 // mendable reports whether err is one that other input could avoid, and so belongs on the form.
 func mendable(err error) bool {
 	status := problem.From(err).Code.Status()

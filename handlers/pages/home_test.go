@@ -3,27 +3,33 @@ package pages_test
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth-gpu/berth/internal/booking"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 
 func TestHomeSaysWhenEachSizeCanStartForTheReadersTeam(t *testing.T) {
 	t.Parallel()
-	p, _ := newPortal(t)
+	p, node := newPortal(t)
 	p.Apply(`teams: [{name: vision, quotas: [{pool: h100, gpus: 2}]}]`)
 	rita, omar := p.as("rita"), p.as("omar")
 	omar.post("/book", request("team", "language", "gpus", "3"))
 
-	assert.Regexp(t, "1 of 4 free .* 1 GPU of h100 Now 2 GPUs of h100 Today 10:00 4 GPUs of h100 Over quota 8 GPUs of h100 Too few", rita.get("/").Text)
+	assert.Regexp(t, "1 of 4 free .* 1 GPU of h100 Now 2 GPUs of h100 Today 10:00 4 GPUs of h100 Over quota The start", rita.get("/").Text, "and no more than the pool has")
 	assert.Contains(t, omar.get("/").Text, "4 GPUs of h100 Today 10:00")
 
 	omar.post("/book", request("team", "language", "gpus", "4", "when", "fixed", "start", "2026-03-02T10:00"))
 	assert.Contains(t, rita.get("/").Text, "1 GPU of h100 Today 12:00")
 	assert.Contains(t, rita.get("/?duration=1h").Text, "1 GPU of h100 Now")
 	assert.Equal(t, http.StatusForbidden, rita.get("/?team=language").Status)
+
+	node.GPUs[3].Health = wire.HealthFailed
+	p.Pass(time.Minute)
+	assert.Contains(t, omar.get("/").Text, "4 GPUs of h100 Too few")
 }
 
 func TestTheFormBeginsWithTheLastTeamProjectAndDuration(t *testing.T) {

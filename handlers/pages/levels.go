@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
 	"github.com/berth-gpu/berth/internal/core/problem"
@@ -92,22 +91,4 @@ func (p *portal) constraint(v *visit) (err error) {
 		return err
 	}
 	return v.show(views.Constraint(v.Frame, page))
-}
-
-func (p *portal) levelsInReview(v *visit) (section templ.Component, err error) {
-	if v.Actor.Plans() {
-		var r level.Report
-		r, err = p.Levels.Report(v.ctx, v.Actor, level.Query{})
-		section = views.LevelsInReview(r)
-	}
-	return section, err
-}
-
-func (p *portal) constraintInReview(v *visit) (section templ.Component, err error) {
-	if v.Actor.Plans() {
-		var page views.ConstraintPage
-		page.Report, err = p.Constraint.Report(v.ctx, v.Actor, level.Query{})
-		section = views.ConstraintInReview(page)
-	}
-	return section, err
 }

@@ -19,7 +19,7 @@ func (p *portal) maintenance(v *visit) error {
 	}
 	page := views.MaintenancePage{Form: ui.Form{Values: v.URL.Query()}}
 	if !page.Form.Values.Has("kind") {
-		page.Form.Values = url.Values{"kind": {string(fleet.Window)}, "on": {"node"}, "duration": {"2h"}}
+		page.Form.Values = url.Values{"kind": {string(fleet.Window)}, "on": {"node"}, "node": {v.Param("node")}, "duration": {"2h"}}
 		return p.showMaintenance(v, page)
 	}
 	switch planned, note, err := p.tryMaintenance(v, page.Form.Values, true); {

@@ -61,3 +61,14 @@ func TestAServiceAndItsReplacementLeadToEachOther(t *testing.T) {
 	assert.Equal(t, "/bookings/2", rita.get("/bookings/1").find(`replaced by <a href="([^"]*)"`))
 	assert.Contains(t, rita.get("/bookings/2").Text, "Replaces Booking 1")
 }
+
+func TestPlanningMaintenanceFromANodesPageOpensOnThatNode(t *testing.T) {
+	t.Parallel()
+	p, _ := newPortal(t)
+	p.Node("n2", 1)
+	ada := p.as("ada")
+
+	opened := ada.get(ada.get("/fleet/n2").find(`href="(/admin/maintenance[^"]*)"`))
+
+	assert.Contains(t, opened.HTML, `value="n2" selected`)
+}

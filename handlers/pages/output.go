@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strconv"
 
-	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
 	"github.com/berth-gpu/berth/internal/planning/output"
@@ -26,13 +25,4 @@ func (p *portal) outputPage(v *visit) error {
 		return err
 	}
 	return v.show(views.Output(v.Frame, report))
-}
-
-// outputInReview is the capacity review's section on the cost of finished work, or nil for a reader who may not see it.
-func (p *portal) outputInReview(v *visit) (section templ.Component, err error) {
-	if !v.Actor.Plans() {
-		return section, nil
-	}
-	report, err := p.Output.Summary(v.ctx, v.Actor, output.DefaultDays)
-	return views.OutputInReview(report), err
 }

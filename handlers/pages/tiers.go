@@ -1,8 +1,6 @@
 package pages
 
 import (
-	"github.com/a-h/templ"
-
 	"github.com/berth-gpu/berth/internal/planning/capacity"
 	"github.com/berth-gpu/berth/views"
 	"github.com/berth-gpu/berth/views/ui"
@@ -25,15 +23,6 @@ func (p *portal) showTiers(v *visit, form ui.Form) error {
 		page.Form.Values = rentFields(&page.Chosen.Rents).values()
 	}
 	return v.render(statusOf(form), views.Tiers(v.Frame, page))
-}
-
-// tiersInReview is nil for a reader who may not see the fleet's cost.
-func (p *portal) tiersInReview(v *visit) (templ.Component, error) {
-	if !v.Actor.Oversees() {
-		return nil, nil
-	}
-	pools, err := p.Capacity.AllTiers(v.ctx, v.Actor, capacity.MostAhead)
-	return views.TiersInReview(pools), err
 }
 
 func (p *portal) setRents(v *visit) error {

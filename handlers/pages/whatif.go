@@ -120,6 +120,9 @@ func (p *portal) whatIf(v *visit) error {
 	if err != nil {
 		return err
 	}
+	if v.HoursOnly && w.Answer != nil {
+		w.Answer.Prices = nil
+	}
 	return v.show(views.WhatIf(v.Frame, w))
 }
 

@@ -45,23 +45,11 @@ type exportLine struct {
 // Export writes a report's lines as csv, which is the default, xlsx or focus.
 // The same closed months always give the same bytes.
 func (c *Chargeback) Export(ctx context.Context, actor access.Actor, query Query, format string) (File, error) {
-	report, subtotals, err := c.subtotals(ctx, actor, query)
+	e, err := c.export(ctx, actor, query)
 	if err != nil {
 		return File{}, err
 	}
-	e := export{books: report.Books, numbers: map[period.Month]map[int64]string{}}
-	e.statements = slices.CompactFunc(subtotals, func(a, b ledger.Subtotal) bool { return a.Month == b.Month && a.TeamID == b.TeamID })
-	for _, s := range e.statements {
-		if e.books.Closed(s.Month) != nil && e.numbers[s.Month] == nil {
-			if e.numbers[s.Month], err = c.StatementNumbers(ctx, actor, s.Month); err != nil {
-				return File{}, fmt.Errorf("load the numbers of statements: %w", err)
-			}
-		}
-	}
-	file := File{Name: "chargeback-" + report.From.String(), ContentType: "text/csv; charset=utf-8"}
-	if report.To != report.From {
-		file.Name += "-to-" + report.To.String()
-	}
+	file := File{Name: "chargeback-" + e.months, ContentType: "text/csv; charset=utf-8"}
 	switch format {
 	case "", "csv":
 		file.Name += ".csv"
@@ -70,28 +58,64 @@ func (c *Chargeback) Export(ctx context.Context, actor access.Actor, query Query
 		file.Name += "-focus.csv"
 		file.Write = func(w io.Writer) error { return exportCSV(w, focusColumns, e.lines(ctx, c.db)) }
 	case "xlsx":
-		file.Name, file.ContentType = file.Name+".xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-		// A workbook reads the lines twice, and its two sheets must agree.
-		err = c.db.Snapshot(ctx, func(tx pgx.Tx) error {
-			packed, err := exportWorkbook(e.lines(ctx, tx), report.Currency)
-			file.Write = func(w io.Writer) error {
-				_, err := w.Write(packed)
-				return err
-			}
-			return err
-		})
+		return c.workbookFile(ctx, file.Name, e, plainColumns)
 	default:
 		err = problem.Field("format", "must be csv, xlsx or focus")
 	}
 	return file, err
 }
 
+// ExportHours writes a report's lines as a workbook without money, for a site that does not charge.
+func (c *Chargeback) ExportHours(ctx context.Context, actor access.Actor, query Query) (File, error) {
+	e, err := c.export(ctx, actor, query)
+	if err != nil {
+		return File{}, err
+	}
+	return c.workbookFile(ctx, "usage-"+e.months, e, hoursColumns)
+}
+
+func (c *Chargeback) workbookFile(ctx context.Context, name string, e export, columns []exportColumn) (File, error) {
+	var packed []byte
+	// A workbook reads the lines twice, and its two sheets must agree.
+	err := c.db.Snapshot(ctx, func(tx pgx.Tx) (err error) {
+		packed, err = exportWorkbook(columns, e.lines(ctx, tx), e.currency)
+		return err
+	})
+	return File{Name: name + ".xlsx", ContentType: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", Write: func(w io.Writer) error {
+		_, err := w.Write(packed)
+		return err
+	}}, err
+}
+
 // export is what a file is made from. It holds one statement's lines at a time.
 type export struct {
-	books ledger.Books
+	books    ledger.Books
+	currency money.Currency
+	// months is the part of its name that says which it covers.
+	months string
 	// statements has a subtotal for each month and team, in that order.
 	statements []ledger.Subtotal
 	numbers    map[period.Month]map[int64]string
+}
+
+func (c *Chargeback) export(ctx context.Context, actor access.Actor, query Query) (export, error) {
+	report, subtotals, err := c.subtotals(ctx, actor, query)
+	if err != nil {
+		return export{}, err
+	}
+	e := export{books: report.Books, currency: report.Currency, months: report.From.String(), numbers: map[period.Month]map[int64]string{}}
+	if report.To != report.From {
+		e.months += "-to-" + report.To.String()
+	}
+	e.statements = slices.CompactFunc(subtotals, func(a, b ledger.Subtotal) bool { return a.Month == b.Month && a.TeamID == b.TeamID })
+	for _, s := range e.statements {
+		if e.books.Closed(s.Month) != nil && e.numbers[s.Month] == nil {
+			if e.numbers[s.Month], err = c.StatementNumbers(ctx, actor, s.Month); err != nil {
+				return export{}, fmt.Errorf("load the numbers of statements: %w", err)
+			}
+		}
+	}
+	return e, nil
 }
 
 // exportLines end with their first error.
@@ -181,6 +205,16 @@ var plainColumns = []exportColumn{
 	{"busy_amount", amountCell, func(l exportLine) string { return l.currency.Plain(l.BusyAmount) }},
 	{"idle_amount", amountCell, func(l exportLine) string { return l.currency.Plain(l.IdleAmount) }},
 	{"currency", textCell, func(l exportLine) string { return l.currency.Code }},
+}
+
+var hoursColumns = append(
+	columnsNamed(plainColumns, "month", "team", "project", "person", "kind", "booking", "booking_name", "pool", "class", "gpu_hours"),
+	exportColumn{"busy_hours", hoursCell, func(l exportLine) string { return money.GPUHours(l.BusySeconds).StringFixed(4) }},
+	exportColumn{"idle_hours", hoursCell, func(l exportLine) string { return money.GPUHours(l.IdleSeconds).StringFixed(4) }},
+)
+
+func columnsNamed(all []exportColumn, names ...string) []exportColumn {
+	return slices.DeleteFunc(slices.Clone(all), func(c exportColumn) bool { return !slices.Contains(names, c.name) })
 }
 
 func (l exportLine) corrects() string {

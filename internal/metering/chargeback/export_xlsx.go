@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -18,11 +17,12 @@ import (
 // workbook is a spreadsheet with a style for each kind of cell.
 type workbook struct {
 	*excelize.File
+	columns          []exportColumn
 	styles, headings [amountCell + 1]int
 }
 
 // exportWorkbook has a sheet with each team's months, and one with the lines.
-func exportWorkbook(lines exportLines, currency money.Currency) (content []byte, err error) {
+func exportWorkbook(columns []exportColumn, lines exportLines, currency money.Currency) (content []byte, err error) {
 	sums, count, err := teamSums(lines)
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func exportWorkbook(lines exportLines, currency money.Currency) (content []byte,
 	if count >= excelize.TotalRows {
 		return nil, problem.Field("format", "a sheet cannot hold %d lines: export fewer months, or as csv", count)
 	}
-	book := &workbook{File: excelize.NewFile()}
+	book := &workbook{File: excelize.NewFile(), columns: columns}
 	defer func() { err = errors.Join(err, book.Close()) }()
 	if err := errors.Join(book.SetSheetName("Sheet1", "Teams"), book.addStyles(currency)); err != nil {
 		return nil, fmt.Errorf("begin the workbook: %w", err)
@@ -70,9 +70,8 @@ func (b *workbook) addStyles(currency money.Currency) (err error) {
 // addTeams is not streamed, since excelize writes several streams in no fixed order.
 func (b *workbook) addTeams(sums []exportLine) error {
 	const sheet = "Teams"
-	columns := slices.DeleteFunc(slices.Clone(plainColumns), func(c exportColumn) bool {
-		return !slices.Contains([]string{"month", "status", "statement", "team", "cost_center", "gpu_hours", "amount", "busy_amount", "idle_amount", "currency"}, c.name)
-	})
+	columns := columnsNamed(b.columns,
+		"month", "status", "statement", "team", "cost_center", "gpu_hours", "busy_hours", "idle_hours", "amount", "busy_amount", "idle_amount", "currency")
 	rows := [][]excelize.Cell{b.heading(columns)}
 	for _, sum := range sums {
 		rows = append(rows, b.row(columns, sum))
@@ -99,7 +98,7 @@ func teamSums(lines exportLines) (sums []exportLine, count int, err error) {
 			continue
 		}
 		sum := &sums[len(sums)-1]
-		sum.GPUSeconds += l.GPUSeconds
+		sum.GPUSeconds, sum.BusySeconds, sum.IdleSeconds = sum.GPUSeconds+l.GPUSeconds, sum.BusySeconds+l.BusySeconds, sum.IdleSeconds+l.IdleSeconds
 		sum.Amount, sum.BusyAmount, sum.IdleAmount = sum.Amount.Add(l.Amount), sum.BusyAmount.Add(l.BusyAmount), sum.IdleAmount.Add(l.IdleAmount)
 	}
 	return sums, count, nil
@@ -110,7 +109,7 @@ func (b *workbook) addLines(lines exportLines, count int) error {
 	if _, err := b.NewSheet(sheet); err != nil {
 		return err
 	}
-	if err := b.AutoFilter(sheet, fmt.Sprintf("A1:%c%d", 'A'+len(plainColumns)-1, count+1), nil); err != nil {
+	if err := b.AutoFilter(sheet, fmt.Sprintf("A1:%c%d", 'A'+len(b.columns)-1, count+1), nil); err != nil {
 		return err
 	}
 	stream, err := b.NewStreamWriter(sheet)
@@ -124,13 +123,13 @@ func (b *workbook) addLines(lines exportLines, count int) error {
 		}
 		return stream.SetRow("A"+strconv.Itoa(number), values)
 	}
-	if err := errors.Join(stream.SetColWidth(1, len(plainColumns), 16), stream.SetPanes(frozenHeading()), write(1, b.heading(plainColumns))); err != nil {
+	if err := errors.Join(stream.SetColWidth(1, len(b.columns), 16), stream.SetPanes(frozenHeading()), write(1, b.heading(b.columns))); err != nil {
 		return err
 	}
 	number := 1
 	for line, err := range lines {
 		if number++; err == nil {
-			err = write(number, b.row(plainColumns, line))
+			err = write(number, b.row(b.columns, line))
 		}
 		if err != nil {
 			return err

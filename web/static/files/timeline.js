@@ -119,7 +119,7 @@
       form.elements.extend_by.value = to - from + "s";
       form.elements.was.value = bar.dataset.was;
       document.getElementById("tl-question").textContent = `Extend “${bar.querySelector("title").textContent.split("\n")[0]}”?`;
-      document.getElementById("tl-answer").textContent = `It will end on ${spoken.format(to * 1000)}, which is ${duration(to - from)} later. The added time is charged like the rest.`;
+      document.getElementById("tl-answer").textContent = `It will end on ${spoken.format(to * 1000)}, which is ${duration(to - from)} later.`;
       tip.textContent = "";
       dialog.showModal();
     };
