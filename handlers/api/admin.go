@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"time"
 
 	"github.com/berth-gpu/berth/internal/admin/orgfile"
 	"github.com/berth-gpu/berth/internal/core/access"

@@ -1,5 +1,13 @@
 package api
 
+import (
+	"context"
+	"io"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+)
+
 // download is an answer that is a file.
 type download struct {
 	ContentType string `header:"Content-Type"`

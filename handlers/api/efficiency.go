@@ -10,7 +10,6 @@ import (
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
-	"github.com/berth-gpu/berth/internal/site/policy"
 )
 
 func (a *api) efficiencyRoutes() {

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/berth-gpu/berth/internal/core/access"
-	"github.com/berth-gpu/berth/internal/core/money"
 	"github.com/berth-gpu/berth/internal/metering/chargeback"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )

@@ -8,7 +8,6 @@ import (
 
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/forecast"
-	"github.com/berth-gpu/berth/internal/core/money"
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/planning/capacity"
 	"github.com/berth-gpu/berth/internal/protocol/wire"

@@ -1,5 +1,14 @@
 package api
 
+import (
+	"net/http"
+
+	"github.com/berth-gpu/berth/internal/admin/impact"
+	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/protocol/wire"
+	"github.com/berth-gpu/berth/internal/site/policy"
+)
+
 func (a *api) idleRoutes() {
 	handle(a, route{method: http.MethodGet, path: "/idle-policies", id: "list-idle-policies", summary: "List idle policies, the general ones first"}, onList(a.Impact.IdlePolicies, idlePolicyOut))
 	handle(a, route{method: http.MethodPut, path: "/idle-policies", id: "set-idle-policy", summary: "Set the idle policy of a pool and class"}, a.setIdlePolicy)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/berth-gpu/berth/internal/admin/importer"
 	"github.com/berth-gpu/berth/internal/core/access"
-	"github.com/berth-gpu/berth/internal/core/money"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
 

@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	"github.com/berth-gpu/berth/internal/core/access"
-	"github.com/berth-gpu/berth/internal/core/money"
 	"github.com/berth-gpu/berth/internal/metering/finding"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 	"github.com/berth-gpu/berth/internal/site/org"

@@ -43,8 +43,8 @@ func pageOf[From, To any](all []From, paging Paging, present func(From) To) (wir
 }
 
 // onList is the handler of an operation that takes nothing, and returns a list whole.
-func onList[From, To any](
-	operation func(context.Context, access.Actor) ([]From, error), present func(From) To,
+func onList[All ~[]From, From, To any](
+	operation func(context.Context, access.Actor) (All, error), present func(From) To,
 ) func(context.Context, access.Actor, *Paging) (wire.List[To], error) {
 	return func(ctx context.Context, actor access.Actor, in *Paging) (wire.List[To], error) {
 		all, err := operation(ctx, actor)

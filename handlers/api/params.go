@@ -1,5 +1,14 @@
 package api
 
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/berth-gpu/berth/internal/core/access"
+	"github.com/berth-gpu/berth/internal/core/problem"
+)
+
 // ByID is the part of a path that names one thing.
 type ByID struct {
 	ID string `path:"id"`

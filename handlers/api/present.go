@@ -1,5 +1,13 @@
 package api
 
+import (
+	"strconv"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/berth-gpu/berth/internal/core/money"
+)
+
 // Done is the answer of a route that has nothing to tell.
 type Done struct{}
 

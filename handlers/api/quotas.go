@@ -8,7 +8,6 @@ import (
 
 	"github.com/berth-gpu/berth/internal/admin/impact"
 	"github.com/berth-gpu/berth/internal/core/access"
-	"github.com/berth-gpu/berth/internal/core/money"
 	"github.com/berth-gpu/berth/internal/core/problem"
 	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/internal/protocol/wire"

@@ -6,10 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/shopspring/decimal"
-
 	"github.com/berth-gpu/berth/internal/core/access"
-	"github.com/berth-gpu/berth/internal/core/money"
 	"github.com/berth-gpu/berth/internal/planning/whatif"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 )
