@@ -37,7 +37,7 @@ var table = []string{
 	"agent/nvml/nvmltest", "agent/nvml", "agent/sim", "agent", "agent/...",
 	"internal/protocol/client", "internal/protocol/wire",
 	"internal/core/replay", "internal/core/planner/plannertest", "internal/core/planner", "internal/core/forecast", "internal/core/access",
-	"internal/core/tabular", "internal/core/task", "internal/core/money", "internal/core/period", "internal/core/problem",
+	"internal/core/tabular", "internal/core/task", "internal/core/money", "internal/core/period", "internal/core/prose", "internal/core/problem",
 
 	"internal/released", "internal/reference", "internal/testneed", "internal/testnet",
 	static,

@@ -6,12 +6,12 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/a-h/templ"
 
 	"github.com/berth-gpu/berth/internal/core/period"
+	"github.com/berth-gpu/berth/internal/core/prose"
 	"github.com/berth-gpu/berth/internal/planning/insight"
 	"github.com/berth-gpu/berth/views/ui"
 )
@@ -28,6 +28,8 @@ const (
 	tallTrack  = 22
 	nodeHeight = 56
 	leastLabel = 13
+	// longestName is in characters.
+	longestName = 40
 )
 
 // picture is all that the parts of the drawing need.
@@ -208,9 +210,9 @@ func (p picture) barText(l lane, bar insight.Bar) string {
 		when = "From " + p.f.Moment(bar.From) + ", with no end"
 	}
 	if bar.BookingID == 0 {
-		return fmt.Sprintf("Maintenance: %s\n%s", brief(bar.Title), when)
+		return fmt.Sprintf("Maintenance: %s\n%s", prose.Clip(bar.Title, longestName), when)
 	}
-	text := fmt.Sprintf("%s\n%s, %s · %s, %s\n%s", brief(bar.Title), ui.Capital(string(bar.Kind)), ui.Count(bar.GPUs, "GPU"), brief(bar.Owner), brief(bar.Team), when)
+	text := fmt.Sprintf("%s\n%s, %s · %s, %s\n%s", prose.Clip(bar.Title, longestName), ui.Capital(string(bar.Kind)), ui.Count(bar.GPUs, "GPU"), prose.Clip(bar.Owner, longestName), prose.Clip(bar.Team, longestName), when)
 	if busy := l.BusySeconds(bar); busy > 0 {
 		text += "\nBusy for " + ui.Hours(busy) + " GPU-hours here"
 	}
@@ -221,13 +223,13 @@ func (p picture) barText(l lane, bar insight.Bar) string {
 func (p picture) words(l lane, bar insight.Bar) (title, aside string) {
 	const lettersAcross = 132
 	room := int(lettersAcross*(p.w.place(bar.To)-p.w.place(bar.From))) - 1
-	title, aside = brief(bar.Title), l.aside(bar)
+	title, aside = prose.Clip(bar.Title, longestName), l.aside(bar)
 	letters := []rune(title)
 	switch {
 	case bar.Tracks*l.track < leastLabel || room < 5:
 		return "", ""
 	case len(letters) > room:
-		return strings.TrimSpace(string(letters[:room-1])) + "…", ""
+		return prose.Clip(title, room), ""
 	case len(letters)+1+len([]rune(aside)) > room:
 		return title, ""
 	default:
@@ -236,7 +238,7 @@ func (p picture) words(l lane, bar insight.Bar) (title, aside string) {
 }
 
 func (l lane) aside(bar insight.Bar) string {
-	who := brief(bar.Owner)
+	who := prose.Clip(bar.Owner, longestName)
 	if bar.Mine {
 		who = "you"
 	}
@@ -244,14 +246,6 @@ func (l lane) aside(bar insight.Bar) string {
 		return ui.Count(bar.GPUs, "GPU") + " · " + who
 	}
 	return who
-}
-
-func brief(text string) string {
-	const most = 40
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most-1]) + "…"
-	}
-	return text
 }
 
 func (p picture) poolNote(pool insight.TimelinePool) string {

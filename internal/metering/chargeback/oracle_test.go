@@ -3,7 +3,6 @@ package chargeback_test
 import (
 	"fmt"
 	"math/big"
-	"slices"
 	"time"
 )
 
@@ -66,30 +65,46 @@ type use struct {
 func covers(from, to, t time.Time) bool { return !t.Before(from) && t.Before(to) }
 
 func (r record) expect() map[lineID]lineTime {
-	// Seconds are counted by all that can decide a price, which is then worked out once for each count.
-	type kind struct {
-		use
-		year, day, hour int
-		month           time.Month
-	}
-	counts := map[kind]int64{}
-	for gpu, sightings := range r.sightings {
-		runs := slices.DeleteFunc(slices.Clone(r.runs), func(run held) bool { return run.GPU != gpu })
-		for t := r.from; t.Before(r.to); t = t.Add(time.Second) {
-			if k := (kind{use: second(runs, sightings, t)}); k.payer != "" {
-				k.year, k.month, k.day = t.In(r.zone).Date()
-				k.hour = t.In(r.zone).Hour()
-				counts[k]++
+	// Every zone's hours begin on a quarter of an hour, so no price changes within one.
+	const quarter = 15 * time.Minute
+	lines := map[lineID]lineTime{}
+	for gpu := range r.sightings {
+		for from := r.from.Truncate(quarter); from.Before(r.to); from = from.Add(quarter) {
+			local := from.In(r.zone)
+			for u, n := range r.seconds(gpu, from, from.Add(quarter)) {
+				id := lineID{local.Format("2006-01"), teamOf[u.payer], u.payer, u.booking, r.price(u, local)}
+				lines[id] = lineTime{lines[id].all + n, lines[id].busy + n*u.time.busy, lines[id].idle + n*u.time.idle}
 			}
 		}
 	}
-	lines := map[lineID]lineTime{}
-	for k, n := range counts {
-		local := time.Date(k.year, k.month, k.day, k.hour, 0, 0, 0, time.UTC)
-		id := lineID{local.Format("2006-01"), teamOf[k.payer], k.payer, k.booking, r.price(k.use, local)}
-		lines[id] = lineTime{lines[id].all + n, lines[id].busy + n*k.time.busy, lines[id].idle + n*k.time.idle}
-	}
 	return lines
+}
+
+// seconds counts those of a GPU that someone pays for, by their use.
+func (r record) seconds(gpu string, from, to time.Time) map[use]int64 {
+	var sightings []sighting
+	since := from
+	for _, seen := range r.sightings[gpu] {
+		if seen.to.After(from) && seen.from.Before(to) {
+			sightings = append(sightings, seen)
+			if seen.from.Before(since) {
+				since = seen.from
+			}
+		}
+	}
+	var runs []held
+	for _, run := range r.runs {
+		if run.GPU == gpu && run.To.After(since) && run.From.Before(to) {
+			runs = append(runs, run)
+		}
+	}
+	counts := map[use]int64{}
+	for t := from; len(runs)+len(sightings) > 0 && t.Before(to); t = t.Add(time.Second) {
+		if u := second(runs, sightings, t); u.payer != "" && covers(r.from, r.to, t) {
+			counts[u]++
+		}
+	}
+	return counts
 }
 
 func second(runs []held, sightings []sighting, t time.Time) use {

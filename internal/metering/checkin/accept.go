@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/berth-gpu/berth/internal/core/period"
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/core/prose"
 	"github.com/berth-gpu/berth/internal/protocol/wire"
 	"github.com/berth-gpu/berth/internal/site/fleet"
 )
@@ -195,11 +195,5 @@ func wholeSecond(t *time.Time) *time.Time {
 
 func oneLine(text string) string {
 	const longest = 500
-	text = strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text[:min(len(text), longest)])
-	return strings.ToValidUTF8(text, "")
+	return prose.Clip(prose.Line(text), longest)
 }

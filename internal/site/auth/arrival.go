@@ -25,7 +25,7 @@ func (a *Auth) logIn(ctx context.Context, got answer) (Login, error) {
 		}
 		login.ExpiresAt = tx.Now().Add(LoginLifetime)
 		err = authdb.New(tx).InsertLogin(ctx, authdb.InsertLoginParams{
-			Hash: hash(login.Token), PrincipalID: id, CreatedAt: tx.Now(), ExpiresAt: login.ExpiresAt,
+			Hash: Hash(login.Token), PrincipalID: id, CreatedAt: tx.Now(), ExpiresAt: login.ExpiresAt,
 		})
 		if err != nil {
 			return fmt.Errorf("store a login: %w", err)
@@ -49,7 +49,7 @@ func (a *Auth) logIn(ctx context.Context, got answer) (Login, error) {
 // application, so only they say who a person is in the directory.
 func signInEvent(personID int64, said claims) change.Event {
 	event := change.Event{Subject: org.PrincipalSubject(personID)}
-	if tenant, object := oneLine(said.text("tid"), problem.MaxText), oneLine(said.text("oid"), problem.MaxText); tenant != "" && object != "" {
+	if tenant, object := storable(said.text("tid")), storable(said.text("oid")); tenant != "" && object != "" {
 		event.After = struct {
 			Tenant string `json:"tid"`
 			Object string `json:"oid"`

@@ -101,8 +101,8 @@ const (
 
 func newSecret(prefix string) string { return prefix + rand.Text() }
 
-// hash needs no salt or stretching, since a secret has at least 128 random bits.
-func hash(secret string) []byte {
+// Hash is what is stored of a secret. It needs no salt or stretching, since a secret has at least 128 random bits.
+func Hash(secret string) []byte {
 	sum := sha256.Sum256([]byte(secret))
 	return sum[:]
 }

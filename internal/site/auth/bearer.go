@@ -43,7 +43,7 @@ func (a *Auth) identify(ctx context.Context, token string) (access.Actor, error)
 	// Comparing hashes gives away neither the token nor its length.
 	bootstrap := a.config.BootstrapToken
 	switch {
-	case bootstrap != "" && subtle.ConstantTimeCompare(hash(token), hash(bootstrap)) == 1:
+	case bootstrap != "" && subtle.ConstantTimeCompare(Hash(token), Hash(bootstrap)) == 1:
 		return org.BootstrapActor(ctx, a.db)
 	case strings.HasPrefix(token, serviceAccountPrefix):
 		return a.fromServiceAccountToken(ctx, token)
@@ -60,7 +60,7 @@ func (a *Auth) identify(ctx context.Context, token string) (access.Actor, error)
 }
 
 func (a *Auth) fromServiceAccountToken(ctx context.Context, token string) (access.Actor, error) {
-	row, err := authdb.New(a.db).GetAccountToken(ctx, hash(token))
+	row, err := authdb.New(a.db).GetAccountToken(ctx, Hash(token))
 	switch {
 	case err != nil:
 		return access.Actor{}, lookupError(err, "This service account's token is not known.")
@@ -99,7 +99,7 @@ func (a *Auth) serviceAccount(ctx context.Context, id int64) (access.Actor, erro
 }
 
 func (a *Auth) fromJoinToken(ctx context.Context, token string) (access.Actor, error) {
-	row, err := authdb.New(a.db).GetJoinToken(ctx, hash(token))
+	row, err := authdb.New(a.db).GetJoinToken(ctx, Hash(token))
 	if err != nil {
 		return access.Actor{}, lookupError(err, "This join token is not known.")
 	}
@@ -110,7 +110,7 @@ func (a *Auth) fromJoinToken(ctx context.Context, token string) (access.Actor, e
 }
 
 func (a *Auth) fromNodeToken(ctx context.Context, token string) (access.Actor, error) {
-	node, err := authdb.New(a.db).GetNodeByToken(ctx, hash(token))
+	node, err := authdb.New(a.db).GetNodeByToken(ctx, Hash(token))
 	if err != nil {
 		return access.Actor{}, lookupError(err, "This node's token is not known, or a later enrolment replaced it. Enrol again with a join token.")
 	}

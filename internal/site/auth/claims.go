@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/core/prose"
 	"github.com/berth-gpu/berth/internal/site/org"
 )
 
@@ -87,21 +87,13 @@ func (a answer) identity(config Config) org.Identity {
 	if problem.CheckText("email", email) != nil {
 		email = ""
 	}
-	name := func(text string) string { return oneLine(text, problem.MaxText) }
 	return org.Identity{
 		Issuer: config.Issuer, Subject: a.subject,
-		Name:  cmp.Or(name(a.claims.text("name")), name(a.claims.text("preferred_username")), email, name(a.subject)),
+		Name:  cmp.Or(storable(a.claims.text("name")), storable(a.claims.text("preferred_username")), email, storable(a.subject)),
 		Email: email, EmailUnverified: a.claims.says("email_verified", "false"),
 		Groups: a.claims.list(config.GroupsClaim),
 	}
 }
 
-// oneLine makes text from outside fit to store and show, in at most limit characters.
-func oneLine(text string, limit int) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	runes := []rune(strings.Join(words, " "))
-	if len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
-	}
-	return string(runes)
-}
+// storable is a claim as a name or an id may be.
+func storable(claim string) string { return prose.Clip(prose.Line(claim), problem.MaxText) }

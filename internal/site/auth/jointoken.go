@@ -93,7 +93,7 @@ func (a *Auth) CreateJoinToken(ctx context.Context, actor access.Actor, in JoinT
 			return err
 		}
 		row, err := authdb.New(tx).InsertJoinToken(ctx, authdb.InsertJoinTokenParams{
-			Hash: hash(secret), CreatedBy: actor.Name, CreatedAt: tx.Now(), ExpiresAt: tx.Now().Add(lifetime), Uses: in.Uses,
+			Hash: Hash(secret), CreatedBy: actor.Name, CreatedAt: tx.Now(), ExpiresAt: tx.Now().Add(lifetime), Uses: in.Uses,
 		})
 		if err != nil {
 			return fmt.Errorf("store a join token: %w", err)
@@ -178,7 +178,7 @@ func Enroll(ctx context.Context, tx *change.Tx, nodeID int64) (token string, err
 		return "", fmt.Errorf("spend join token %d: %w", row.ID, err)
 	}
 	token = newSecret(nodePrefix)
-	node, err := q.PutNodeToken(ctx, nodeID, hash(token))
+	node, err := q.PutNodeToken(ctx, nodeID, Hash(token))
 	if err != nil {
 		return "", fmt.Errorf("store the token of node %d: %w", nodeID, err)
 	}

@@ -27,7 +27,7 @@ type Login struct {
 // FromLogin is the person whom a login's token stands for, with the teams and
 // rights that they have under today's settings.
 func (a *Auth) FromLogin(ctx context.Context, token string) (access.Actor, error) {
-	person, err := authdb.New(a.db).GetLogin(ctx, hash(token), a.config.Issuer, a.db.Now())
+	person, err := authdb.New(a.db).GetLogin(ctx, Hash(token), a.config.Issuer, a.db.Now())
 	if change.IsMissing(err) {
 		return access.Actor{}, problem.New(problem.Unauthenticated, "You are signed out. Sign in again.")
 	}
@@ -69,7 +69,7 @@ func (a *Auth) SignOut(ctx context.Context, actor access.Actor, token string) er
 		if err := actor.RequireKind(access.Person); err != nil {
 			return err
 		}
-		ended, err := authdb.New(tx).DeleteLogin(ctx, hash(token), actor.ID)
+		ended, err := authdb.New(tx).DeleteLogin(ctx, Hash(token), actor.ID)
 		if err != nil || ended == 0 {
 			return err
 		}
@@ -91,7 +91,7 @@ func (a *Auth) Logins(ctx context.Context, actor access.Actor, token string) ([]
 	if err := a.db.Check(ctx, actor, "login.list", actor.RequireKind(access.Person)); err != nil {
 		return nil, err
 	}
-	rows, err := authdb.New(a.db).ListLogins(ctx, hash(token), actor.ID, a.db.Now())
+	rows, err := authdb.New(a.db).ListLogins(ctx, Hash(token), actor.ID, a.db.Now())
 	if err != nil {
 		return nil, fmt.Errorf("list logins: %w", err)
 	}

@@ -102,7 +102,7 @@ func insertPersonalToken(ctx context.Context, tx *change.Tx, personID int64, tok
 	}
 	secret := newSecret(personalPrefix)
 	id, err := authdb.New(tx).InsertPersonalToken(ctx, authdb.InsertPersonalTokenParams{
-		Hash: hash(secret), PrincipalID: personID, Name: token.Name, Scope: string(token.Scope), CreatedAt: tx.Now(), ExpiresAt: token.ExpiresAt,
+		Hash: Hash(secret), PrincipalID: personID, Name: token.Name, Scope: string(token.Scope), CreatedAt: tx.Now(), ExpiresAt: token.ExpiresAt,
 	})
 	if err != nil {
 		return PersonalToken{}, fmt.Errorf("store a token: %w", err)
@@ -122,7 +122,7 @@ func insertPersonalToken(ctx context.Context, tx *change.Tx, personID int64, tok
 
 func (a *Auth) fromPersonalToken(ctx context.Context, token string) (access.Actor, error) {
 	q, now := authdb.New(a.db), a.db.Now()
-	row, err := q.GetPersonalToken(ctx, hash(token))
+	row, err := q.GetPersonalToken(ctx, Hash(token))
 	switch {
 	case err != nil:
 		return access.Actor{}, lookupError(err, "This personal token is not known.")

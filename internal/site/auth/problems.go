@@ -10,6 +10,7 @@ import (
 	"github.com/berth-gpu/berth/db/authdb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/core/prose"
 	"github.com/berth-gpu/berth/internal/site/org"
 )
 
@@ -97,7 +98,7 @@ type failure struct {
 func (f *failure) Error() string { return f.detail }
 
 func fail(kind ProblemKind, format string, args ...any) *failure {
-	return &failure{kind: kind, detail: oneLine(fmt.Sprintf(format, args...), longestDetail)}
+	return &failure{kind: kind, detail: prose.Clip(prose.Line(fmt.Sprintf(format, args...)), longestDetail)}
 }
 
 // refuse records a failure, and gives the error for whoever tried to sign in.

@@ -124,7 +124,7 @@ func insertAccount(ctx context.Context, tx *change.Tx, in ServiceAccountInput, t
 
 func issueToken(ctx context.Context, tx *change.Tx, accountID int64) (string, error) {
 	token := newSecret(serviceAccountPrefix)
-	if err := authdb.New(tx).InsertToken(ctx, hash(token), accountID, tx.Now()); err != nil {
+	if err := authdb.New(tx).InsertToken(ctx, Hash(token), accountID, tx.Now()); err != nil {
 		return "", fmt.Errorf("store a token: %w", err)
 	}
 	return token, nil

@@ -16,6 +16,7 @@ import (
 	"github.com/berth-gpu/berth/db/authdb"
 	"github.com/berth-gpu/berth/db/change"
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/core/prose"
 )
 
 // AttemptLifetime is how long a person may stay at the provider.
@@ -45,7 +46,7 @@ func (a *Auth) Begin(ctx context.Context, returnTo string) (Redirect, error) {
 	}
 	state := rand.Text()
 	attempt := authdb.InsertAttemptParams{
-		StateHash: hash(state), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(),
+		StateHash: Hash(state), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(),
 		ReturnTo: LocalPath(returnTo), ExpiresAt: a.db.Now().Add(AttemptLifetime),
 	}
 	if err := authdb.New(a.db).InsertAttempt(ctx, attempt); err != nil {
@@ -79,7 +80,7 @@ func (a *Auth) takeAttempt(ctx context.Context, back Callback) (authdb.SignInAtt
 		return authdb.SignInAttempt{}, problem.New(problem.Unauthenticated,
 			"This is not the sign-in that this browser last began. Allow cookies, and sign in again at %s.", a.config.PublicURL)
 	}
-	attempt, err := authdb.New(a.db).TakeAttempt(ctx, hash(back.State))
+	attempt, err := authdb.New(a.db).TakeAttempt(ctx, Hash(back.State))
 	switch {
 	case err != nil && !change.IsMissing(err):
 		return attempt, fmt.Errorf("take a sign-in attempt: %w", err)
@@ -92,7 +93,7 @@ func (a *Auth) takeAttempt(ctx context.Context, back Callback) (authdb.SignInAtt
 func (a *Auth) ask(ctx context.Context, back Callback, attempt authdb.SignInAttempt) (answer, error) {
 	switch {
 	case back.Error != "":
-		return answer{}, fail(Refused, "The identity provider answered %q.", oneLine(back.Error+" "+back.ErrorDescription, problem.MaxText))
+		return answer{}, fail(Refused, "The identity provider answered %q.", prose.Clip(prose.Line(back.Error+" "+back.ErrorDescription), problem.MaxText))
 	case back.Code == "":
 		return answer{}, fail(Refused, "The identity provider sent no code.")
 	}

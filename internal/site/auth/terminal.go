@@ -49,7 +49,7 @@ func (a *Auth) BeginTerminalLogin(ctx context.Context, name string) (TerminalLog
 		Secret: newSecret(terminalPrefix), ExpiresAt: a.db.Now().Add(codeLifetime),
 	}
 	err := authdb.New(a.db).InsertTerminalLogin(ctx, authdb.InsertTerminalLoginParams{
-		SecretHash: hash(login.Secret), CodeHash: hashCode(login.Code), Name: name, ExpiresAt: login.ExpiresAt,
+		SecretHash: Hash(login.Secret), CodeHash: hashCode(login.Code), Name: name, ExpiresAt: login.ExpiresAt,
 	})
 	if err != nil {
 		return TerminalLogin{}, fmt.Errorf("store a terminal's login: %w", err)
@@ -59,7 +59,7 @@ func (a *Auth) BeginTerminalLogin(ctx context.Context, name string) (TerminalLog
 
 // hashCode forgives letter case, spacing, and digits typed for the letters that they look like.
 func hashCode(code string) []byte {
-	return hash(strings.NewReplacer("-", "", " ", "", "0", "O", "1", "I").Replace(strings.ToUpper(code)))
+	return Hash(strings.NewReplacer("-", "", " ", "", "0", "O", "1", "I").Replace(strings.ToUpper(code)))
 }
 
 // TerminalName is what the terminal that waits with a code calls itself.
@@ -104,7 +104,7 @@ func (a *Auth) CollectToken(ctx context.Context, secret string) (token *Personal
 	}
 	err = a.db.Do(ctx, access.AsSystem(), "token.create", func(tx *change.Tx) error {
 		q := authdb.New(tx)
-		login, err := q.LockTerminalLogin(ctx, hash(secret))
+		login, err := q.LockTerminalLogin(ctx, Hash(secret))
 		switch {
 		case err != nil && !change.IsMissing(err):
 			return fmt.Errorf("load a terminal's login: %w", err)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"fmt"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/berth-gpu/berth/db/notifydb"
 	"github.com/berth-gpu/berth/internal/core/access"
 	"github.com/berth-gpu/berth/internal/core/problem"
+	"github.com/berth-gpu/berth/internal/site/auth"
 	"github.com/berth-gpu/berth/internal/site/org"
 )
 
@@ -46,11 +46,6 @@ type Feed struct {
 	URL string
 }
 
-func hash(token string) []byte {
-	sum := sha256.Sum256([]byte(token))
-	return sum[:]
-}
-
 func feedSubject(id int64) string { return fmt.Sprintf("calendar_feed/%d", id) }
 
 // Create makes the actor's feed of a team, or without one of their own bookings. It revokes the one that they had.
@@ -72,7 +67,7 @@ func (cs *Calendars) Create(ctx context.Context, actor access.Actor, teamName st
 		}
 		feed.Team, feed.CreatedAt = team.Name, tx.Now()
 		if feed.ID, err = notifydb.New(tx).PutFeed(ctx, notifydb.PutFeedParams{
-			PrincipalID: actor.ID, TeamID: change.NullID(team.ID), SecretHash: hash(token), CreatedAt: tx.Now(),
+			PrincipalID: actor.ID, TeamID: change.NullID(team.ID), SecretHash: auth.Hash(token), CreatedAt: tx.Now(),
 		}); err != nil {
 			return fmt.Errorf("store a calendar feed: %w", err)
 		}
@@ -121,7 +116,7 @@ func (cs *Calendars) Revoke(ctx context.Context, actor access.Actor, id int64) e
 func (cs *Calendars) Read(ctx context.Context, token string) (string, error) {
 	noFeed := problem.New(problem.NotFound, "There is no such calendar feed. It may have been revoked.")
 	q, now := notifydb.New(cs.db), cs.db.Now()
-	feed, err := q.ReadFeed(ctx, now, hash(token))
+	feed, err := q.ReadFeed(ctx, now, auth.Hash(token))
 	if change.IsMissing(err) {
 		return "", noFeed
 	} else if err != nil {

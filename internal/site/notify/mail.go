@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/wneessen/go-mail"
+
+	"github.com/berth-gpu/berth/internal/core/prose"
 )
 
 // Security is how the connection to the SMTP server is protected.
@@ -98,7 +100,7 @@ func smtpFailure(err error) failure {
 func (b batch) summary() string {
 	first := b.messages[0]
 	gist, _, _ := strings.Cut(first.Body, ". ")
-	line := clip(oneLine(heading(first)), 80) + ": " + clip(oneLine(strings.TrimSuffix(gist, ".")), 80)
+	line := prose.Clip(oneLine(heading(first)), 80) + ": " + prose.Clip(oneLine(strings.TrimSuffix(gist, ".")), 80)
 	if len(b.messages) > 1 {
 		return fmt.Sprintf("%s (and %d more)", line, len(b.messages)-1)
 	}

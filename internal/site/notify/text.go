@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"unicode"
 
 	"github.com/berth-gpu/berth/db/notifydb"
+	"github.com/berth-gpu/berth/internal/core/prose"
 )
 
 // heading is a message's title, and on a shared channel whom it is about.
@@ -19,15 +19,7 @@ func heading(m notifydb.Outbox) string {
 
 // oneLine leaves nothing that could end a header, or that a mail program would decode as an encoded word.
 func oneLine(text string) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	return strings.ReplaceAll(strings.Join(words, " "), "=?", "= ?")
-}
-
-func clip(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most-1]) + "…"
-	}
-	return text
+	return strings.ReplaceAll(prose.Line(text), "=?", "= ?")
 }
 
 func bookingTitle(id int64, name string) string { return cmp.Or(name, fmt.Sprintf("Booking %d", id)) }
