@@ -69,10 +69,10 @@ func (p TeamPage) hasCap() bool {
 	return slices.ContainsFunc(p.Pools, func(pool insight.Pool) bool { return pool.Share(p.ID).PersonCap != nil })
 }
 
-func (p TeamPage) heading() ui.Heading {
+func (p TeamPage) heading(f ui.Frame) ui.Heading {
 	heading := ui.Heading{Title: p.Name, Up: ui.Anchor{Label: "Teams", URL: "/teams"}}
 	if p.CostCenter != "" {
-		heading.Lead = "Cost centre " + p.CostCenter
+		heading.Lead = f.IfCharging("Cost centre "+p.CostCenter, "")
 	}
 	return heading
 }
@@ -186,7 +186,7 @@ func Team(f ui.Frame, p TeamPage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Header(p.heading()).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Header(p.heading(f)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -28,7 +28,7 @@ func TestOnlyAdminsPlanMaintenanceAndOnlyOwnersChangeASeriesAndDenialsAreAudited
 		assert.Equal(t, 1, p.Count("audit_events WHERE denied AND action = '"+action+"'"), route)
 	}
 	stranger.post("/maintenance?dry_run=true", `{"kind": "cordon", "node": "n1"}`).problem(http.StatusForbidden, "forbidden")
-	for _, route := range []string{"GET /maintenance", "GET /series/{id}", "GET /classes", "GET /demand", "GET /inbox", "POST /inbox/{id}/read"} {
+	for _, route := range []string{"GET /maintenance", "GET /series/{id}", "GET /classes", "GET /demand", "GET /inbox", "POST /inbox/{id}/read-through"} {
 		assert.Equal(t, http.StatusOK, try(stranger, route).status, route)
 	}
 	assert.Equal(t, http.StatusOK, try(owner, "POST /series/{id}/cancel").status)

@@ -47,7 +47,7 @@ func TestMoneyIsLeftOutOnlyWhileASiteNeitherChargesNorHasARate(t *testing.T) {
 
 	rates := ada.get(ada.get("/admin").find(`href="([^"]*)"><b>Rates<`))
 	ada.post(rates.find(`href="(/admin/rates/[^"#]*)"`), form("from", "2026-01-01", "per_gpu_hour", "1"))
-	assert.Contains(t, rita.get("/book").Text, "Cost to vision $1.00")
+	assert.Contains(t, rita.get("/book?duration=1h").Text, "Cost to vision $1.00")
 }
 
 const moneyWords = `(?i)\$|USD|\bcosts?\b|price|\bpays?\b|charge|budget|\bbill|money|currency|tiers`

@@ -132,7 +132,8 @@ func TestARejectionNeedsAReasonAndKeepsIt(t *testing.T) {
 	assert.Equal(t, 1, s.Count("approvals WHERE NOT approved"))
 }
 
-func TestARejectedRequestStopsWaitingInTheUnmetDemand(t *testing.T) {
+// It waited for a person, and more GPUs would not have helped it.
+func TestARejectedRequestIsNoUnmetDemand(t *testing.T) {
 	t.Parallel()
 	s := newGoverned(t, overTwo)
 	s.Book(s.omar, soon(2, "3h"))
@@ -144,8 +145,7 @@ func TestARejectedRequestStopsWaitingInTheUnmetDemand(t *testing.T) {
 	demand, err := s.Insight.RecentUnmetDemand(t.Context(), s.rita)
 
 	require.NoError(t, err)
-	require.Len(t, demand, 1)
-	assert.Equal(t, time.Minute, demand[0].MeanWait)
+	assert.Empty(t, demand)
 }
 
 func TestNobodyApprovesTheirOwnRequest(t *testing.T) {

@@ -58,7 +58,9 @@ func (in EditInput) toPlanner(b planner.Booking, class policy.Class, plan *sched
 	if edit.Duration, err = in.total(b.Duration, class); err != nil {
 		return edit, err
 	}
-	if in.Overtime && (b.Run == nil || edit.Duration <= b.Duration || edit.GPUs != b.GPUs) {
+	// An edit that is sent again, since its answer was lost, finds its work done.
+	repeated := b.Overtime && changesNothing(edit, b)
+	if in.Overtime && !repeated && (b.Run == nil || edit.Duration <= b.Duration || edit.GPUs != b.GPUs) {
 		return edit, problem.Field("overtime", "is only for extending a booking that is running")
 	}
 	had := b.Used

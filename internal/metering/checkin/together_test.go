@@ -73,7 +73,7 @@ func callAtOnce(t *testing.T, crowded bool) (s *sitetest.Site, answers, stored [
 	rows, _ := s.DB.Query(t.Context(), `
 		SELECT r::text FROM readings r UNION ALL SELECT h::text FROM host_readings h UNION ALL SELECT n::text FROM nodes n UNION ALL
 		SELECT g::text FROM gpus g UNION ALL SELECT d::text FROM dirty_gpus d UNION ALL SELECT e::text FROM health_events e UNION ALL
-		SELECT a::text FROM actions a UNION ALL SELECT concat(actor_name, action, subject) FROM audit_events ORDER BY 1`)
+		SELECT a::text FROM agent_actions a UNION ALL SELECT concat(actor_name, action, subject) FROM audit_events ORDER BY 1`)
 	stored, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	require.NoError(t, err)
 	return s, answers, stored

@@ -101,7 +101,7 @@ func Judge(e Evidence) (remarks []Remark) {
 		return nil
 	}
 	if t.gpus == 0 {
-		return []Remark{{Kind: NeverStarted, Summary: "Never started: next to no work was seen", Advice: "Held time is charged all the same. Start the work, or release GPUs that are not needed yet."}}
+		return []Remark{{Kind: NeverStarted, Summary: "Never started: next to no work was seen", Advice: "Nobody else can have the GPUs meanwhile. Start the work, or release GPUs that are not needed yet."}}
 	}
 	if t.gpus < e.Booked {
 		remarks = append(remarks, Remark{
