@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	_ "embed"
 	"maps"
 	"net/url"
 	"os"
@@ -16,14 +17,8 @@ import (
 	"github.com/berth-gpu/berth/internal/testneed"
 )
 
-// axeFaults runs axe-core with some options, and lists the serious and critical faults.
-const axeFaults = `(options) => axe.run(document, {resultTypes: ["violations"], ...options}).then((found) => found.violations
-	.filter((fault) => ["serious", "critical"].includes(fault.impact))
-	.map((fault) => fault.id + ": " + fault.nodes[0].html.slice(0, 200) + ": " + fault.nodes[0].failureSummary))`
-
-// axeGrave leaves out the rules whose faults would not count, some of which are the slowest.
-const axeGrave = `{rules: Object.fromEntries(axe._audit.rules
-	.filter((rule) => ["minor", "moderate"].includes(rule.impact)).map((rule) => [rule.id, {enabled: false}]))}`
+//go:embed audit.js
+var auditScript string
 
 // auditor checks one page of each kind that links lead to, so that a new page is checked without being listed.
 type auditor struct {
@@ -42,15 +37,24 @@ func newAuditor(t *testing.T) auditor {
 	return auditor{t, openBrowser(t), string(axe), map[string]bool{}}
 }
 
-// check looks at the open page in both themes, and as wide as a phone. Only colours differ between the themes.
+// faults are those of the open page in both themes. Only colours differ between them.
+func (a auditor) faults() (dark, light []string) {
+	a.t.Helper()
+	browser.Eval[bool](a.page, a.axe+"; true")
+	browser.Eval[bool](a.page, auditScript+"; true")
+	a.page.SetScheme(browser.Dark)
+	dark = browser.Eval[[]string](a.page, "graveFaults(true)")
+	a.page.SetScheme(browser.Light)
+	return dark, browser.Eval[[]string](a.page, "graveFaults(false)")
+}
+
+// check looks at the open page in both themes, and as wide as a phone.
 func (a auditor) check() {
 	a.t.Helper()
 	at := a.page.URL()
-	browser.Eval[bool](a.page, a.axe+"; true")
-	a.page.SetScheme(browser.Dark)
-	assert.Empty(a.t, browser.Eval[[]string](a.page, "("+axeFaults+`)({runOnly: ["color-contrast", "link-in-text-block"]})`), "dark: %s", at)
-	a.page.SetScheme(browser.Light)
-	assert.Empty(a.t, browser.Eval[[]string](a.page, "("+axeFaults+")("+axeGrave+")"), "light: %s", at)
+	dark, light := a.faults()
+	assert.Empty(a.t, dark, "dark: %s", at)
+	assert.Empty(a.t, light, "light: %s", at)
 	a.page.SetViewport(390, 800)
 	assert.LessOrEqual(a.t, browser.Eval[int](a.page, "document.documentElement.scrollWidth"), 390, "%s scrolls sideways on a phone", at)
 	a.page.SetViewport(1280, 800)
@@ -58,7 +62,7 @@ func (a auditor) check() {
 
 var (
 	// named matches the parts of a path that name one of many alike, and numbered those that count them.
-	named    = regexp.MustCompile(`(/fleet|/teams|/rates|/pools|/nodes|/chargeback/[\d-]+)/[^/]+`)
+	named    = regexp.MustCompile(`(/fleet|/teams|/rates|/pools|/nodes|/classes|/chargeback/[\d-]+)/[^/]+`)
 	numbered = regexp.MustCompile(`/[^/]*\d[^/]*`)
 )
 
@@ -81,9 +85,8 @@ func (a auditor) crawl() {
 	}
 }
 
-func TestEveryPageOfTheDemoIsAccessibleInBothThemesAndFitsAPhone(t *testing.T) {
-	t.Parallel()
-	a, url := newAuditor(t), demo(t)
+func auditTheDemo(t *testing.T, url string) {
+	a := newAuditor(t)
 	become := func(persona string) {
 		a.page.Go(url)
 		a.check()
@@ -115,4 +118,11 @@ func TestEveryPageOfANewSiteIsAccessibleInBothThemesAndFitsAPhone(t *testing.T) 
 	s.signIn(a.page, admin, "/")
 	a.crawl()
 	assert.Contains(t, a.seen, "/admin/import")
+
+	// Every look has passed by now, which must not hide a heading that is too faint on a new backdrop, in one theme.
+	a.page.Go(s.url + "/admin")
+	browser.Eval[bool](a.page, `document.querySelector("h1").parentElement.style.background = "#eee", true`)
+	dark, light := a.faults()
+	assert.Regexp(t, "^color-contrast: <h1", strings.Join(dark, "\n"))
+	assert.Empty(t, light)
 }

@@ -8,9 +8,16 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestInTheDemoARefusalLeadsToABookingAndAWindowIsPlanned(t *testing.T) {
+// The demo makes up a year when it starts, so its tests share one.
+func TestTheDemo(t *testing.T) {
 	t.Parallel()
-	url, page := demo(t), openBrowser(t)
+	url := demo(t)
+	t.Run("a refusal leads to a booking, and a window is planned", func(t *testing.T) { bookAndPlanInTheDemo(t, url) })
+	t.Run("every page is accessible in both themes, and fits a phone", func(t *testing.T) { auditTheDemo(t, url) })
+}
+
+func bookAndPlanInTheDemo(t *testing.T, url string) {
+	page := openBrowser(t)
 	become := func(persona, path string) {
 		page.Go(url + path)
 		page.Follow("text=Sign in with your organisation")

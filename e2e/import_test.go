@@ -67,6 +67,7 @@ func TestARealSacctExportGivesItsHoursOnce(t *testing.T) {
 }
 
 func TestAnAdminPreviewsAFileAndImportsIt(t *testing.T) {
+	t.Parallel()
 	s, page := serve(t, false), openBrowser(t)
 	take := func(name string) {
 		if dir := os.Getenv("BERTH_SCREENSHOTS"); dir != "" {

@@ -26,6 +26,7 @@ func TestAWhatIfOnThePhillyMonthAgreesWithSimulate(t *testing.T) {
 }
 
 func TestAWhatIfOnASmallLogAgreesWithSimulate(t *testing.T) {
+	t.Parallel()
 	random, jobs := rand.New(rand.NewPCG(8, 4)), bytes.NewBufferString("id,team,submit,duration,gpus\n")
 	for i := range 400 {
 		// Three a time, since the order within a second matters too.

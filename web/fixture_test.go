@@ -186,6 +186,8 @@ func (s *site) send(c *caller, method, target, body string) answer {
 	request, err := http.NewRequestWithContext(s.t.Context(), method, target, strings.NewReader(body))
 	require.NoError(s.t, err)
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	// Under the race detector, compressing costs more than answering does. It has a test of its own.
+	request.Header.Set("Accept-Encoding", "identity")
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}

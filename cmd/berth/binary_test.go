@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"io"
 	"net/http"
 	"os"
@@ -137,11 +136,8 @@ func newDataDir(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	require.NoError(t, os.Chmod(filepath.Dir(dir), 0o711))
-	probe, err := localpg.Start(t.Context(), localpg.Options{Dir: t.TempDir(), BinDir: os.Getenv("BERTH_POSTGRES_BIN"), NoDownload: true, Throwaway: true})
-	if errors.Is(err, localpg.ErrNotInstalled) {
+	if !localpg.Installed(t.Context(), os.Getenv("BERTH_POSTGRES_BIN")) {
 		testneed.Missing(t, "Postgres", localpg.InstallCommand())
 	}
-	require.NoError(t, err)
-	require.NoError(t, probe.Stop())
 	return dir
 }

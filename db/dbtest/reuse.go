@@ -2,7 +2,6 @@ package dbtest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -29,8 +28,8 @@ SELECT concat_ws(' ',
 type lease struct {
 	name string
 	pool *pgxpool.Pool
-	// reset and print are from before its first test.
-	reset, print string
+	// print is from before its first test.
+	print string
 }
 
 // spares are the databases that no test has.
@@ -67,15 +66,21 @@ func (s *server) lend(ctx context.Context) (l *lease, err error) {
 	if l.pool, err = db.Open(ctx, s.url(l.name)); err != nil {
 		return nil, err
 	}
-	l.reset, err = resetScript(ctx, l.pool)
-	return l, errors.Join(err, l.pool.QueryRow(ctx, fingerprint).Scan(&l.print))
+	if s.reset.Load() == nil {
+		script, err := resetScript(ctx, l.pool)
+		if err != nil {
+			return nil, err
+		}
+		s.reset.Store(&script)
+	}
+	return l, l.pool.QueryRow(ctx, fingerprint).Scan(&l.print)
 }
 
 // takeBack drops a database whose test has closed its pool, kept a connection or changed its schema.
 func (s *server) takeBack(ctx context.Context, l *lease) error {
 	var now string
 	if l.pool.Stat().AcquiredConns() == 0 && l.pool.QueryRow(ctx, fingerprint).Scan(&now) == nil && now == l.print {
-		if _, err := l.pool.Exec(ctx, l.reset); err == nil {
+		if _, err := l.pool.Exec(ctx, *s.reset.Load()); err == nil {
 			s.spares.put(l)
 			return nil
 		}

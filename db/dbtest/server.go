@@ -37,6 +37,8 @@ type server struct {
 	admin     *pgxpool.Pool
 	databases atomic.Int64
 	spares    spares
+	// reset is the script that puts a database back as the migrations left it.
+	reset atomic.Pointer[string]
 }
 
 func newServer() *server {
@@ -51,6 +53,16 @@ func (s *server) launch(ctx context.Context) (err error) {
 	if s.dir, err = os.MkdirTemp("", folderPattern); err != nil {
 		return err
 	}
+	if shared := os.Getenv(seedSetting); shared != "" {
+		if err := sow(ctx, shared, s.dir); err != nil {
+			return err
+		}
+		s.migrateTemplate = func() error { return nil }
+	}
+	return s.open(ctx)
+}
+
+func (s *server) open(ctx context.Context) (err error) {
 	opts := localpg.Options{Dir: s.dir, BinDir: os.Getenv("BERTH_POSTGRES_BIN"), NoDownload: true, Throwaway: true}
 	if s.postgres, err = localpg.Start(ctx, opts); err != nil {
 		return err
@@ -98,14 +110,17 @@ func (s *server) remove() error {
 	for l := s.spares.take(); l != nil; l = s.spares.take() {
 		l.pool.Close()
 	}
+	return errors.Join(s.stop(), os.RemoveAll(s.dir))
+}
+
+func (s *server) stop() error {
 	if s.admin != nil {
 		s.admin.Close()
 	}
-	var err error
-	if s.postgres != nil {
-		err = s.postgres.Stop()
+	if s.postgres == nil {
+		return nil
 	}
-	return errors.Join(err, os.RemoveAll(s.dir))
+	return s.postgres.Stop()
 }
 
 // removeAbandoned clears what test binaries left when they panicked or were

@@ -186,7 +186,8 @@ func (s *Server) launch(ctx context.Context, bin string, throwaway bool) error {
 func settings(port int, throwaway bool) []string {
 	all := []string{"listen_addresses=127.0.0.1", "port=" + strconv.Itoa(port), "unix_socket_directories=", "log_checkpoints=off"}
 	if throwaway {
-		all = append(all, "fsync=off", "synchronous_commit=off", "full_page_writes=off", "max_connections=500")
+		all = append(all, "fsync=off", "synchronous_commit=off", "full_page_writes=off", "max_connections=500",
+			"wal_level=minimal", "max_wal_senders=0", "wal_init_zero=off")
 	}
 	return all
 }

@@ -60,6 +60,12 @@ func findPrograms(ctx context.Context, opts Options, f *folder, data int) (strin
 	return "", errors.Join(fmt.Errorf("%w: set BERTH_DATABASE_URL, or install it with: %s", ErrNotInstalled, InstallCommand()), downloadErr)
 }
 
+// Installed reports whether Start would find a Postgres for new data without a download.
+func Installed(ctx context.Context, binDir string) bool {
+	_, err := findPrograms(ctx, Options{BinDir: binDir, NoDownload: true}, nil, noData)
+	return !errors.Is(err, ErrNotInstalled)
+}
+
 func namedPrograms(ctx context.Context, dir string, f *folder, data int) (string, error) {
 	named, err := inspect(ctx, dir)
 	switch {
