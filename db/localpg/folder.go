@@ -140,11 +140,14 @@ func (f *folder) initialise(ctx context.Context, bin string, throwaway bool) err
 		return fmt.Errorf("prepare the data folder: %w", err)
 	}
 	args := []string{
-		"--pgdata", fresh, "--username", role, "--pwfile", password, "--auth", "scram-sha-256",
+		"--pgdata", fresh, "--username", role, "--pwfile", password,
 		"--encoding", "UTF8", "--locale", "C", "--lc-ctype", unicodeLocale(), "--data-checksums",
 	}
 	if throwaway {
-		args = append(args, "--no-sync")
+		// SCRAM is slow on purpose, and tests connect thousands of times.
+		args = append(args, "--no-sync", "--auth", "md5")
+	} else {
+		args = append(args, "--auth", "scram-sha-256")
 	}
 	var output bytes.Buffer
 	cmd := f.owner.command(ctx, filepath.Join(bin, "initdb"), args...)

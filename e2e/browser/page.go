@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	pollInterval   = 50 * time.Millisecond
-	reloadInterval = 500 * time.Millisecond
+	pollInterval = 50 * time.Millisecond
+	// A reload takes a quarter of a second of CPU.
+	reloadInterval = 1500 * time.Millisecond
 )
 
 var errNotShown = errors.New("it is not on the page")

@@ -42,8 +42,7 @@ func (c cpuTime) since(earlier cpuTime) cpuTime {
 
 // cpu is what the portal and all of Postgres's processes have used so far, to 10 ms for each process.
 func (h *harness) cpu() (c cpuTime) {
-	files, _ := filepath.Glob("/proc/[0-9]*/stat")
-	for _, file := range files {
+	for _, file := range h.statFiles() {
 		text, err := os.ReadFile(file)
 		if err != nil {
 			continue // It has ended.
@@ -64,6 +63,19 @@ func (h *harness) cpu() (c cpuTime) {
 		}
 	}
 	return c
+}
+
+// statFiles are those of the portal and of Postgres's processes, or of every process where the kernel lists no children.
+func (h *harness) statFiles() (files []string) {
+	children, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", h.postgresPID))
+	if err != nil {
+		files, _ = filepath.Glob("/proc/[0-9]*/stat")
+		return files
+	}
+	for pid := range strings.FieldsSeq(fmt.Sprintf("%d %d %s", h.portalPID, h.postgresPID, children)) {
+		files = append(files, "/proc/"+pid+"/stat")
+	}
+	return files
 }
 
 // procValue is what follows a name and a colon in a file of /proc, or nothing.

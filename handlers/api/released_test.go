@@ -33,9 +33,11 @@ func todaysDocument(t *testing.T) []byte {
 
 func parseDocument(t *testing.T, document []byte) *openapi3.T {
 	t.Helper()
-	spec, err := openapi3.NewLoader().LoadFromData(document)
-	require.NoError(t, err)
-	return spec
+	// The loader would read it as YAML, which is many times slower.
+	var spec openapi3.T
+	require.NoError(t, json.Unmarshal(document, &spec))
+	require.NoError(t, openapi3.NewLoader().ResolveRefsIn(&spec, nil))
+	return &spec
 }
 
 // breaks lists the changes that would break a client. A field that has gone is one, even if it was optional.

@@ -139,14 +139,24 @@ func (v *visitor) send(method, target string, body io.Reader, header http.Header
 	require.NoError(v.t, err)
 
 	got := page{t: v.t, Status: response.StatusCode, URL: response.Request.URL, Header: response.Header, HTML: string(content)}
-	got.Text = strings.Join(strings.Fields(html.UnescapeString(tags.ReplaceAllString(got.HTML, " "))), " ")
+	got.Text = strings.Join(strings.Fields(html.UnescapeString(withoutTags(got.HTML))), " ")
 	for hop := response; hop != nil; hop = hop.Request.Response {
 		got.Cookies = append(got.Cookies, hop.Cookies()...)
 	}
 	return got
 }
 
-var tags = regexp.MustCompile(`<[^>]*>`)
+// withoutTags has a space for each tag. Under the race detector, a pattern would take longer than the portal does.
+func withoutTags(markup string) string {
+	var text strings.Builder
+	for markup != "" {
+		before, tag, _ := strings.Cut(markup, "<")
+		text.WriteString(before)
+		text.WriteByte(' ')
+		_, markup, _ = strings.Cut(tag, ">")
+	}
+	return text.String()
+}
 
 // page is where a request ended up.
 type page struct {

@@ -30,6 +30,8 @@ type demand struct {
 	hours []hour
 	// watched is the first hour in which the pool had GPUs. From there on, no record means no demand.
 	watched int
+	// begun is the first hour with demand, or -1.
+	begun int
 }
 
 func findStock(ctx context.Context, q capacitydb.DBTX, name string) (fleet.Stock, error) {
@@ -70,6 +72,7 @@ func loadDemand(ctx context.Context, q capacitydb.DBTX, pool fleet.Stock, in per
 			d.hours[i].add(kind, float64(seconds)/3600)
 		}
 	}
+	d.begun = slices.IndexFunc(d.hours, hour.used)
 	installed, err := capacitydb.New(q).WatchedSince(ctx, pool.ID)
 	if err != nil {
 		return d, fmt.Errorf("find the pool's first GPU: %w", err)
@@ -106,15 +109,14 @@ func (d demand) index(t time.Time) int {
 // imports. Where the records begin, or break off before a gap, they are only a part of it.
 func (d demand) recorded(in period.Interval) (from, to int) {
 	from, to = d.index(in.From), d.index(in.To)
-	begun := slices.IndexFunc(d.hours, hour.used)
-	if begun < 0 || begun >= to {
+	if d.begun < 0 || d.begun >= to {
 		return to, to
 	}
 	if to > d.watched {
 		if !slices.ContainsFunc(d.hours[from:to], hour.used) {
 			from = max(from, d.watched)
 		}
-		return max(from, begun), to
+		return max(from, d.begun), to
 	}
 	if !slices.ContainsFunc(d.hours[from:to], hour.used) {
 		return to, to
@@ -124,7 +126,7 @@ func (d demand) recorded(in period.Interval) (from, to int) {
 			to--
 		}
 	}
-	return max(from, begun), to
+	return max(from, d.begun), to
 }
 
 // Past is the demand of a month that is over.
