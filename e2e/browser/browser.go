@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -24,6 +25,9 @@ import (
 
 // defaultPatience is long enough for a busy machine under the race detector.
 const defaultPatience = time.Minute
+
+// shell has Chromium's engine without a window around it, and takes far less CPU.
+const shell = "chromium-headless-shell"
 
 // Page is the one tab of a browser with a fresh profile, and so its own cookies.
 type Page struct {
@@ -40,8 +44,9 @@ type Page struct {
 // It reaches 127.0.0.1 and no other host.
 func Open(tb testing.TB) *Page {
 	tb.Helper()
+	path := program(tb)
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
-		chromedp.ExecPath(program(tb)),
+		chromedp.ExecPath(path),
 		chromedp.DisableGPU,
 		// Chromium refuses to run as root with its sandbox.
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
@@ -50,9 +55,9 @@ func Open(tb testing.TB) *Page {
 		chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("lang", "en-GB"),
-		// Fewer processes, and fewer frames made anew, take a seventh less CPU.
-		chromedp.Flag("in-process-gpu", true),
-		chromedp.Flag("enable-features", "NetworkServiceInProcess2"),
+		// These save CPU. Only the shell is steady as one process, and no page lives long enough to repay optimising its scripts.
+		chromedp.Flag("single-process", filepath.Base(path) == shell),
+		chromedp.Flag("js-flags", "--no-opt --no-maglev --min-semi-space-size=32 --single-threaded --no-flush-bytecode"),
 		chromedp.Flag("disable-features", "Translate,RenderDocument,BackForwardCache,PaintHolding"),
 	)
 	// The test's context ends before its clean-up, which still needs the browser.
@@ -79,8 +84,7 @@ func program(tb testing.TB) string {
 		return path
 	}
 	return testneed.Program(tb, "Chromium", "install chromium and a font, or set BERTH_TEST_BROWSER to Chrome's path",
-		// The shell has the same engine without a window around it, and takes far less CPU.
-		"chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "google-chrome-stable",
+		shell, "chromium", "chromium-browser", "google-chrome", "google-chrome-stable",
 		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome")
 }
 

@@ -63,7 +63,7 @@ type use struct {
 }
 
 //go:norace
-func covers(from, to, t time.Time) bool { return !t.Before(from) && t.Before(to) }
+func covers(from, to, t time.Time) bool { return from.Unix() <= t.Unix() && t.Unix() < to.Unix() }
 
 func (r record) expect() map[lineID]lineTime {
 	// Every zone's hours begin on a quarter of an hour, so no price changes within one.
@@ -82,7 +82,7 @@ func (r record) expect() map[lineID]lineTime {
 }
 
 // seconds counts those of a GPU that someone pays for, by their use.
-// It shares nothing, and the race detector would make it ten times slower.
+// It shares nothing, so the race detector would only slow it.
 //
 //go:norace
 func (r record) seconds(gpu string, from, to time.Time) map[use]int64 {
@@ -103,10 +103,21 @@ func (r record) seconds(gpu string, from, to time.Time) map[use]int64 {
 		}
 	}
 	counts := map[use]int64{}
+	var last use
+	var alike int64
 	for t := from; len(runs)+len(sightings) > 0 && t.Before(to); t = t.Add(time.Second) {
-		if u := second(runs, sightings, t); u.payer != "" && covers(r.from, r.to, t) {
-			counts[u]++
+		u := second(runs, sightings, t)
+		if u.payer == "" || !covers(r.from, r.to, t) {
+			continue
 		}
+		if u != last && alike > 0 {
+			counts[last] += alike
+			alike = 0
+		}
+		last, alike = u, alike+1
+	}
+	if alike > 0 {
+		counts[last] += alike
 	}
 	return counts
 }
