@@ -3,7 +3,9 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
@@ -39,7 +41,11 @@ func TestScreenshotsForTheDocs(t *testing.T) {
 	page.Follow("text=Sign out")
 
 	become("leo", "/chargeback")
+	// The last days, which have idle time too, are posted after the year.
 	page.ReloadUntil("Total so far")
+	for giveUp := time.Now().Add(patience); strings.Contains(page.Text("main"), "Of that, idle €0.00"); page.Go(page.URL()) {
+		require.True(t, time.Now().Before(giveUp), "the last days were not posted")
+	}
 	a.firstScreen("statement")
 	page.Follow("text=Sign out")
 
