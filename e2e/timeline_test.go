@@ -73,7 +73,7 @@ func TestScreenshotsOfTheTimeline(t *testing.T) {
 	a := openAlbum(t)
 	url := demo(t)
 	a.become(url, "rita")
-	for name, query := range map[string]string{"day": "", "week": "?zoom=week", "teams": "?by=team", "node": "?pool=h100&node=sim-h100-01", "month": "?zoom=month&by=team", "none": "?find=x9"} {
+	for name, query := range map[string]string{"day": "", "week": "?zoom=week", "teams": "?by=team", "node": "?pool=h100&node=sim-h100-01", "month": "?zoom=month&by=team", "none": "?q=x9"} {
 		a.visit(url+"/timeline"+query, "timeline-"+name)
 	}
 }

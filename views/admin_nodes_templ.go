@@ -62,7 +62,7 @@ func (p AdminNodesPage) tokens() []auth.JoinToken {
 
 // found is the nodes that the URL looks for, by a part of a name or a label, those that need a look first.
 func (p AdminNodesPage) found(f ui.Frame) []fleet.Node {
-	sought := strings.ToLower(strings.TrimSpace(f.Param("find")))
+	sought := strings.ToLower(strings.TrimSpace(f.Param("q")))
 	troubled, well := nodesByHealth(f, p.Nodes)
 	var amiss, rest []fleet.Node
 	for _, node := range well {
@@ -169,7 +169,7 @@ func AdminNodes(f ui.Frame, p AdminNodesPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if len(p.Nodes) > nodeRowsPerPage || f.Param("find") != "" {
+			if len(p.Nodes) > nodeRowsPerPage || f.Param("q") != "" {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<form class=\"row filters\" action=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -183,14 +183,14 @@ func AdminNodes(f ui.Frame, p AdminNodesPage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "\"><input class=\"input\" type=\"search\" name=\"find\" value=\"")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "\"><input class=\"input\" type=\"search\" name=\"q\" value=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var5 string
-				templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(f.Param("find")).Resolve(ctx)
+				templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(f.Param("q")).Resolve(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_nodes.templ`, Line: 109, Col: 74}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `admin_nodes.templ`, Line: 109, Col: 68}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var5)
 				if templ_7745c5c3_Err != nil {

@@ -43,7 +43,7 @@ var (
 )
 
 func (p AuditPage) filtered() bool {
-	return p.Form.Uses(foldedAuditFilters...) || p.Form.Uses("text", "outcome", "actor_kind")
+	return p.Form.Uses(foldedAuditFilters...) || p.Form.Uses("q", "outcome", "actor_kind")
 }
 
 // exportOf is the export of all that a page's query picks.
@@ -216,7 +216,7 @@ func auditSearch(f ui.Frame, p AuditPage) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Input(p.Form, ui.Field{Name: "text", Label: "Text", Placeholder: "Anywhere in an event"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Input(p.Form, ui.Field{Name: "q", ID: "text", Label: "Text", Placeholder: "Anywhere in an event"}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

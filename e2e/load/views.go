@@ -14,9 +14,9 @@ func (h *harness) moreViews() (pages []page) {
 	paths = append(paths,
 		"/fleet?page=3", "/fleet?state=busy&pool="+poolName, "/fleet/"+nodeName(0)+"?range=30d", "/findings?state=all",
 		"/bookings?state=live", "/bookings?state=cancelled", "/bookings?team=team01&state=active", "/bookings?owner=me", "/bookings?pool="+poolName+"&before=5000",
-		"/search?q=nothing", "/admin/nodes?find=01",
+		"/search?q=nothing", "/admin/nodes?q=01",
 		"/admin/audit?subject=booking/42", "/admin/audit?action=team", "/admin/audit?actor=team01-01", "/admin/audit?actor=admin",
-		"/admin/audit?outcome=denied", "/admin/audit?to="+date(180)+"T00:00", "/admin/audit?text=team01-01", "/admin/audit?text=nothing&from="+date(1)+"T00:00",
+		"/admin/audit?outcome=denied", "/admin/audit?to="+date(180)+"T00:00", "/admin/audit?q=team01-01", "/admin/audit?q=nothing&from="+date(1)+"T00:00",
 		"/admin/who-had?person=team01-01", "/admin/who-had?team=team01",
 	)
 	for _, path := range paths {

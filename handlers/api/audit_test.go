@@ -51,7 +51,7 @@ func TestWhoHadAndTheSystemAreToldAsJSON(t *testing.T) {
 	assert.Equal(t, new("1"), had.Processes[0].BookingID)
 	assert.EqualValues(t, 600, had.Users[0].Seconds)
 	assert.Contains(t, p.admin.get("/who-had/export?team=vision").body, "\nrun,2026-03-02T08:00:00Z,2026-03-02T08:10:00Z,n1,0,GPU-n1-0,")
-	p.admin.get("/who-had").blames("gpu")
+	p.admin.get("/who-had").blames("gpu_uuid")
 
 	p.enrol("mute")
 	system := decode[wire.System](p.admin.get("/system"), http.StatusOK)

@@ -48,7 +48,7 @@ func (v *visit) searchForm(err error) (ui.Form, error) {
 func (v *visit) auditFilter() (filter ops.AuditFilter, err error) {
 	filter = ops.AuditFilter{
 		Action: v.searched("action"), Subject: v.searched("subject"), Actor: v.searched("actor"), ActorKind: access.Kind(v.searched("actor_kind")),
-		Text: v.searched("text"), Outcome: v.searched("outcome"), RequestID: v.searched("request_id"),
+		Text: v.searched("q"), Outcome: v.searched("outcome"), RequestID: v.searched("request_id"),
 	}
 	filter.From, filter.To, err = v.searchedTimes()
 	return filter, err

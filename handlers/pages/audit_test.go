@@ -30,11 +30,11 @@ func TestAnAuditorReadsADifferenceAndExportsTheSearch(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(file.HTML, "\n"))
 	assert.Contains(t, file.HTML, `"action":"booking.edit"`)
 
-	assert.Contains(t, finn.get("/admin/audit?text=nowhere").Text, "No event fits this search")
-	bad := finn.get("/admin/audit?text=kept&to=soon")
+	assert.Contains(t, finn.get("/admin/audit?q=nowhere").Text, "No event fits this search")
+	bad := finn.get("/admin/audit?q=kept&to=soon")
 	assert.Equal(t, http.StatusUnprocessableEntity, bad.Status)
 	assert.Contains(t, bad.errorOf("to"), "is not a date and time")
-	assert.Equal(t, "kept", bad.value("text"))
+	assert.Equal(t, "kept", bad.value("q"))
 }
 
 func TestAPageThatIsDeniedIsInTheLogOnce(t *testing.T) {

@@ -84,8 +84,8 @@ func TestManyNodesArePagedAndFoundWithTheTroubledFirst(t *testing.T) {
 	assert.Contains(t, first.Text, "1 to 100 of 150 nodes")
 	assert.Equal(t, "n250", first.find(`scope="row"><a href="/fleet/([^"]*)"`))
 	assert.Contains(t, ada.get(first.find(`href="([^"]*)">Next nodes`)).Text, "101 to 150 of 150 nodes")
-	assert.Equal(t, 10, strings.Count(ada.get("/admin/nodes?find=RACK%3Dr12").HTML, `scope="row"`))
-	assert.Contains(t, ada.get("/admin/nodes?find=dgx").Text, "Nothing matches")
+	assert.Equal(t, 10, strings.Count(ada.get("/admin/nodes?q=RACK%3Dr12").HTML, `scope="row"`))
+	assert.Contains(t, ada.get("/admin/nodes?q=dgx").Text, "Nothing matches")
 
 	_, err = p.DB.Exec(t.Context(), `INSERT INTO join_tokens (hash, created_by, created_at, expires_at, uses, used)
 		SELECT int4send(n), 'ada', $1, $1::timestamptz + interval '1 day', 1, least(n - 1, 1) FROM generate_series(1, 25) n`, p.DB.Now())

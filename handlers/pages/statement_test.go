@@ -44,6 +44,14 @@ func TestALeadGetsFromTheTotalToTheMinuteInThreeClicks(t *testing.T) {
 	assert.Contains(t, leo.get(line.find(`href="(/fleet/n1/[^"]*)"`)).Text, "Mon 2 Mar 08:00 to Mon 2 Mar 10:00 UTC")
 }
 
+func TestBusyAndIdleSayHowMuchOfAStatementWasMeasured(t *testing.T) {
+	t.Parallel()
+	p := aprilPortal(t)
+	p.ImportMonths(1)
+
+	assert.Contains(t, p.as("leo").get(march).Text, "Of that, busy €2.00 1.00 of 5.00 measured GPU-hours Of that, idle €8.00 4.00 of 5.00 measured GPU-hours")
+}
+
 func TestALeadFindsLastMonthsLargestWasteOnItsStatement(t *testing.T) {
 	t.Parallel()
 	leo := aprilPortal(t).as("leo")

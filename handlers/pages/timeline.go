@@ -16,7 +16,7 @@ func (p *portal) timeline(v *visit) error {
 	if err != nil {
 		return err
 	}
-	query := insight.TimelineQuery{Interval: window.Interval, By: insight.Grouping(v.Param("by")), Pool: v.Param("pool"), Find: v.Param("find")}
+	query := insight.TimelineQuery{Interval: window.Interval, By: insight.Grouping(v.Param("by")), Pool: v.Param("pool"), Find: v.Param("q")}
 	if query.Page, err = v.pageNumber(); err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ func TestAnEmptyTimelineSaysWhy(t *testing.T) {
 	assert.Contains(t, rita.get("/timeline").Text, "No GPUs yet")
 	assert.Contains(t, rita.get("/timeline?pool=h100").Text, "This pool has no GPUs.")
 	p.Node("n1", 4)
-	assert.Contains(t, rita.get("/timeline?find=dgx").Text, "No node here has “dgx” in its name.")
+	assert.Contains(t, rita.get("/timeline?q=dgx").Text, "No node here has “dgx” in its name.")
 	assert.Contains(t, rita.get("/timeline?by=team").Text, "No team has a booking at this time.")
 	assert.Contains(t, rita.get("/timeline?pool=h100&page=2").Text, "The list ends before this page.")
 	for _, query := range []string{"zoom=year", "date=soon", "date=0001-01-01", "by=rack", "pool=none", "page=0"} {

@@ -6,7 +6,7 @@ import (
 )
 
 func (v *visit) custodyQuery() (query insight.CustodyQuery, err error) {
-	query = insight.CustodyQuery{GPUUUID: v.searched("gpu"), Node: v.searched("node"), Person: v.searched("person"), Team: v.searched("team")}
+	query = insight.CustodyQuery{GPUUUID: v.searched("gpu_uuid"), Node: v.searched("node"), Person: v.searched("person"), Team: v.searched("team")}
 	query.From, query.To, err = v.searchedTimes()
 	return query, err
 }

@@ -47,7 +47,7 @@ func (f AuditFilter) check() error {
 		return problem.Field("to", "must be after the beginning")
 	}
 	return cmp.Or(problem.CheckText("action", f.Action), problem.CheckText("subject", f.Subject), problem.CheckText("actor", f.Actor),
-		problem.CheckText("text", f.Text), problem.CheckText("request_id", f.RequestID))
+		problem.CheckText("q", f.Text), problem.CheckText("request_id", f.RequestID))
 }
 
 // AuditEvent is one change, or one denial.

@@ -76,7 +76,7 @@ func TestEachFilterPicksItsEvents(t *testing.T) {
 		}
 	}
 	for field, filter := range map[string]ops.AuditFilter{
-		"outcome": {Outcome: "maybe"}, "actor_kind": {ActorKind: "cat"}, "text": {Text: "\x00"}, "to": {From: s.At("09:00"), To: s.At("08:00")},
+		"outcome": {Outcome: "maybe"}, "actor_kind": {ActorKind: "cat"}, "q": {Text: "\x00"}, "to": {From: s.At("09:00"), To: s.At("08:00")},
 	} {
 		_, _, err := s.Ops.Audit(t.Context(), s.Admin, filter, 0, 1)
 		assert.Equal(t, field, sitetest.RequireProblem(t, err, problem.Invalid).Field)

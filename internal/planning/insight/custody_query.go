@@ -48,14 +48,14 @@ func (q CustodyQuery) interval(now time.Time) (period.Interval, error) {
 
 func (q CustodyQuery) resolve(ctx context.Context, tx pgx.Tx) (scope custodyScope, err error) {
 	if q.Empty() {
-		return scope, problem.Field("gpu", "is required, unless a node, a person or a team is given")
+		return scope, problem.Field("gpu_uuid", "is required, unless a node, a person or a team is given")
 	}
-	if err := cmp.Or(problem.CheckText("gpu", q.GPUUUID), problem.CheckText("node", q.Node), problem.CheckText("person", q.Person),
+	if err := cmp.Or(problem.CheckText("gpu_uuid", q.GPUUUID), problem.CheckText("node", q.Node), problem.CheckText("person", q.Person),
 		problem.CheckText("team", q.Team)); err != nil {
 		return scope, err
 	}
 	db := custodydb.New(tx)
-	if scope.GPUID, err = idByName(ctx, "gpu", "GPU", q.GPUUUID, db.FindGPU); err != nil {
+	if scope.GPUID, err = idByName(ctx, "gpu_uuid", "GPU", q.GPUUUID, db.FindGPU); err != nil {
 		return scope, err
 	}
 	if scope.NodeID, err = idByName(ctx, "node", "node", q.Node, db.FindNode); err != nil {

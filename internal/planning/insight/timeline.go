@@ -208,7 +208,7 @@ func (q TimelineQuery) settled(now time.Time) (TimelineQuery, error) {
 	case q.Page > 1 && q.Pool == "":
 		return q, problem.Field("page", "must come with a pool, whose rows it pages")
 	}
-	return q, cmp.Or(problem.CheckText("find", q.Find), problem.CheckCount("page", q.Page, 1))
+	return q, cmp.Or(problem.CheckText("q", q.Find), problem.CheckCount("page", q.Page, 1))
 }
 
 // timelineReader fills in a timeline's rows.
