@@ -73,7 +73,7 @@ func partFigure(label string, currency money.Currency, total ledger.Total, part 
 	note := ui.Hours(seconds) + " GPU-hours"
 	// Imported and unbooked time is neither, so without this the parts would seem not to add up.
 	if measured := total.BusySeconds + total.IdleSeconds; measured < total.GPUSeconds {
-		note = ui.Hours(seconds) + " of " + ui.Hours(measured) + " measured GPU-hours"
+		note = ui.Hours(seconds) + " of " + ui.Hours(measured) + " hours measured"
 	}
 	return ui.Figure{Label: label, Value: partAmount(currency, total, part), Note: note, URL: url}
 }

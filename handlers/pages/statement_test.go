@@ -49,7 +49,7 @@ func TestBusyAndIdleSayHowMuchOfAStatementWasMeasured(t *testing.T) {
 	p := aprilPortal(t)
 	p.ImportMonths(1)
 
-	assert.Contains(t, p.as("leo").get(march).Text, "Of that, busy €2.00 1.00 of 5.00 measured GPU-hours Of that, idle €8.00 4.00 of 5.00 measured GPU-hours")
+	assert.Contains(t, p.as("leo").get(march).Text, "Of that, busy €2.00 1.00 of 5.00 hours measured Of that, idle €8.00 4.00 of 5.00 hours measured")
 }
 
 func TestALeadFindsLastMonthsLargestWasteOnItsStatement(t *testing.T) {
