@@ -43,7 +43,7 @@ func TestScreenshotsForTheDocs(t *testing.T) {
 	become("leo", "/chargeback")
 	// The last days, which have idle time too, are posted after the year.
 	page.ReloadUntil("Total so far")
-	for giveUp := time.Now().Add(patience); strings.Contains(page.Text("main"), "Of that, idle €0.00"); page.Go(page.URL()) {
+	for giveUp := time.Now().Add(patience); strings.Contains(page.Text("main"), "Of that, idle €0."); page.Go(page.URL()) {
 		require.True(t, time.Now().Before(giveUp), "the last days were not posted")
 	}
 	a.firstScreen("statement")
