@@ -111,7 +111,7 @@ func TestWhoHadNamesTheFaultOfAQuestion(t *testing.T) {
 	_, err := s.DB.Exec(t.Context(), "UPDATE principals SET name = 'Rita' WHERE id = $1", namesake.ID)
 	require.NoError(t, err)
 	for want, query := range map[string]insight.CustodyQuery{
-		"gpu_uuid: is required": {}, "gpu: there has never been": {GPUUUID: "GPU-x"}, "node: must be one line": {Node: "\x00"},
+		"gpu_uuid: is required": {}, "gpu_uuid: there has never been": {GPUUUID: "GPU-x"}, "node: must be one line": {Node: "\x00"},
 		"person: nobody": {Person: "zed"}, "person: several": {Person: "rita"}, "team: there is no": {Team: "x"},
 		"from: must be in the past": {Node: "n1", From: s.At("11:00")}, "to: must be after": {Node: "n1", From: s.At("09:00"), To: s.At("08:00")},
 	} {
